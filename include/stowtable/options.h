@@ -1,0 +1,157 @@
+// Names, options and descriptions. Every member has a default, and later
+// releases only append members, so use designated initializers.
+
+#ifndef STOWTABLE_OPTIONS_H_
+#define STOWTABLE_OPTIONS_H_
+
+#include <compare>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "absl/time/time.h"
+#include "stowtable/types.h"
+
+namespace stowtable {
+
+enum class OpenMode { kCreateIfMissing, kMustExist, kMustBeNew };
+
+// What a write has survived once it returns OK.
+enum class Durability {
+  // A power cut: the write was synced. Concurrent writers share syncs.
+  kPowerLoss,
+  // The death of the process. Syncs follow about once a second, so a power cut
+  // takes the last writes, whole and newest first.
+  kProcessCrash,
+};
+
+// A table and a sparse tensors map (ops.h) may have the same name.
+enum class Namespace : uint8_t { kTables = 0, kSparseMaps = 1 };
+
+// Names are any bytes. An empty container means "localhost".
+struct TableName {
+  std::string container = {};
+  std::string shared_name = {};
+  Namespace space = Namespace::kTables;
+
+  auto operator<=>(const TableName&) const = default;
+};
+
+// A table's definition. Opening an existing table checks the dtypes, the shapes
+// and a time_to_live that is set; the rest counts only when it is created.
+struct TableOptions {
+  std::string container = {};
+  std::string shared_name = {};
+  // OpenTable<K, V> fills in these two.
+  DType key_dtype = DType::kInt64;
+  DType value_dtype = DType::kFloat32;
+  Shape key_shape = {};
+  Shape value_shape = {};
+  OpenMode mode = OpenMode::kCreateIfMissing;
+  // The index starts with this many slots (at most 2^30) and grows once this
+  // share of them is in use. Factors outside 0.05 to 0.95 act as those bounds.
+  int64_t initial_num_buckets = 0;
+  float max_load_factor = 0.8F;
+  // A row stays at least this long after its last write; then a background
+  // sweep removes it.
+  absl::Duration time_to_live = absl::InfiniteDuration();
+  // Kept with the table and in its snapshots, for the caller's own use.
+  std::map<std::string, std::string> attributes = {};
+  Namespace space = Namespace::kTables;
+  // A new table with no name, which no listing or snapshot shows, and which
+  // goes with its last handle or the process.
+  bool is_private = false;
+
+  TableName name() const { return {container, shared_name, space}; }
+};
+
+struct TableInfo {
+  TableOptions options = {};
+  int64_t rows = 0;
+  // InfinitePast if the table was never written.
+  absl::Time last_write = absl::InfinitePast();
+};
+
+// Snapshots taken in the background, when either threshold is passed and
+// something has changed. Off by default.
+struct AutoSnapshotOptions {
+  absl::Duration interval = absl::InfiniteDuration();
+  uint64_t changed_bytes = 0;  // 0: no threshold
+  // Empty means snapshots/ in the store. One store to a folder.
+  std::string folder = {};
+  // A chain is a full snapshot and up to this many deltas.
+  int deltas_per_chain = 7;
+  // An older chain is deleted only once these newer ones have verified.
+  int chains_kept = 2;
+};
+
+struct StoreOptions {
+  OpenMode mode = OpenMode::kCreateIfMissing;
+  Durability durability = Durability::kPowerLoss;
+  // Bytes for cached rows, memtables, block cache, filters and fold buffers
+  // together. 0 means no limit: open tables become wholly resident.
+  uint64_t memory_budget = 0;
+  // Writers slow down past half of this much unfolded journal and wait at all
+  // of it. 0 means 512 MiB, or a share of memory_budget.
+  uint64_t max_journal_bytes = 0;
+  AutoSnapshotOptions snapshots = {};
+  // Tells the time for expiry and snapshots, on any thread. Empty: absl::Now.
+  std::function<absl::Time()> clock = {};
+};
+
+struct WriteOptions {
+  // When to stop waiting for room in a full journal, by the real clock.
+  absl::Time deadline = absl::InfiniteFuture();
+};
+
+struct SnapshotOptions {
+  // Empty means every table.
+  std::vector<TableName> tables = {};
+  // An earlier snapshot or delta in the same folder as the new file, which then
+  // holds only what has changed since.
+  std::string base = {};
+  std::string label = {};
+  Progress progress = {};
+};
+
+struct SnapshotInfo {
+  std::string path = {};
+  std::string id = {};         // 32 hex digits
+  std::string parent_id = {};  // empty for a full snapshot
+  std::string parent_file = {};
+  absl::Time time = absl::InfinitePast();
+  std::string label = {};
+  uint64_t bytes = 0;
+};
+
+struct RestoreOptions {
+  // Empty means that the whole store becomes the snapshot, so tables that the
+  // snapshot lacks are dropped. Otherwise only these tables change.
+  std::vector<TableName> tables = {};
+  Progress progress = {};
+};
+
+enum class LoadMode {
+  kCreate,   // the table must be new
+  kReplace,  // its old rows go, and its definition becomes the one given
+  kMerge,    // its old rows stay unless overwritten
+};
+
+enum class OnDuplicate { kError, kFirst, kLast };
+
+struct LoadOptions {
+  LoadMode mode = LoadMode::kCreate;
+  OnDuplicate on_duplicate = OnDuplicate::kError;
+  // What the numbers given to Loader::Add count, for error messages.
+  std::string place_name = "row";
+  // Finish checks and counts, and changes nothing.
+  bool dry_run = false;
+  // Follows Finish, in rows.
+  Progress progress = {};
+};
+
+}  // namespace stowtable
+
+#endif  // STOWTABLE_OPTIONS_H_

@@ -1,0 +1,1 @@
+target_sources(stowtable PRIVATE file.cc hash.cc status.cc)

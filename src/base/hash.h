@@ -1,0 +1,17 @@
+#ifndef STOWTABLE_BASE_HASH_H_
+#define STOWTABLE_BASE_HASH_H_
+
+#include <cstdint>
+#include <string_view>
+
+namespace stowtable {
+
+// XXH3, 64 bits. The same in every process and release, so it may be stored.
+uint64_t Hash(std::string_view bytes, uint64_t seed = 0);
+
+// From the kernel, so that forked and restarted processes never agree. Not 0.
+uint64_t RandomId();
+
+}  // namespace stowtable
+
+#endif  // STOWTABLE_BASE_HASH_H_

@@ -1,0 +1,82 @@
+// Status plumbing. Debian's abseil has no status macros, and a string_view of
+// its own, so messages are built with fmt and converted here.
+
+#ifndef STOWTABLE_BASE_STATUS_H_
+#define STOWTABLE_BASE_STATUS_H_
+
+#include <fmt/core.h>
+
+#include <new>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+
+#define RETURN_IF_ERROR(expression)                           \
+  do {                                                        \
+    if (absl::Status status_ = (expression); !status_.ok()) { \
+      return status_;                                         \
+    }                                                         \
+  } while (false)
+
+#define STOWTABLE_PASTE_(a, b) a##b
+#define STOWTABLE_PASTE(a, b) STOWTABLE_PASTE_(a, b)
+// NOLINTBEGIN(bugprone-macro-parentheses): `target` may be a declaration.
+#define STOWTABLE_ASSIGN_(result, target, ...) \
+  auto result = (__VA_ARGS__);                 \
+  if (!result.ok()) return result.status();    \
+  target = *std::move(result)
+// NOLINTEND(bugprone-macro-parentheses)
+#define ASSIGN_OR_RETURN(target, ...) \
+  STOWTABLE_ASSIGN_(STOWTABLE_PASTE(result_, __LINE__), target, __VA_ARGS__)
+
+namespace stowtable {
+
+using Code = absl::StatusCode;
+
+template <typename... Args>
+absl::Status Error(Code code, fmt::format_string<Args...> format,
+                   Args&&... args) {
+  return {code, fmt::format(format, std::forward<Args>(args)...)};
+}
+
+template <typename... Args>
+absl::Status Invalid(fmt::format_string<Args...> format, Args&&... args) {
+  return Error(Code::kInvalidArgument, format, std::forward<Args>(args)...);
+}
+
+template <typename... Args>
+absl::Status DataLoss(fmt::format_string<Args...> format, Args&&... args) {
+  return Error(Code::kDataLoss, format, std::forward<Args>(args)...);
+}
+
+inline std::string_view Message(const absl::Status& status) {
+  return {status.message().data(), status.message().size()};
+}
+
+// The same code with "place: " before the message. OK stays OK.
+absl::Status At(std::string_view place, const absl::Status& status);
+
+// "cannot <action> <path>: <strerror>". Never UNKNOWN, which is kept for writes
+// whose outcome is.
+absl::Status ErrnoError(int error, std::string_view action,
+                        std::string_view path);
+
+// Users' bytes for a message: in quotes, safe on a terminal, and cut if long.
+std::string Quoted(std::string_view text);
+
+// Runs the body of a public call, so that a lack of memory is a status.
+template <typename Body>
+auto CatchBadAlloc(Body&& body) -> decltype(body()) {
+  try {
+    return body();
+  } catch (const std::bad_alloc&) {
+    return absl::ResourceExhaustedError("out of memory");
+  }
+}
+
+}  // namespace stowtable
+
+#endif  // STOWTABLE_BASE_STATUS_H_

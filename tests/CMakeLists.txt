@@ -1,0 +1,30 @@
+find_package(GTest CONFIG REQUIRED)
+include(GoogleTest)
+
+add_library(stowtable_test_support STATIC support/support.cc)
+target_include_directories(stowtable_test_support PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
+target_compile_definitions(stowtable_test_support PRIVATE
+  STOWTABLE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_link_libraries(stowtable_test_support PUBLIC
+  stowtable::stowtable stowtable_internal GTest::gtest GTest::gtest_main)
+
+# stowtable_test(NAME SOURCES file... [LABEL label] [LIBRARIES target...])
+# One program, each of whose tests is a ctest test.
+function(stowtable_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "LABEL" "SOURCES;LIBRARIES")
+  if(NOT arg_LABEL)
+    set(arg_LABEL unit)
+  endif()
+  add_executable(${name} ${arg_SOURCES})
+  target_link_libraries(${name} PRIVATE stowtable_test_support ${arg_LIBRARIES})
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
+    NO_PRETTY_VALUES PROPERTIES LABELS ${arg_LABEL} TIMEOUT 600)
+endfunction()
+
+add_subdirectory(batch)
+add_subdirectory(dense)
+add_subdirectory(storage)
+add_subdirectory(snapshot)
+add_subdirectory(store)
+add_subdirectory(ops)
+add_subdirectory(formats)
