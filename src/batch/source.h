@@ -68,6 +68,8 @@ class TableSource {
     if (since != state().position) return RowSourcePtr();
     return NoRows();
   }
+  // Checks the stored bytes that Scan does not read, such as indexes.
+  virtual absl::Status CheckFiles() const = 0;
 
  protected:
   static RowSourcePtr NoRows();
