@@ -1,6 +1,9 @@
 find_package(GTest CONFIG REQUIRED)
 include(GoogleTest)
 
+# Tests spend their time in the library, and would take far longer to optimize.
+add_compile_options(-O0)
+
 add_library(stowtable_test_support STATIC support/support.cc)
 target_include_directories(stowtable_test_support PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
 target_compile_definitions(stowtable_test_support PRIVATE
@@ -9,7 +12,8 @@ target_link_libraries(stowtable_test_support PUBLIC
   stowtable::stowtable stowtable_internal GTest::gtest GTest::gtest_main)
 
 # stowtable_test(NAME SOURCES file... [LABEL label] [LIBRARIES target...])
-# One program, each of whose tests is a ctest test.
+# One program, each of whose tests is a ctest test. The target <label>_tests
+# builds the programs with that label.
 function(stowtable_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "LABEL" "SOURCES;LIBRARIES")
   if(NOT arg_LABEL)
@@ -19,6 +23,10 @@ function(stowtable_test name)
   target_link_libraries(${name} PRIVATE stowtable_test_support ${arg_LIBRARIES})
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
     NO_PRETTY_VALUES PROPERTIES LABELS ${arg_LABEL} TIMEOUT 600)
+  if(NOT TARGET ${arg_LABEL}_tests)
+    add_custom_target(${arg_LABEL}_tests)
+  endif()
+  add_dependencies(${arg_LABEL}_tests ${name})
 endfunction()
 
 add_subdirectory(batch)

@@ -14,3 +14,32 @@ endif()
 add_compile_options(-Wall -Wextra -fno-semantic-interposition)
 # GCC 12 warns about correct std::string code (its bug 105329).
 add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-restrict>)
+
+set(STOWTABLE_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize=")
+if(STOWTABLE_SANITIZE)
+  add_compile_options(-fsanitize=${STOWTABLE_SANITIZE} -fno-sanitize-recover=all
+                      -O1 -g1 -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${STOWTABLE_SANITIZE})
+endif()
+
+if(PROJECT_IS_TOP_LEVEL)
+  include(CheckLinkerFlag)
+  check_linker_flag(CXX -fuse-ld=mold STOWTABLE_HAVE_MOLD)
+  if(STOWTABLE_HAVE_MOLD)
+    add_link_options(-fuse-ld=mold)
+  endif()
+endif()
+
+# With CMAKE_UNITY_BUILD, as in the presets, each program is one translation
+# unit and the library one for each folder. Parsing the dependencies' headers is
+# most of the cost of a small file.
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+function(stowtable_unity_by_folder target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source IN LISTS sources)
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(GET folder FILENAME group)
+    set_source_files_properties("${source}" PROPERTIES UNITY_GROUP "${group}")
+  endforeach()
+endfunction()

@@ -1,0 +1,35 @@
+# `cmake --install`, and the .deb that `cpack` makes of the command.
+
+include(GNUInstallDirs)
+include(CMakePackageConfigHelpers)
+
+set(package_dir "${CMAKE_INSTALL_LIBDIR}/cmake/stowtable")
+install(TARGETS stowtable EXPORT stowtable
+  ARCHIVE COMPONENT library
+  INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
+install(DIRECTORY include/stowtable TYPE INCLUDE COMPONENT library)
+install(EXPORT stowtable NAMESPACE stowtable:: FILE stowtableTargets.cmake
+  DESTINATION "${package_dir}" COMPONENT library)
+write_basic_package_version_file(stowtableConfigVersion.cmake
+  COMPATIBILITY SameMinorVersion)
+install(FILES tools/cmake/stowtableConfig.cmake
+              "${PROJECT_BINARY_DIR}/stowtableConfigVersion.cmake"
+  DESTINATION "${package_dir}" COMPONENT library)
+
+if(TARGET stowtable_cli)
+  install(TARGETS stowtable_cli RUNTIME COMPONENT command)
+  install(DIRECTORY docs/ TYPE DOC COMPONENT command)
+endif()
+
+if(TARGET stowtable_cli AND PROJECT_IS_TOP_LEVEL)
+  set(CPACK_GENERATOR DEB)
+  set(CPACK_INSTALL_CMAKE_PROJECTS "${PROJECT_BINARY_DIR};stowtable;command;/")
+  set(CPACK_PACKAGE_CONTACT "The stowtable project")
+  set(CPACK_STRIP_FILES ON)
+  set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+  set(CPACK_DEBIAN_PACKAGE_SECTION database)
+  set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+  set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
+      "The stowtable command imports, exports, snapshots and repairs stores.")
+  include(CPack)
+endif()
