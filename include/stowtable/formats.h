@@ -66,6 +66,8 @@ struct ImportOptions {
   std::vector<std::string> value_columns = {};
   // Lines to pass over at the top of a csv or tsv file, such as a title.
   int64_t skip_lines = 0;
+  // '.' or ',', for a csv or tsv file whose numbers leave it in doubt.
+  std::optional<char> decimal_mark = {};
   // One key a line, for the rows of npy, safetensors, or csv or tsv with no
   // header.
   std::string keys_file = {};
