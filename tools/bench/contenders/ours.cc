@@ -1,0 +1,97 @@
+#include "bench/contenders/ours.h"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "bench/must.h"
+
+namespace stowtable::bench {
+namespace {
+
+constexpr std::array<float, 1> kZeroDefault = {0};
+
+class TableFinder final : public Finder {
+ public:
+  explicit TableFinder(AnyTable table) : table_(std::move(table)) {}
+
+  void Find(const Array& keys, std::span<float> out) const override {
+    Must(table_.Find(keys, kZeroDefault, out));
+  }
+
+ private:
+  AnyTable table_;
+};
+
+}  // namespace
+
+TableOptions TableOptionsFor(const Dataset& data) {
+  return {
+      .shared_name = "rows",
+      .key_dtype = data.keys == Keys::kStrings ? DType::kString : DType::kInt64,
+      .value_dtype = DType::kFloat32,
+      .value_shape = data.width == 1 ? Shape{} : Shape{data.width}};
+}
+
+Ours::Ours(const std::string& path, const Dataset& data, const OurSetup& setup)
+    : store_(Must(Store::Open(path, {.durability = setup.durability,
+                                     .memory_budget = static_cast<uint64_t>(
+                                         setup.memory_budget)}))),
+      table_(Must(store_.OpenTable(TableOptionsFor(data)))) {}
+
+void Ours::Find(const Array& keys, std::span<float> out) const {
+  Must(table_.Find(keys, kZeroDefault, out));
+}
+
+void Ours::Insert(const Array& keys, std::span<const float> values) {
+  Must(table_.Insert(keys, values));
+}
+
+void Ours::Settle() {
+  Must(store_.Compact());
+  Must(store_.Sync());
+}
+
+uint64_t Ours::Scan() const { return ScanTable(table_); }
+
+void LoadOurs(const std::string& path, const Dataset& data) {
+  const Store store = Must(Store::Open(path));
+  Loader loader = Must(store.Load(TableOptionsFor(data)));
+  Batch batch(data);
+  for (int64_t first = 0; first < data.rows; first += kBatchRows) {
+    batch.SetRows(Consecutive(first, std::min(kBatchRows, data.rows - first)),
+                  0);
+    Must(loader.Add(batch.keys(), batch.values()));
+  }
+  Require(Must(loader.Finish()) == data.rows, "the load lost rows");
+  Must(store.Close());
+}
+
+std::shared_ptr<Ours> OpenWarm(const std::string& path, const Dataset& data,
+                               const OurSetup& setup) {
+  auto ours = std::make_shared<Ours>(path, data, setup);
+  Must(ours->table().WaitUntilWarm());
+  return ours;
+}
+
+std::shared_ptr<Ours> LoadWarm(const std::string& path, const Dataset& data) {
+  LoadOurs(path, data);
+  return OpenWarm(path, data);
+}
+
+std::shared_ptr<const Finder> FinderFor(AnyTable table) {
+  return std::make_shared<TableFinder>(std::move(table));
+}
+
+uint64_t ScanTable(const AnyTable& table) {
+  Cursor cursor = Must(table.Export());
+  Array keys;
+  Array values;
+  uint64_t sum = 0;
+  while (Must(cursor.Next(keys, values)) > 0) {
+    sum += SumWords(values.data(), values.size() * sizeof(float));
+  }
+  return sum;
+}
+
+}  // namespace stowtable::bench

@@ -1,0 +1,71 @@
+// Contenders doing the same job in turns, with their answers checked.
+
+#ifndef STOWTABLE_TOOLS_BENCH_RACE_H_
+#define STOWTABLE_TOOLS_BENCH_RACE_H_
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "bench/contenders/contender.h"
+#include "bench/figure.h"
+#include "bench/workload.h"
+
+namespace stowtable::bench {
+
+// Gives each of `count` contenders one turn a round. Each round starts with the
+// next one, so that drift in the machine's speed falls on all alike.
+void TakeTurns(int rounds, size_t count,
+               const std::function<void(size_t contender)>& turn);
+
+// Runs `work` on `count` threads, and returns the seconds until all are done.
+double SecondsOnThreads(int count, const std::function<void(int thread)>& work);
+
+struct Reader {
+  std::string_view name;
+  std::shared_ptr<const Finder> finder;
+  Dataset data;
+};
+
+// The seconds that each batch took. Making keys and checking are not timed.
+std::vector<double> TimeFinds(const Reader& reader, Draw draw, int64_t keys);
+// The same, as M keys/s.
+double FindRate(const Reader& reader, Draw draw, int64_t keys);
+
+// Rates over several rounds of `keys` each, after one to warm up.
+Figure RaceFinds(std::string title, std::span<const Reader> readers, Draw draw,
+                 int64_t keys);
+
+struct WriteTimes {
+  double seconds = 0;  // until settled
+  double slowest_batch = 0;
+};
+
+// Writes to a database, and knows what it must then hold.
+class Writer {
+ public:
+  Writer(std::string_view name, std::shared_ptr<Database> database,
+         const Dataset& data);
+
+  std::string_view name() const { return name_; }
+
+  // Gives `rows` new values, waits until the database has settled, and then,
+  // off the clock, reads a sample of them back.
+  WriteTimes Write(std::span<const int64_t> rows,
+                   int64_t batch_rows = kBatchRows);
+
+ private:
+  std::string_view name_;
+  std::shared_ptr<Database> database_;
+  Batch batch_;
+  uint32_t version_ = 0;
+  std::vector<uint32_t> versions_;  // of each row
+};
+
+}  // namespace stowtable::bench
+
+#endif  // STOWTABLE_TOOLS_BENCH_RACE_H_
