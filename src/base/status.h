@@ -4,7 +4,7 @@
 #ifndef STOWTABLE_BASE_STATUS_H_
 #define STOWTABLE_BASE_STATUS_H_
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <new>
 #include <string>

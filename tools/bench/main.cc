@@ -1,6 +1,6 @@
 // The benchmark's command line. docs/performance.md describes the method.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
 #include <algorithm>

@@ -1,7 +1,7 @@
 #include "bench/probes.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <malloc.h>
 #include <mntent.h>
 #include <sys/stat.h>

@@ -1,6 +1,6 @@
 // LMDB with native integer keys, one transaction and one cursor to a batch.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <lmdb.h>
 
 #include <array>

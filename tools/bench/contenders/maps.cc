@@ -1,7 +1,7 @@
 // The peers that live in memory. Widths are template arguments, so that copying
 // a value is a few inlined moves, as in a program written for one table.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/mman.h>
 
 #include <array>

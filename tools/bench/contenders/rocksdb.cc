@@ -2,7 +2,7 @@
 
 #include <dlfcn.h>
 #include <endian.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <rocksdb/cache.h>
 #include <rocksdb/db.h>
 #include <rocksdb/filter_policy.h>

@@ -1,6 +1,6 @@
 // Finds in a resident table, against hash maps and the gather limit.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "bench/contenders/ours.h"
 #include "bench/groups/groups.h"

@@ -1,7 +1,7 @@
 // One table of scalars that grows from nothing, with no hint of its size, to a
 // tenth of the standard row count, then all of it, then ten times it.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 // Finds in a mapped snapshot, against LMDB, which also maps one shared file.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <filesystem>
 

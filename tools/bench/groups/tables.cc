@@ -1,6 +1,6 @@
 // A store of many small tables: 1,000 at the standard size.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 // Finds beside other readers, a writer and a snapshot.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <atomic>

@@ -1,6 +1,6 @@
 // Batches that overwrite a loaded table, timed until compaction has settled.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "bench/contenders/ours.h"
 #include "bench/groups/groups.h"
