@@ -1,0 +1,111 @@
+#include "command.h"
+
+#include "base/status.h"
+
+namespace stowtable::cli {
+namespace {
+
+// Left to itself, CLI11 reads a word in brackets as a list, so that the key
+// [PAD] would become PAD. It does so for options that "allow extra args".
+CLI::Option* AddVerbatimList(CLI::App& parser, const char* name,
+                             std::vector<std::string>& words,
+                             const char* help) {
+  const CLI::callback_t keep = [&words](const CLI::results_t& results) {
+    words = results;
+    return true;
+  };
+  return parser.add_option(name, keep, help)->take_all();
+}
+
+}  // namespace
+
+Command::Command(const Invocation& invocation) : invocation_(invocation) {
+  parser().add_flag("--json", json_, "Print the result as JSON");
+}
+
+void Command::Word(const char* name, std::string& word, const char* help) {
+  parser().add_option(name, word, help)->required()->option_text(" ");
+}
+
+void Command::Words(const char* name, std::vector<std::string>& words,
+                    const char* help) {
+  // An argument takes words until it has its least number, which take_all does
+  // not insist on.
+  constexpr int kAll = CLI::detail::expected_max_vector_size;
+  AddVerbatimList(parser(), name, words, help)
+      ->expected(kAll, kAll)
+      ->required()
+      ->option_text(" ");
+}
+
+void Command::PathWord(const char* name, std::string& path) {
+  Word(name, path, "A store, a snapshot, a delta or a folder of snapshots");
+}
+
+void Command::TableWord(TableName& name) {
+  Word("TABLE", name.shared_name, "The table's shared name");
+  parser()
+      .add_option("--container", name.container,
+                  "The table's container (default: localhost)")
+      ->option_text("NAME");
+}
+
+void Command::TableChoice(const char* help) {
+  CLI::Option* tables =
+      AddVerbatimList(parser(), "--table", tables_, help)->option_text("NAME");
+  parser()
+      .add_option("--container", container_,
+                  "The container of those tables (default: localhost)")
+      ->needs(tables)
+      ->option_text("NAME");
+}
+
+void Command::BudgetFlag() {
+  parser()
+      .add_option("--memory-budget", memory_budget_,
+                  "Memory for the store's buffers (default: 256MiB)")
+      ->transform(CLI::AsSizeValue(/*kb_is_1000=*/true))
+      ->option_text("SIZE");
+}
+
+void Command::Examples(const char* remarks,
+                       const std::vector<const char*>& lines) {
+  std::string footer = fmt::format("{}\n\nExamples:", remarks);
+  for (const char* line : lines) {
+    footer += fmt::format("\n  stowtable {}", line);
+  }
+  parser().footer(footer);
+}
+
+std::vector<TableName> Command::chosen_tables() const {
+  std::vector<TableName> names;
+  names.reserve(tables_.size());
+  for (const std::string& table : tables_) names.push_back({container_, table});
+  return names;
+}
+
+absl::StatusOr<View> Command::OpenView(const std::string& path) const {
+  absl::StatusOr<View> view = View::Open(path);
+  const auto folder = view.status().GetPayload("stowtable/snapshot-folder");
+  if (!folder) return view;
+  std::string line = "stowtable " + invocation_.words.front();
+  bool replaced = false;
+  for (const std::string& word : std::span(invocation_.words).subspan(1)) {
+    const bool replace = word == path && !std::exchange(replaced, true);
+    line += " " + ShellWord(replace ? std::string(*folder) : word);
+  }
+  return Error(view.status().code(),
+               "{}\nTo read the newest snapshot instead, run:\n  {}",
+               Message(view.status()), line);
+}
+
+absl::StatusOr<Store> Command::OpenStore(const std::string& path,
+                                         OpenMode mode) const {
+  return Store::Open(path, {.mode = mode, .memory_budget = memory_budget_});
+}
+
+void Command::Report(const Json& json, const std::string& text) const {
+  Print(json_ ? JsonText(json) + "\n" : text);
+}
+
+}  // namespace stowtable::cli

@@ -1,0 +1,107 @@
+// What the subcommands share. To add one, derive from Command, declare its
+// maker at the end of this file, and list it in main.cc.
+
+#ifndef STOWTABLE_TOOLS_CLI_COMMAND_H_
+#define STOWTABLE_TOOLS_CLI_COMMAND_H_
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "output.h"
+#include "stowtable/store.h"
+
+namespace stowtable::cli {
+
+// The exit status. A command that returns an error has failed too.
+enum class Outcome { kDone = 0, kFailed = 1, kWrongUsage = 2 };
+
+struct Invocation {
+  CLI::App& parser;
+  // What the user typed after "stowtable".
+  const std::vector<std::string>& words;
+};
+
+// The constructor declares the arguments, and binds them to members. Run is
+// called once they have been parsed.
+class Command {
+ public:
+  explicit Command(const Invocation& invocation);
+  Command(const Command&) = delete;
+  Command& operator=(const Command&) = delete;
+  virtual ~Command() = default;
+
+  virtual absl::StatusOr<Outcome> Run() = 0;
+
+ protected:
+  CLI::App& parser() const { return invocation_.parser; }
+
+  // Required positional arguments. Words takes all that are left.
+  void Word(const char* name, std::string& word, const char* help);
+  void Words(const char* name, std::vector<std::string>& words,
+             const char* help);
+  // PATH: anything that View::Open reads.
+  void PathWord(const char* name, std::string& path);
+  // TABLE and --container.
+  void TableWord(TableName& name);
+  // --table, which may be repeated, and --container. See chosen_tables().
+  void TableChoice(const char* help);
+  // A flag whose value is the name of one of `choices`.
+  template <typename T>
+  void Choice(const char* flag, T& value,
+              std::vector<std::pair<std::string, T>> choices, const char* help);
+  // --memory-budget, for OpenStore.
+  void BudgetFlag();
+  // The end of --help: remarks, and command lines less their "stowtable".
+  void Examples(const char* remarks, const std::vector<const char*>& lines);
+
+  std::vector<TableName> chosen_tables() const;
+  // If a service holds the store, the error shows how to read its snapshots.
+  absl::StatusOr<View> OpenView(const std::string& path) const;
+  absl::StatusOr<Store> OpenStore(const std::string& path,
+                                  OpenMode mode = OpenMode::kMustExist) const;
+  // Prints `json` under --json, and otherwise `text`.
+  void Report(const Json& json, const std::string& text) const;
+
+  bool json_ = false;
+
+ private:
+  Invocation invocation_;
+  std::vector<std::string> tables_;
+  std::string container_;
+  // Without a budget, changing one row would load its whole table.
+  uint64_t memory_budget_ = uint64_t{256} << 20;
+};
+
+template <typename T>
+void Command::Choice(const char* flag, T& value,
+                     std::vector<std::pair<std::string, T>> choices,
+                     const char* help) {
+  std::vector<std::string> names;
+  names.reserve(choices.size());
+  for (const auto& choice : choices) names.push_back(choice.first);
+  const auto choose = [&value, choices](const std::string& name) {
+    for (const auto& choice : choices) {
+      if (choice.first == name) value = choice.second;
+    }
+  };
+  parser()
+      .add_option_function<std::string>(flag, choose, help)
+      ->check(CLI::IsMember(names))
+      ->option_text("NAME");
+}
+
+using NewCommand = std::unique_ptr<Command>(const Invocation&);
+NewCommand NewImport, NewExport;            // file_commands.cc
+NewCommand NewGet, NewPut, NewRemove;       // row_commands.cc
+NewCommand NewInfo, NewDrop, NewCompact;    // store_commands.cc
+NewCommand NewSnapshot, NewRestore;         // snapshot_commands.cc
+NewCommand NewVerify, NewDiff, NewRecover;  // check_commands.cc
+
+}  // namespace stowtable::cli
+
+#endif  // STOWTABLE_TOOLS_CLI_COMMAND_H_

@@ -1,0 +1,132 @@
+// The stowtable command. docs/command.md is its manual.
+
+#include <algorithm>
+#include <csignal>
+
+#include "base/status.h"
+#include "command.h"
+#include "names.h"
+#include "progress.h"
+
+namespace stowtable::cli {
+namespace {
+
+struct Subcommand {
+  const char* name;
+  NewCommand* make;
+  const char* summary;
+};
+
+constexpr Subcommand kSubcommands[] = {
+    {"import", NewImport, "Load files into a table"},
+    {"export", NewExport, "Write a table to a file"},
+    {"get", NewGet, "Print the values of keys"},
+    {"put", NewPut, "Add or overwrite one row"},
+    {"remove", NewRemove, "Remove rows"},
+    {"info", NewInfo, "List the tables of a store or snapshot"},
+    {"drop", NewDrop, "Delete a table"},
+    {"compact", NewCompact, "Remove expired rows and give back disk space"},
+    {"snapshot", NewSnapshot, "Write a snapshot or delta, or merge a chain"},
+    {"restore", NewRestore, "Make a store, or its tables, from a snapshot"},
+    {"verify", NewVerify, "Check every checksum, count and key order"},
+    {"diff", NewDiff, "Compare two stores or snapshots"},
+    {"recover", NewRecover, "Rebuild a damaged store"},
+};
+
+std::string Overview() {
+  std::string text =
+      "Durable lookup tables\n"
+      "Usage: stowtable COMMAND [OPTIONS] ARGUMENTS\n\nCommands:\n";
+  for (const Subcommand& command : kSubcommands) {
+    text += fmt::format("  {:<10}{}\n", command.name, command.summary);
+  }
+  return text + R"(
+Examples:
+  stowtable import data words words.vec
+  stowtable get data words harbour ferry
+  stowtable snapshot data monday.stow --label 'before the migration'
+  stowtable restore monday.stow copy
+
+`stowtable COMMAND --help` has more; `stowtable --version` prints the version.
+Exit status: 0 done; 1 failed, found a difference or missed a key; 2 wrong usage.
+)";
+}
+
+Outcome NoSuchCommand(const std::string& word) {
+  std::string text = fmt::format("there is no command {}", Quoted(word));
+  for (const Subcommand& command : kSubcommands) {
+    if (IsNear(word, command.name)) {
+      text += fmt::format("; did you mean {}?", command.name);
+      break;
+    }
+  }
+  Complain(text + "\nRun `stowtable --help` for a list.");
+  return Outcome::kWrongUsage;
+}
+
+// Each subcommand has a parser to itself. Under a parent, CLI11 would take the
+// key ++ for the end of the subcommand, and mishandle -- among the keys.
+Outcome RunSubcommand(const Subcommand& subcommand,
+                      const std::vector<std::string>& words) {
+  CLI::App parser(subcommand.summary,
+                  fmt::format("stowtable {}", subcommand.name));
+  parser.get_formatter()->column_width(26);
+  parser.get_formatter()->label("Positionals", "Arguments");
+  const std::unique_ptr<Command> command = subcommand.make({parser, words});
+  try {
+    parser.parse(std::vector<std::string>(words.rbegin(), words.rend() - 1));
+  } catch (const CLI::CallForHelp&) {
+    Print(parser.help());
+    return Outcome::kDone;
+  } catch (const CLI::ParseError& error) {
+    Complain(fmt::format("{}\nRun `{} --help` for usage and examples.",
+                         error.what(), parser.get_name()));
+    return Outcome::kWrongUsage;
+  }
+  const absl::StatusOr<Outcome> outcome =
+      CatchBadAlloc([&] { return command->Run(); });
+  if (outcome.ok()) return *outcome;
+  Complain(absl::IsCancelled(outcome.status())
+               ? "interrupted; nothing was changed"
+               : Message(outcome.status()));
+  RaisePendingSignal();
+  return Outcome::kFailed;
+}
+
+Outcome Dispatch(const std::vector<std::string>& words) {
+  if (words.empty()) {
+    std::fputs(Overview().c_str(), stderr);
+    return Outcome::kWrongUsage;
+  }
+  const std::string& first = words.front();
+  if (first == "help" && words.size() > 1) {
+    return Dispatch({words[1], "--help"});
+  }
+  if (first == "help" || first == "--help" || first == "-h") {
+    Print(Overview());
+    return Outcome::kDone;
+  }
+  if (first == "--version") {
+    Print("stowtable " STOWTABLE_VERSION "\n");
+    return Outcome::kDone;
+  }
+  for (const Subcommand& subcommand : kSubcommands) {
+    if (first == subcommand.name) return RunSubcommand(subcommand, words);
+  }
+  return NoSuchCommand(first);
+}
+
+}  // namespace
+}  // namespace stowtable::cli
+
+int main(int argc, char** argv) {
+  using stowtable::cli::Outcome;
+  // A file that outgrows `ulimit -f` is then an error to clean up after.
+  std::signal(SIGXFSZ, SIG_IGN);
+  Outcome outcome = stowtable::cli::Dispatch({argv + 1, argv + argc});
+  if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
+    stowtable::cli::Complain("cannot write to standard output");
+    outcome = Outcome::kFailed;
+  }
+  return static_cast<int>(outcome);
+}
