@@ -25,9 +25,8 @@ class VerifyCommand : public Command {
       Report({{"ok", false}, {"damage", Message(tables.status())}}, "");
     }
     RETURN_IF_ERROR(tables.status());
-    Report(
-        {{"ok", true}, {"tables", RowCountsJson(*tables)}},
-        fmt::format("{} is sound: {}\n", Shown(path_), TotalsText(*tables)));
+    Report({{"ok", true}, {"tables", RowCountsJson(*tables)}},
+           fmt::format("{} is sound: {}\n", Shown(path_), TotalsText(*tables)));
     return Outcome::kDone;
   }
 
@@ -96,12 +95,12 @@ class DiffCommand : public Command {
       const auto& was = (only_right ? right_types : left_types).at(diff.name);
       const auto& now = (only_left ? left_types : right_types).at(diff.name);
       tables.push_back(DiffJson(diff, was));
-      text += fmt::format("{}: {}\n", NameText(diff.name),
-                          Summary(diff, was, now));
+      text +=
+          fmt::format("{}: {}\n", NameText(diff.name), Summary(diff, was, now));
       for (const TableDiff::Key& key : diff.first_keys) {
-        text += fmt::format("  {} {}\n",
-                            kChangeMarks[static_cast<int>(key.change)],
-                            ToDisplayText(key.key, was.key_shape));
+        text +=
+            fmt::format("  {} {}\n", kChangeMarks[static_cast<int>(key.change)],
+                        ToDisplayText(key.key, was.key_shape));
       }
     }
     Report({{"same", same}, {"tables", tables}}, text);
@@ -142,9 +141,9 @@ class DiffCommand : public Command {
       case TableDiff::Kind::kSame:
         return "the same, " + Counted(diff.same, "row");
       case TableDiff::Kind::kRowsDiffer:
-        return fmt::format("{} the same, {} changed, {} only in {}, {} only in {}",
-                           diff.same, diff.changed, diff.only_left, left,
-                           diff.only_right, right);
+        return fmt::format(
+            "{} the same, {} changed, {} only in {}, {} only in {}", diff.same,
+            diff.changed, diff.only_left, left, diff.only_right, right);
       case TableDiff::Kind::kTypesDiffer:
         return fmt::format("{} in {}, but {} in {}", TableTypeText(was), left,
                            TableTypeText(now), right);

@@ -120,6 +120,8 @@ class ImportCommand : public Command {
         .add_option("--skip-lines", options_.skip_lines,
                     "Lines to pass over above a csv or tsv header")
         ->option_text("N");
+    Choice("--decimal-mark", options_.decimal_mark, {{".", '.'}, {",", ','}},
+           ". or , for numbers that leave it in doubt");
     parser()
         .add_option("--keys", options_.keys_file,
                     "One key a line, for the rows of a matrix")
@@ -181,13 +183,13 @@ class ImportCommand : public Command {
     json["rows"] = result.rows;
     json["dry_run"] = options_.dry_run;
     const int64_t repeats = result.rows_read - result.rows;
-    Report(json,
-           fmt::format(
-               "{} {} into {}: {}{}\n",
-               options_.dry_run ? "would import" : "imported",
-               Counted(result.rows, "row"), NameText(name_),
-               TableTypeText(table),
-               repeats > 0 ? "; left out " + Counted(repeats, "repeat") : ""));
+    Report(
+        json,
+        fmt::format(
+            "{} {} into {}: {}{}\n",
+            options_.dry_run ? "would import" : "imported",
+            Counted(result.rows, "row"), NameText(name_), TableTypeText(table),
+            repeats > 0 ? "; left out " + Counted(repeats, "repeat") : ""));
   }
 
   std::string path_;

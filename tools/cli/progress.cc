@@ -30,7 +30,13 @@ void CatchStopSignals() {
     struct sigaction old = {};
     sigaction(signal, nullptr, &old);
     // What nohup and the like have us ignore stays ignored.
-    if (old.sa_handler != SIG_IGN) sigaction(signal, &action, nullptr);
+    if (old.sa_handler == SIG_IGN) continue;
+    sigaction(signal, &action, nullptr);
+    // A parent may have left it blocked.
+    sigset_t only;
+    sigemptyset(&only);
+    sigaddset(&only, signal);
+    pthread_sigmask(SIG_UNBLOCK, &only, nullptr);
   }
 }
 

@@ -137,7 +137,8 @@ class RemoveCommand : public KeyCommand {
     TableWord(name_);
     Words("KEY", words_, "The keys; a vector is written 1,2,3");
     Examples(
-        "Removes the keys that are there, in one write. Exits with 1 if any was not.",
+        "Removes the keys that are there, in one write. Exits with 1 if any "
+        "was not.",
         {"remove data words pier"});
   }
 

@@ -58,14 +58,14 @@ Json TableJson(const TableInfo& table, uint64_t bytes) {
 std::vector<std::string> TableCells(const TableInfo& table, uint64_t bytes) {
   const TableOptions& options = table.options;
   const bool expires = options.time_to_live != absl::InfiniteDuration();
-  return {NameText(options.name()),
-          TypeText(options.key_dtype, options.key_shape),
-          TypeText(options.value_dtype, options.value_shape),
-          std::to_string(table.rows),
-          SizeText(bytes),
-          TimeText(table.last_write),
-          expires ? "rows live " + absl::FormatDuration(options.time_to_live)
-                  : ""};
+  return {
+      NameText(options.name()),
+      TypeText(options.key_dtype, options.key_shape),
+      TypeText(options.value_dtype, options.value_shape),
+      std::to_string(table.rows),
+      SizeText(bytes),
+      TimeText(table.last_write),
+      expires ? "rows live " + absl::FormatDuration(options.time_to_live) : ""};
 }
 
 class InfoCommand : public Command {

@@ -4,11 +4,11 @@ include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 
 set(package_dir "${CMAKE_INSTALL_LIBDIR}/cmake/stowtable")
-install(TARGETS stowtable EXPORT stowtable
+install(TARGETS stowtable EXPORT stowtable-targets
   ARCHIVE COMPONENT library
   INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
 install(DIRECTORY include/stowtable TYPE INCLUDE COMPONENT library)
-install(EXPORT stowtable NAMESPACE stowtable:: FILE stowtableTargets.cmake
+install(EXPORT stowtable-targets NAMESPACE stowtable:: FILE stowtableTargets.cmake
   DESTINATION "${package_dir}" COMPONENT library)
 write_basic_package_version_file(stowtableConfigVersion.cmake
   COMPATIBILITY SameMinorVersion)

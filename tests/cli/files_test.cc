@@ -1,0 +1,176 @@
+#include <fmt/format.h>
+#include <openssl/sha.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <sstream>
+
+#include "absl/strings/escaping.h"
+#include "cli/shell.h"
+
+namespace stowtable::test {
+namespace {
+
+std::string HexOf(const void* bytes, size_t size) {
+  return absl::BytesToHexString({static_cast<const char*>(bytes), size});
+}
+
+// The key's bytes or decimal digits, a space, and the value's bytes, in hex.
+std::string RowLine(const Json& row) {
+  const Json& key = row["key"];
+  const std::string text =
+      key.is_string() ? key.get<std::string>() : key.dump();
+  std::string line = key.is_null() ? row["key_hex"].get<std::string>()
+                                   : HexOf(text.data(), text.size());
+  line += ' ';
+  if (row["value"].is_array()) {
+    for (const float element : row["value"]) line += HexOf(&element, 4);
+  } else {
+    const int64_t value = row["value"];
+    line += HexOf(&value, 8);
+  }
+  return line + '\n';
+}
+
+std::string SortedLines(const Json& rows) {
+  std::vector<std::string> lines;
+  for (const Json& row : rows) lines.push_back(RowLine(row));
+  std::sort(lines.begin(), lines.end());
+  return fmt::to_string(fmt::join(lines, ""));
+}
+
+class CliFiles : public ShellTest {
+ protected:
+  // The import that an entry of cases.json or expected.json describes.
+  std::string ImportScript(const std::string& source, const Json& entry) const {
+    return fmt::format(
+        "cd '{}'; stowtable import '{}' t {} {}", source, folder_ / "data",
+        entry["file"].get<std::string>(),
+        fmt::join(entry["flags"].get<std::vector<std::string>>(), " "));
+  }
+
+  Json Rows(const std::string& store) const {
+    std::istringstream lines(Out("stowtable export " + store + " t - --json"));
+    Json rows = Json::array();
+    for (std::string line; std::getline(lines, line);) {
+      rows.push_back(Json::parse(line));
+    }
+    return rows;
+  }
+};
+
+TEST_F(CliFiles, AwkwardFilesGiveTheirRowsOrNameTheirLine) {
+  const std::string source = SourcePath("tests/formats/awkward");
+  const Json cases = Json::parse(ReadFile(source + "/cases.json"));
+  ASSERT_EQ(cases.size(), 24U);
+  for (const Json& entry : cases) {
+    SCOPED_TRACE(entry["name"].get<std::string>());
+    const std::string import = ImportScript(source, entry);
+    if (entry.contains("rows")) {
+      Out(import);
+      const Json rows = Rows("data");
+      EXPECT_EQ(SortedLines(rows), SortedLines(entry["rows"]));
+      EXPECT_EQ(rows[0]["key"].is_number(),
+                entry["rows"][0]["key"].is_number());
+      std::filesystem::remove_all(folder_ / "data");
+    } else {
+      const Json& line = entry["error"]["line"];
+      EXPECT_TRUE(
+          Fails(import, line.is_null() ? "row 3" : "line " + line.dump()));
+      ASSERT_EQ(Out("ls -A"), "");
+    }
+  }
+}
+
+TEST_F(CliFiles, RealFilesSurviveImportSnapshotRestoreAndExport) {
+  const std::string source = SourcePath("../shared/real-files");
+  if (!std::filesystem::exists(source)) GTEST_SKIP() << "no " << source;
+  const Json entries = Json::parse(ReadFile(source + "/expected.json"));
+  ASSERT_FALSE(entries.empty());
+  for (const Json& entry : entries) {
+    Out(ImportScript(source, entry));
+    Out("stowtable snapshot data t.stow; stowtable restore t.stow copy");
+    const std::string lines = SortedLines(Rows("copy"));
+    unsigned char digest[SHA256_DIGEST_LENGTH];
+    SHA256(reinterpret_cast<const unsigned char*>(lines.data()), lines.size(),
+           digest);
+    EXPECT_EQ(HexOf(digest, sizeof digest), entry["rows_sha256"])
+        << entry["file"];
+    Out("rm -r data copy t.stow");
+  }
+}
+
+TEST_F(CliFiles, ModesCreateMergeAndReplace) {
+  MakeWords();
+  Write("more.vec", "2 2\nferry 5 6\npier 7 8\n");
+  const std::string import = "stowtable import data words more.vec";
+  EXPECT_TRUE(Fails(import, "--mode replace or --mode merge"));
+  Out(import + " --mode merge");
+  EXPECT_EQ(Out("stowtable export data words - --format glove | cut -d' ' -f1"),
+            "ferry\nharbour\npier\n");
+  Out(import + " --mode replace");
+  EXPECT_TRUE(Fails("stowtable get data words harbour", "no key"));
+  EXPECT_EQ(Out("stowtable get data words ferry"), "ferry\t[5, 6]\n");
+}
+
+TEST_F(CliFiles, ABadFileOrADryRunLeavesTheStoreAsItWas) {
+  MakeWords();
+  Write("good.vec", "1 2\nferry 5 6\n");
+  Write("bad.vec", "2 2\nferry 5 6\npier 7 x\n");
+  Out("stowtable snapshot data before.stow");
+  for (const std::string mode : {"merge", "replace"}) {
+    const std::string import = "stowtable import data words --mode " + mode;
+    EXPECT_TRUE(Fails(import + " bad.vec", "line 3"));
+    EXPECT_TRUE(Has(Out(import + " good.vec --dry-run"), "would import 1 row"));
+  }
+  EXPECT_EQ(Out("stowtable diff before.stow data"),
+            "words: the same, 2 rows\n");
+}
+
+TEST_F(CliFiles, ABadFileOrADryRunLeavesNoNewStore) {
+  Out("mkdir empty");
+  for (const std::string store : {"absent", "empty"}) {
+    const std::string import = " | stowtable import " + store + " t - ";
+    EXPECT_TRUE(Fails("echo {" + import + "--format jsonl", "line 1"));
+    EXPECT_EQ(JsonOut("seq 3" + import + "--format vocab --dry-run")["rows"],
+              3);
+    EXPECT_EQ(Out("find . -mindepth 1"), "./empty\n");
+  }
+  Out("seq 3 | stowtable import empty t - --format vocab");
+  EXPECT_EQ(Out("stowtable get empty t 3"), "3\t2\n");
+}
+
+TEST_F(CliFiles, EveryImportFlagReachesTheReader) {
+  Write("a.csv", "Title\nx;id;y;z\n1,5;7;nan;a\n2,5;7;3;b\n");
+  const Json report = JsonOut(
+      "stowtable import data t --value-columns y,x a.csv --key-column id "
+      "--skip-lines 1 --allow-nan --on-duplicate last --key-dtype int32 "
+      "--value-dtype float16 --value-shape 2,1 --decimal-mark , "
+      "--memory-budget 64MB");
+  EXPECT_EQ(report, Json::parse(R"({
+    "container": "localhost", "name": "t", "format": "csv",
+    "key_dtype": "int32", "key_shape": [],
+    "value_dtype": "float16", "value_shape": [2, 1],
+    "rows_read": 2, "rows": 1, "dry_run": false})"));
+  EXPECT_EQ(Out("stowtable get data t 7"), "7\t[[3], [2.5]]\n");
+}
+
+TEST_F(CliFiles, AMatrixWithItsKeysComesBack) {
+  MakeWords();
+  const std::string file = " words m.safetensors --keys keys.txt --tensor e";
+  Out("stowtable export data" + file + "; stowtable import copy" + file);
+  EXPECT_EQ(Out("stowtable diff data copy"), "words: the same, 2 rows\n");
+}
+
+TEST_F(CliFiles, AFailedExportKeepsWhatWasThere) {
+  Out("seq 5000 | stowtable import data t - --format vocab;"
+      "stowtable snapshot data t.stow; rm -r data; echo old > t.csv");
+  EXPECT_TRUE(Fails("ulimit -f 1; stowtable export t.stow t t.csv", "t.csv"));
+  EXPECT_TRUE(Fails("stowtable export t.stow t ./t.stow --format csv",
+                    "the snapshot being read"));
+  EXPECT_EQ(Out("ls -A; cat t.csv"), "t.csv\nt.stow\nold\n");
+  Out("stowtable verify t.stow");
+}
+
+}  // namespace
+}  // namespace stowtable::test
