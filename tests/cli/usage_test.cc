@@ -15,6 +15,7 @@ TEST_F(CliUsage, WrongUsageExitsWithTwoAndCreatesNothing) {
       {"import data words a.csv --format excel", "safetensors"},
       {"import data words a.csv --key-dtype float32", "int32,int64,string"},
       {"import data words a.csv --memory-budget lots", "--memory-budget"},
+      {"import data words a.csv --value-shape 2x3", "4,16"},
       {"get data words", "KEY is required"},
       {"get data words key --jsn", "--jsn"},
       {"info data more", "more"},

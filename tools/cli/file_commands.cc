@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_split.h"
 #include "base/file.h"
 #include "base/status.h"
 #include "command.h"
@@ -31,6 +33,18 @@ void AddFormatFlag(CLI::App& parser, std::optional<Format>& format) {
           "csv, tsv, jsonl, npy, safetensors or raw\n"
           "(default: by the file's extension)")
       ->option_text("NAME");
+}
+
+Shape ParseShapeFlag(const std::string& text) {
+  Shape shape;
+  if (text.empty() || text == "scalar") return shape;
+  for (const absl::string_view size : absl::StrSplit(text, ',')) {
+    if (!absl::SimpleAtoi(size, &shape.emplace_back()) || shape.back() < 0) {
+      throw CLI::ValidationError(
+          "--value-shape must be like 16, 4,16 or scalar");
+    }
+  }
+  return shape;
 }
 
 using DTypeChoices = std::vector<std::pair<std::string, std::optional<DType>>>;
@@ -94,12 +108,12 @@ class ImportCommand : public Command {
     Choice("--value-dtype", options_.value_dtype, EveryDType(),
            "float32, bfloat16, int64, string and so on");
     parser()
-        .add_option_function<Shape>(
+        .add_option_function<std::string>(
             "--value-shape",
-            [this](const Shape& shape) { options_.value_shape = shape; },
-            "The dimensions of one value, as in 4,16")
-        ->delimiter(',')
-        ->allow_extra_args(false)
+            [this](const std::string& text) {
+              options_.value_shape = ParseShapeFlag(text);
+            },
+            "The dimensions of one value, as in 4,16; or scalar")
         ->option_text("N,...");
     parser().add_flag("--allow-nan", options_.allow_nan,
                       "Accept NaN in a text file");
