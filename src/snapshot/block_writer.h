@@ -1,0 +1,37 @@
+#ifndef STOWTABLE_SNAPSHOT_BLOCK_WRITER_H_
+#define STOWTABLE_SNAPSHOT_BLOCK_WRITER_H_
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "base/file.h"
+#include "snapshot/format.h"
+
+namespace stowtable::snapshot {
+
+// Writes a header and then blocks. One thread at a time.
+class BlockWriter {
+ public:
+  BlockWriter(PendingFile file, const Id& id, int64_t order);
+
+  uint64_t salt() const { return salt_; }
+  // Where the next block will start.
+  uint64_t offset() const { return written_ + buffer_.size(); }
+
+  absl::StatusOr<Extent> Add(BlockKind kind, std::string_view payload);
+  absl::Status Publish();
+
+ private:
+  absl::Status Write(size_t bytes);
+
+  PendingFile file_;
+  uint64_t salt_;
+  uint64_t written_ = 0;
+  std::string buffer_;
+};
+
+}  // namespace stowtable::snapshot
+
+#endif  // STOWTABLE_SNAPSHOT_BLOCK_WRITER_H_

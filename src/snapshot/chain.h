@@ -1,0 +1,44 @@
+#ifndef STOWTABLE_SNAPSHOT_CHAIN_H_
+#define STOWTABLE_SNAPSHOT_CHAIN_H_
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "batch/source.h"
+#include "snapshot/snapshot_file.h"
+
+namespace stowtable::snapshot {
+
+// A full snapshot and the deltas on it, as the tables that they add up to.
+// Immutable. folder.h finds the files.
+class Chain {
+ public:
+  // Each of `files` is the parent of the next. DATA_LOSS if a table's changes
+  // do not continue from where its parent left it.
+  static absl::StatusOr<Chain> Join(std::vector<SnapshotFile> files);
+
+  const std::vector<SnapshotFile>& files() const { return files_; }
+  const SnapshotFile& last() const { return files_.back(); }
+  const TableSources& tables() const { return tables_; }
+
+  // Checks every byte of every file, those of dropped and replaced tables too,
+  // and that the changes add up to each table's row count. `damaged`, if given,
+  // gets the path of a file that is at fault by itself.
+  absl::Status Verify(const Progress& progress,
+                      std::string* damaged = nullptr) const;
+
+ private:
+  Chain() = default;
+
+  std::vector<SnapshotFile> files_;
+  TableSources tables_;
+};
+
+// Scans a table for the sake of the checks that scanning makes.
+absl::Status ReadAll(const TableSource& table, Meter& meter);
+
+}  // namespace stowtable::snapshot
+
+#endif  // STOWTABLE_SNAPSHOT_CHAIN_H_

@@ -1,0 +1,253 @@
+#include "snapshot/folder.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <map>
+#include <tuple>
+#include <utility>
+
+#include "base/file.h"
+#include "base/status.h"
+
+namespace stowtable::snapshot {
+namespace {
+
+// What a file that is half copied, or just deleted, looks like.
+bool MeansIncomplete(const absl::Status& status) {
+  return absl::IsNotFound(status) || absl::IsDataLoss(status);
+}
+
+// Failures that say nothing about the file.
+bool MeansStop(const absl::Status& status) {
+  return absl::IsResourceExhausted(status) || absl::IsCancelled(status);
+}
+
+struct Listed {
+  std::string path;
+  Header header;
+};
+
+// One look at a folder. It remembers which files lead nowhere, so that trying
+// them all takes time in proportion to their number. One thread at a time.
+class Folder {
+ public:
+  explicit Folder(std::filesystem::path path, const Chain* current = nullptr)
+      : path_(std::move(path)), current_(current) {}
+
+  // Fills in the three below, once.
+  absl::Status List();
+  const std::vector<std::string>& names() const { return names_; }
+  const std::vector<Listed>& newest_first() const { return listed_; }
+  // For each file that is named like a snapshot and has no sound header.
+  const std::vector<absl::Status>& unreadable() const { return unreadable_; }
+
+  absl::StatusOr<Chain> Open(const std::string& path) {
+    ASSIGN_OR_RETURN(Files files, Resolve(path, nullptr));
+    return Chain::Join(std::move(files));
+  }
+  void Condemn(const std::string& path, const absl::Status& why) {
+    failed_.emplace(path, why);
+  }
+
+ private:
+  using Files = std::vector<SnapshotFile>;
+
+  absl::StatusOr<SnapshotFile> OpenFile(const std::string& path) const;
+  absl::StatusOr<Files> Resolve(const std::string& path,
+                                const SnapshotFile* child);
+  absl::StatusOr<Files> ResolveParent(const SnapshotFile& child);
+
+  const std::filesystem::path path_;
+  const Chain* const current_;
+  bool is_listed_ = false;
+  std::vector<std::string> names_;
+  std::vector<Listed> listed_;
+  std::vector<absl::Status> unreadable_;
+  std::map<std::string, absl::Status> failed_;
+  std::vector<Id> descendants_;  // of the file being resolved
+};
+
+absl::Status Folder::List() {
+  if (is_listed_) return absl::OkStatus();
+  ASSIGN_OR_RETURN(names_, ListDirectory(path_.empty() ? "." : path_.string()));
+  for (const std::string& name : names_) {
+    if (IsPendingFileName(name)) continue;
+    std::string path = path_ / name;
+    std::error_code ignored;
+    if (!std::filesystem::is_regular_file(path, ignored)) continue;
+    const absl::StatusOr<Header> header = ReadHeader(path);
+    if (MeansStop(header.status())) return header.status();
+    if (header.ok()) {
+      listed_.push_back({std::move(path), *header});
+    } else if (name.ends_with(".stow")) {
+      unreadable_.push_back(header.status());
+    }
+  }
+  std::sort(listed_.begin(), listed_.end(), [](const auto& a, const auto& b) {
+    return std::tie(a.header.order, a.path) > std::tie(b.header.order, b.path);
+  });
+  is_listed_ = true;
+  return absl::OkStatus();
+}
+
+absl::StatusOr<SnapshotFile> Folder::OpenFile(const std::string& path) const {
+  if (current_ == nullptr) return OpenSnapshotFile(path);
+  for (const SnapshotFile& file : current_->files()) {
+    if (file.info.path != path || !file.blocks->IsAt(path)) continue;
+    ASSIGN_OR_RETURN(const Header header, ReadHeader(path));
+    if (header.salt == file.header().salt) return file;
+  }
+  return OpenSnapshotFile(path);
+}
+
+// The file at `path` after its ancestors. It must be the parent of `child`.
+absl::StatusOr<Folder::Files> Folder::Resolve(const std::string& path,
+                                              const SnapshotFile* child) {
+  if (const auto known = failed_.find(path); known != failed_.end()) {
+    return known->second;
+  }
+  absl::StatusOr<SnapshotFile> file = OpenFile(path);
+  if (child != nullptr && absl::IsNotFound(file.status())) {
+    return Error(Code::kNotFound,
+                 "{} is a delta of {} (snapshot {}), which is not beside it",
+                 child->info.path, Quoted(child->info.parent_file),
+                 child->info.parent_id);
+  }
+  if (!file.ok()) {
+    Condemn(path, file.status());
+    return file.status();
+  }
+  if (child != nullptr && file->header().id != child->parent) {
+    return DataLoss(
+        "{} is a delta of snapshot {}, but the file {} is another one, {}",
+        child->info.path, child->info.parent_id,
+        Quoted(child->info.parent_file), file->info.id);
+  }
+  absl::StatusOr<Files> files = Files();
+  if (file->parent) {
+    descendants_.push_back(file->header().id);
+    files = ResolveParent(*file);
+    descendants_.pop_back();
+  }
+  if (files.ok()) {
+    files->push_back(*std::move(file));
+  } else {
+    Condemn(path, files.status());
+  }
+  return files;
+}
+
+absl::StatusOr<Folder::Files> Folder::ResolveParent(const SnapshotFile& child) {
+  if (std::count(descendants_.begin(), descendants_.end(), child.parent) > 0) {
+    return DataLoss("{} is its own ancestor", child.info.path);
+  }
+  if (descendants_.size() >= kMaxChainFiles) {
+    return DataLoss("{} is in a chain past the limit of {} files",
+                    child.info.path, kMaxChainFiles);
+  }
+  absl::StatusOr<Files> named = Resolve(path_ / child.info.parent_file, &child);
+  if (named.ok() || MeansStop(named.status())) return named;
+  // It may have been renamed, or merged with its own ancestors.
+  RETURN_IF_ERROR(List());
+  for (const Listed& other : listed_) {
+    if (other.header.id != child.parent) continue;
+    absl::StatusOr<Files> files = Resolve(other.path, &child);
+    if (files.ok() || MeansStop(files.status())) return files;
+  }
+  return named;
+}
+
+// The newest complete chain that is newer than `current`, if there is one.
+// `first_fault` gets the first reason for passing over a file.
+absl::StatusOr<std::optional<Chain>> FirstComplete(Folder& folder,
+                                                   const Chain* current,
+                                                   absl::Status& first_fault) {
+  RETURN_IF_ERROR(folder.List());
+  for (const absl::Status& fault : folder.unreadable()) {
+    if (!MeansIncomplete(fault)) return fault;
+  }
+  const auto is_newer = [current](const Header& header,
+                                  const std::string& path) {
+    if (current == nullptr) return true;
+    const SnapshotFile& last = current->last();
+    return header.id != last.header().id &&
+           std::tie(header.order, path) >=
+               std::tie(last.header().order, last.info.path);
+  };
+  for (const auto& [path, header] : folder.newest_first()) {
+    if (!is_newer(header, path)) continue;
+    absl::StatusOr<Chain> chain = folder.Open(path);
+    // Asked again, since the file may have been replaced after the listing.
+    if (chain.ok() && is_newer(chain->last().header(), path)) {
+      return *std::move(chain);
+    }
+    if (!chain.ok() && !MeansIncomplete(chain.status())) return chain.status();
+    first_fault.Update(chain.status());
+  }
+  for (const absl::Status& fault : folder.unreadable()) {
+    first_fault.Update(fault);
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+absl::StatusOr<Chain> OpenChain(const std::string& path) {
+  return Folder(std::filesystem::path(path).parent_path()).Open(path);
+}
+
+absl::StatusOr<Chain> OpenNewest(const std::string& folder) {
+  // Retention can delete all that was listed before any of it is opened, but
+  // only by adding newer files, so look again while the names keep changing.
+  constexpr int kMaxLooks = 100;
+  std::vector<std::string> names;
+  absl::Status fault;
+  for (int looks = 0; looks < kMaxLooks; ++looks) {
+    Folder look(folder);
+    fault = absl::OkStatus();
+    ASSIGN_OR_RETURN(auto chain, FirstComplete(look, nullptr, fault));
+    if (chain) return *std::move(chain);
+    if (look.names() == names) break;
+    names = look.names();
+  }
+  if (!fault.ok()) return fault;
+  return Error(Code::kNotFound, "{} holds no store and no snapshot", folder);
+}
+
+absl::StatusOr<std::optional<Chain>> OpenNewer(const std::string& folder,
+                                               const Chain& current) {
+  Folder look(folder, &current);
+  absl::Status still_arriving;
+  return FirstComplete(look, &current, still_arriving);
+}
+
+absl::StatusOr<Chain> OpenNewestVerified(const std::string& folder,
+                                         const Progress& progress,
+                                         std::vector<std::string>& skipped) {
+  Folder look(folder);
+  RETURN_IF_ERROR(look.List());
+  for (const absl::Status& fault : look.unreadable()) {
+    skipped.emplace_back(Message(fault));
+  }
+  for (const auto& [path, header] : look.newest_first()) {
+    absl::StatusOr<Chain> chain = look.Open(path);
+    std::string damaged;
+    const absl::Status fault =
+        chain.ok() ? chain->Verify(progress, &damaged) : chain.status();
+    if (fault.ok()) return chain;
+    if (MeansStop(fault)) return fault;
+    if (!damaged.empty()) look.Condemn(damaged, fault);
+    const bool is_named = Message(fault).starts_with(path);
+    skipped.emplace_back(Message(is_named ? fault : At(path, fault)));
+  }
+  return Error(Code::kNotFound, "{} holds no snapshot that verifies", folder);
+}
+
+absl::StatusOr<std::optional<int64_t>> HighestOrder(const std::string& folder) {
+  Folder look(folder);
+  RETURN_IF_ERROR(look.List());
+  if (look.newest_first().empty()) return std::nullopt;
+  return look.newest_first().front().header.order;
+}
+
+}  // namespace stowtable::snapshot

@@ -1,0 +1,106 @@
+#ifndef STOWTABLE_SNAPSHOT_PART_H_
+#define STOWTABLE_SNAPSHOT_PART_H_
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "base/meter.h"
+#include "batch/source.h"
+#include "snapshot/block_reader.h"
+#include "snapshot/hash_index.h"
+#include "snapshot/lazy.h"
+
+namespace stowtable::snapshot {
+
+struct Segment {
+  std::string first_key = {};
+  uint32_t entries = 0;
+  uint64_t offset = 0;  // of the first chunk
+  Extent directory = {};
+  Extent index = {};
+};
+
+// A table block, decoded and found to fit its file.
+struct PartSummary {
+  TableOptions options = {};
+  TableState state = {};
+  // What the rows are changes to. Empty if they are the whole table.
+  std::optional<Position> base = {};
+  int64_t entries = 0;  // upserts and removals
+  std::vector<Segment> segments = {};
+  std::string last_key = {};
+  std::vector<Extent> sections = {};
+  Extent block = {};  // the table block itself
+};
+
+// Whether rows of a table defined by `later` can be changes to `earlier`.
+inline bool CanFollow(const PartSummary& earlier, const TableOptions& later) {
+  return SameType(earlier.options, later) &&
+         LayoutOf(earlier.options) == LayoutOf(later);
+}
+
+// What one file holds of one table. Thread-safe, without locks.
+class Part : public std::enable_shared_from_this<Part> {
+ public:
+  // Enough keys to keep the memory system busy, and few enough that the lines
+  // fetched for them stay in the first-level cache.
+  static constexpr size_t kGroupKeys = 128;
+
+  Part(std::shared_ptr<const BlockReader> blocks, PartSummary summary);
+
+  const PartSummary& summary() const { return summary_; }
+  const Layout& layout() const { return layout_; }
+
+  // Looks up keys[i] for each i in `pending`, at most kGroupKeys of them, and
+  // sets the answers of those it has a row for. Leaves in `pending` the ones
+  // that it has neither a row nor a removal for.
+  absl::Status Find(const Column& keys, const Answers& answers,
+                    std::span<uint32_t>& pending) const;
+  // Upserts and removals, read about `buffer_bytes` at a time.
+  RowSourcePtr Scan(size_t buffer_bytes) const;
+  // Every block, and that the index leads to exactly the rows there are.
+  // Advances `meter` by summary().entries.
+  absl::Status Check(Meter& meter) const;
+
+ private:
+  class Rows;
+  class Search;
+
+  // A segment whose directory and index have been checked in the mapping.
+  struct MappedSegment {
+    std::span<const Bucket> index;
+    std::vector<Extent> extents;
+    std::vector<Lazy<Batch>> chunks;
+  };
+
+  absl::StatusOr<std::vector<Extent>> ReadDirectory(
+      const Segment& segment) const;
+  absl::StatusOr<Batch> DecodeChunk(std::string_view payload,
+                                    uint64_t offset) const;
+  absl::Status CheckSegment(size_t number, Rows& rows, Meter& meter) const;
+
+  uint64_t PrefixOf(std::string_view key) const;
+  size_t SegmentOf(std::string_view key) const;
+  absl::StatusOr<const MappedSegment*> MapSegment(size_t number) const;
+  absl::StatusOr<const Batch*> MapChunk(const MappedSegment& segment,
+                                        size_t number) const;
+
+  const std::shared_ptr<const BlockReader> blocks_;
+  const PartSummary summary_;
+  const Layout layout_;
+  // All keys start with the same `shared_bytes_` bytes. The next eight of each
+  // segment's first key, as a number, nearly always tell which segment to ask.
+  size_t shared_bytes_ = 0;
+  std::vector<uint64_t> prefixes_;
+  std::vector<Lazy<MappedSegment>> mapped_;
+};
+
+}  // namespace stowtable::snapshot
+
+#endif  // STOWTABLE_SNAPSHOT_PART_H_

@@ -1,0 +1,206 @@
+// Reading a part from start to end, through a small buffer.
+
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
+#include "base/hash.h"
+#include "base/status.h"
+#include "snapshot/part.h"
+
+namespace stowtable::snapshot {
+
+// Checks as it goes that keys ascend and agree with the table block.
+class Part::Rows final : public RowSource {
+ public:
+  Rows(std::shared_ptr<const Part> part, size_t buffer_bytes)
+      : part_(std::move(part)), buffer_bytes_(buffer_bytes) {}
+
+  absl::StatusOr<const Row*> Next() override {
+    if (upserts_done_ + removals_done_ == chunk_.size()) {
+      ASSIGN_OR_RETURN(const bool more, NextChunk());
+      if (!more) return nullptr;
+    }
+    const size_t upserts = chunk_.keys.size();
+    const bool upsert =
+        removals_done_ == chunk_.removals.size() ||
+        (upserts_done_ < upserts &&
+         chunk_.keys[upserts_done_] < chunk_.removals[removals_done_]);
+    row_number_ = upsert ? upserts_done_++ : upserts + removals_done_++;
+    const std::string_view previous = row_.key;
+    row_ = chunk_[row_number_];
+    if (segment_entries_++ == 0 && row_.key != segment().first_key) {
+      return Damage("a segment starts with the wrong key");
+    }
+    if (started_ && row_.key <= previous) {
+      return Damage("keys are out of order");
+    }
+    started_ = true;
+    return &row_;
+  }
+
+  // Of the row just returned.
+  Place place() const {
+    return {static_cast<uint16_t>(row_number_),
+            static_cast<uint16_t>(chunks_done_ - 1)};
+  }
+
+ private:
+  const Segment& segment() const {
+    return part_->summary_.segments[segments_done_ - 1];
+  }
+
+  absl::StatusOr<bool> NextChunk() {
+    // The buffer is about to be reused.
+    row_.key = previous_key_.assign(row_.key);
+    if (chunks_done_ == extents_.size()) {
+      if (started_ && segment_entries_ != segment().entries) {
+        return Damage("a segment has the wrong number of rows");
+      }
+      if (segments_done_ == part_->summary_.segments.size()) {
+        if (row_.key == part_->summary_.last_key || !started_) return false;
+        return Damage("a table ends with the wrong key");
+      }
+      ++segments_done_;
+      ASSIGN_OR_RETURN(extents_, part_->ReadDirectory(segment()));
+      chunks_done_ = segment_entries_ = 0;
+    }
+    if (extents_[chunks_done_].end() > buffer_end_) RETURN_IF_ERROR(Fill());
+    const Extent& extent = extents_[chunks_done_++];
+    ASSIGN_OR_RETURN(
+        const std::string_view payload,
+        part_->blocks_->Check(buffer_.data() + (extent.offset - buffer_begin_),
+                              extent, BlockKind::kChunk));
+    ASSIGN_OR_RETURN(chunk_, part_->DecodeChunk(payload, extent.offset));
+    upserts_done_ = removals_done_ = 0;
+    return true;
+  }
+
+  // Reads the next chunk, and as many after it as fit.
+  absl::Status Fill() {
+    buffer_begin_ = extents_[chunks_done_].offset;
+    size_t last = chunks_done_;
+    while (last + 1 < extents_.size() &&
+           extents_[last + 1].end() - buffer_begin_ <= buffer_bytes_) {
+      ++last;
+    }
+    buffer_end_ = extents_[last].end();
+    return part_->blocks_->ReadUnchecked(buffer_begin_, buffer_end_, buffer_);
+  }
+
+  absl::Status Damage(std::string_view what) const {
+    return part_->blocks_->Damage(extents_[chunks_done_ - 1].offset, what);
+  }
+
+  const std::shared_ptr<const Part> part_;
+  const size_t buffer_bytes_;
+  std::vector<char> buffer_;
+  uint64_t buffer_begin_ = 0;
+  uint64_t buffer_end_ = 0;
+
+  // The segment and the chunk being read count as done.
+  size_t segments_done_ = 0;
+  std::vector<Extent> extents_;
+  size_t chunks_done_ = 0;
+  size_t segment_entries_ = 0;
+
+  Batch chunk_;
+  size_t upserts_done_ = 0;
+  size_t removals_done_ = 0;
+  size_t row_number_ = 0;
+  Row row_;
+  std::string previous_key_;
+  bool started_ = false;
+};
+
+RowSourcePtr Part::Scan(size_t buffer_bytes) const {
+  return std::make_unique<Rows>(shared_from_this(), buffer_bytes);
+}
+
+absl::StatusOr<std::vector<Extent>> Part::ReadDirectory(
+    const Segment& segment) const {
+  std::vector<char> buffer;
+  ASSIGN_OR_RETURN(
+      const std::string_view sizes,
+      blocks_->Read(segment.directory, BlockKind::kDirectory, buffer));
+  std::vector<Extent> extents(sizes.size() / sizeof(uint32_t));
+  uint64_t offset = segment.offset;
+  uint32_t largest = 0;
+  for (size_t i = 0; i < extents.size(); ++i) {
+    uint32_t size = 0;
+    std::memcpy(&size, sizes.data() + i * sizeof size, sizeof size);
+    largest = std::max(largest, size);
+    extents[i] = {offset, size};
+    offset = extents[i].end();
+  }
+  if (offset != segment.directory.offset || largest > kMaxPayloadBytes) {
+    return blocks_->Damage(segment.directory.offset,
+                           "a directory does not fit its segment");
+  }
+  return extents;
+}
+
+absl::StatusOr<Batch> Part::DecodeChunk(std::string_view payload,
+                                        uint64_t offset) const {
+  absl::StatusOr<Batch> chunk = DecodeBatch(payload, layout_);
+  if (!chunk.ok()) return blocks_->Damage(offset, Message(chunk.status()));
+  if (chunk->size() == 0 || chunk->size() > kMaxChunkEntries) {
+    return blocks_->Damage(offset, "a chunk is empty or overfull");
+  }
+  if (!summary_.base && !chunk->removals.empty()) {
+    return blocks_->Damage(offset, "a whole table holds removals");
+  }
+  return chunk;
+}
+
+absl::Status Part::Check(Meter& meter) const {
+  constexpr size_t kBufferBytes = size_t{256} << 10;
+  Rows rows(shared_from_this(), kBufferBytes);
+  for (size_t number = 0; number < summary_.segments.size(); ++number) {
+    RETURN_IF_ERROR(CheckSegment(number, rows, meter));
+  }
+  ASSIGN_OR_RETURN(const Row* surplus, rows.Next());
+  if (surplus != nullptr) {
+    return blocks_->Damage(summary_.segments.back().offset,
+                           "a segment has the wrong number of rows");
+  }
+  std::vector<char> buffer;
+  for (const Extent& section : summary_.sections) {
+    RETURN_IF_ERROR(
+        blocks_->Read(section, BlockKind::kSkippable, buffer).status());
+  }
+  return blocks_->Read(summary_.block, BlockKind::kTable, buffer).status();
+}
+
+absl::Status Part::CheckSegment(size_t number, Rows& rows, Meter& meter) const {
+  const Segment& segment = summary_.segments[number];
+  const auto mismatch = [&] {
+    return blocks_->Damage(segment.index.offset,
+                           "an index does not match its rows");
+  };
+  std::vector<char> buffer;
+  ASSIGN_OR_RETURN(const std::string_view payload,
+                   blocks_->Read(segment.index, BlockKind::kIndex, buffer));
+  const std::span<const Bucket> index = BucketsIn(payload);
+  size_t empty_slots = 0;
+  for (const Bucket& bucket : index) {
+    empty_slots += std::count(bucket.tags.begin(), bucket.tags.end(), 0);
+  }
+  if (index.size() * Bucket::kSlots - empty_slots != segment.entries) {
+    return mismatch();
+  }
+  for (uint32_t i = 0; i < segment.entries; ++i) {
+    ASSIGN_OR_RETURN(const Row* row, rows.Next());
+    if (row == nullptr) return mismatch();
+    Probe probe{};
+    probe.Start(index, Hash(row->key, blocks_->header().salt));
+    const Place* place = probe.Next(index);
+    while (place != nullptr && *place != rows.place())
+      place = probe.Next(index);
+    if (place == nullptr) return mismatch();
+    RETURN_IF_ERROR(meter.Advance());
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace stowtable::snapshot

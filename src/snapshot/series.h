@@ -1,0 +1,44 @@
+#ifndef STOWTABLE_SNAPSHOT_SERIES_H_
+#define STOWTABLE_SNAPSHOT_SERIES_H_
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/time/time.h"
+#include "snapshot/chain.h"
+
+namespace stowtable::snapshot {
+
+// The automatic snapshots that a folder held when it was listed:
+//
+//   auto-0000000012-20260301T120000Z-full.stow
+//   auto-0000000013-20260301T130000Z-delta.stow
+//
+// The number alone orders them, and a delta belongs to the full snapshot before
+// it. Going by names lets retention place even a file that cannot be read.
+class Series {
+ public:
+  static absl::StatusOr<Series> List(const std::string& folder);
+
+  bool empty() const { return chains_.empty(); }
+  // The chain that ends in the highest number.
+  absl::StatusOr<Chain> OpenLast() const;
+  std::string NextPath(bool is_delta, absl::Time time) const;
+
+  // Verifies chains, newest first, until `chains_kept` have passed, and deletes
+  // all older ones. DATA_LOSS, having done so, if it met one that failed.
+  absl::Status Trim(size_t chains_kept, const Progress& progress) const;
+
+ private:
+  Series() = default;
+
+  std::string folder_;
+  std::vector<std::vector<std::string>> chains_;  // paths, oldest first
+  uint64_t last_number_ = 0;
+};
+
+}  // namespace stowtable::snapshot
+
+#endif  // STOWTABLE_SNAPSHOT_SERIES_H_

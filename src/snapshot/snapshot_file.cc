@@ -1,0 +1,201 @@
+#include "snapshot/snapshot_file.h"
+
+#include <algorithm>
+#include <climits>
+#include <cstring>
+#include <utility>
+
+#include "base/status.h"
+#include "snapshot_generated.h"
+
+namespace stowtable::snapshot {
+namespace {
+
+static_assert(sizeof(fb::SnapshotExtent) == sizeof(Extent));
+
+// Null if `payload` is malformed.
+template <typename Root>
+const Root* VerifiedRoot(std::string_view payload) {
+  flatbuffers::Verifier verifier(
+      reinterpret_cast<const uint8_t*>(payload.data()), payload.size());
+  if (!verifier.VerifyBuffer<Root>(nullptr)) return nullptr;
+  return flatbuffers::GetRoot<Root>(payload.data());
+}
+
+std::string_view BytesOf(const flatbuffers::Vector<uint8_t>* vector) {
+  if (vector == nullptr) return {};
+  return {reinterpret_cast<const char*>(vector->Data()), vector->size()};
+}
+
+// The verifier does not hold structs to their 8-byte alignment.
+template <typename T>
+T LoadStruct(const void* bytes) {
+  T value;
+  std::memcpy(static_cast<void*>(&value), bytes, sizeof value);
+  return value;
+}
+
+size_t AttributeBytes(const TableOptions& options) {
+  size_t bytes = 0;
+  for (const auto& [name, value] : options.attributes) {
+    bytes += name.size() + value.size();
+  }
+  return bytes;
+}
+
+// Adds the segments to `part`, laid out from `offset`, which moves past them.
+// False if they are malformed or run into the table's own `block`.
+bool AddSegments(const fb::SnapshotTable& stored, const Extent& block,
+                 uint64_t& offset, PartSummary& part) {
+  if (stored.segments() == nullptr) return true;
+  size_t key_bytes = 0;
+  for (const fb::SnapshotSegment* segment : *stored.segments()) {
+    const std::string_view key = BytesOf(segment->first_key());
+    // Keys could share bytes, and so claim more memory than the file has.
+    key_bytes += key.size();
+    if (key_bytes > block.size || key > part.last_key ||
+        (!part.segments.empty() && key <= part.segments.back().first_key) ||
+        segment->chunks() == 0 || segment->chunks() > kMaxSegmentChunks ||
+        segment->buckets() == 0 || segment->buckets() > kMaxSegmentBuckets ||
+        segment->entries() < segment->chunks() ||
+        segment->entries() > segment->buckets() * Bucket::kSlots ||
+        segment->chunk_bytes() > block.offset) {
+      return false;
+    }
+    const Extent directory{offset + segment->chunk_bytes(),
+                           segment->chunks() * sizeof(uint32_t)};
+    const Extent index{directory.end(), segment->buckets() * sizeof(Bucket)};
+    if (index.end() > block.offset) return false;
+    part.segments.push_back(
+        {std::string(key), segment->entries(), offset, directory, index});
+    part.entries += segment->entries();
+    offset = index.end();
+  }
+  return true;
+}
+
+// Likewise for the skippable blocks.
+bool AddSections(const fb::SnapshotTable& stored, const Extent& block,
+                 uint64_t& offset, PartSummary& part) {
+  if (stored.sections() == nullptr) return true;
+  for (const uint32_t size : *stored.sections()) {
+    part.sections.push_back({offset, size});
+    offset = part.sections.back().end();
+    if (offset > block.offset) return false;
+  }
+  return true;
+}
+
+// The table whose first block is at `offset`, and whose last is `block`.
+absl::StatusOr<PartSummary> ReadTable(const BlockReader& blocks,
+                                      uint64_t offset, const Extent& block) {
+  const auto malformed = [&] {
+    return blocks.Damage(block.offset, "a table's block is malformed");
+  };
+  std::vector<char> buffer;
+  ASSIGN_OR_RETURN(const std::string_view payload,
+                   blocks.Read(block, BlockKind::kTable, buffer));
+  const auto* stored = VerifiedRoot<fb::SnapshotTable>(payload);
+  if (stored == nullptr || stored->state() == nullptr) return malformed();
+  auto options = DecodeDefinition(BytesOf(stored->definition()));
+  if (!options.ok()) {
+    return blocks.Damage(block.offset, Message(options.status()));
+  }
+  // Attributes too could share bytes.
+  if (AttributeBytes(*options) > block.size) return malformed();
+
+  PartSummary part{.options = *std::move(options),
+                   .state = LoadStruct<TableState>(stored->state()),
+                   .last_key = std::string(BytesOf(stored->last_key())),
+                   .block = block};
+  if (stored->base() != nullptr) {
+    part.base = LoadStruct<TableState>(stored->base()).position;
+  }
+  if (part.last_key.size() > kMaxKeyBytes ||
+      !AddSegments(*stored, block, offset, part) ||
+      !AddSections(*stored, block, offset, part) || offset != block.offset ||
+      part.state.rows < 0 || (!part.base && part.state.rows != part.entries)) {
+    return malformed();
+  }
+  return part;
+}
+
+// Reads the tables, which must end where the trailer starts.
+absl::Status AddTables(const fb::SnapshotTrailer& stored, uint64_t end,
+                       SnapshotFile& file) {
+  uint64_t offset = sizeof(Header);
+  const size_t count = stored.tables() == nullptr ? 0 : stored.tables()->size();
+  for (size_t i = 0; i < count; ++i) {
+    const auto block =
+        LoadStruct<Extent>(stored.tables()->Data() + i * sizeof(Extent));
+    ASSIGN_OR_RETURN(PartSummary part, ReadTable(*file.blocks, offset, block));
+    if (i > 0 &&
+        part.options.name() <= file.parts.back()->summary().options.name()) {
+      return file.blocks->Damage(block.offset, "tables are out of order");
+    }
+    if (part.base && !file.parent) {
+      return file.blocks->Damage(block.offset, "a full snapshot holds changes");
+    }
+    file.parts.push_back(std::make_shared<Part>(file.blocks, std::move(part)));
+    offset = block.end();
+  }
+  if (offset == end) return absl::OkStatus();
+  return file.blocks->Damage(offset, "the tables do not fill the file");
+}
+
+// A parent's name must not lead out of the folder.
+bool IsPlainName(std::string_view name) {
+  return !name.empty() && name.size() <= NAME_MAX && name != "." &&
+         name != ".." &&
+         name.find_first_of(std::string_view("/\0", 2)) == name.npos;
+}
+
+}  // namespace
+
+std::shared_ptr<const Part> SnapshotFile::FindPart(
+    const TableName& name) const {
+  const auto found = std::partition_point(
+      parts.begin(), parts.end(),
+      [&](const auto& part) { return part->summary().options.name() < name; });
+  if (found == parts.end() || (*found)->summary().options.name() != name) {
+    return nullptr;
+  }
+  return *found;
+}
+
+absl::Status SnapshotFile::Check(Meter& meter) const {
+  RETURN_IF_ERROR(blocks->CheckEnds());
+  for (const auto& part : parts) RETURN_IF_ERROR(part->Check(meter));
+  return absl::OkStatus();
+}
+
+absl::StatusOr<SnapshotFile> OpenSnapshotFile(const std::string& path) {
+  SnapshotFile file;
+  ASSIGN_OR_RETURN(file.blocks, BlockReader::Open(path));
+  ASSIGN_OR_RETURN(const Extent block, file.blocks->FindTrailer());
+  std::vector<char> buffer;
+  ASSIGN_OR_RETURN(const std::string_view payload,
+                   file.blocks->Read(block, BlockKind::kTrailer, buffer));
+  const auto* stored = VerifiedRoot<fb::SnapshotTrailer>(payload);
+  if (stored == nullptr || BytesOf(stored->label()).size() > kMaxLabelBytes) {
+    return file.blocks->Damage(block.offset, "the trailer is malformed");
+  }
+  file.info = {.path = path,
+               .id = ToHex(file.header().id),
+               .time = absl::FromUnixMicros(stored->time_micros()),
+               .label = std::string(BytesOf(stored->label())),
+               .bytes = file.blocks->size()};
+  if (const auto id = BytesOf(stored->parent_id()); !id.empty()) {
+    const std::string_view name = BytesOf(stored->parent_file());
+    if (id.size() != sizeof(Id) || !IsPlainName(name)) {
+      return file.blocks->Damage(block.offset, "the parent is misnamed");
+    }
+    file.parent = LoadStruct<Id>(id.data());
+    file.info.parent_id = ToHex(*file.parent);
+    file.info.parent_file = name;
+  }
+  RETURN_IF_ERROR(AddTables(*stored, block.offset, file));
+  return file;
+}
+
+}  // namespace stowtable::snapshot

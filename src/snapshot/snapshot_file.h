@@ -1,0 +1,37 @@
+#ifndef STOWTABLE_SNAPSHOT_SNAPSHOT_FILE_H_
+#define STOWTABLE_SNAPSHOT_SNAPSHOT_FILE_H_
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "snapshot/block_reader.h"
+#include "snapshot/part.h"
+#include "stowtable/options.h"
+
+namespace stowtable::snapshot {
+
+// One snapshot or delta. Copies share the open file and what has been checked.
+struct SnapshotFile {
+  std::shared_ptr<const BlockReader> blocks = {};
+  SnapshotInfo info = {};
+  std::optional<Id> parent = {};
+  // One for each live table, in name order.
+  std::vector<std::shared_ptr<const Part>> parts = {};
+
+  const Header& header() const { return blocks->header(); }
+  // Null if there is no such table.
+  std::shared_ptr<const Part> FindPart(const TableName& name) const;
+  // Reads every byte afresh. Advances `meter` by the entries of all parts.
+  absl::Status Check(Meter& meter) const;
+};
+
+// Reads the header, the trailer and the table blocks, and checks that the
+// blocks they describe fill the file exactly. Reads no rows.
+absl::StatusOr<SnapshotFile> OpenSnapshotFile(const std::string& path);
+
+}  // namespace stowtable::snapshot
+
+#endif  // STOWTABLE_SNAPSHOT_SNAPSHOT_FILE_H_

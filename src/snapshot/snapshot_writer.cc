@@ -1,0 +1,253 @@
+#include "snapshot/snapshot_writer.h"
+
+#include <algorithm>
+#include <bit>
+#include <filesystem>
+#include <utility>
+#include <vector>
+
+#include "base/hash.h"
+#include "base/meter.h"
+#include "base/status.h"
+#include "snapshot/block_writer.h"
+#include "snapshot/hash_index.h"
+#include "snapshot_generated.h"
+
+namespace stowtable::snapshot {
+namespace {
+
+using flatbuffers::FlatBufferBuilder;
+
+template <typename T>
+std::string_view RawBytes(const std::vector<T>& items) {
+  return {reinterpret_cast<const char*>(items.data()),
+          items.size() * sizeof(T)};
+}
+
+auto AddBytes(FlatBufferBuilder& builder, std::string_view bytes) {
+  return builder.CreateVector(reinterpret_cast<const uint8_t*>(bytes.data()),
+                              bytes.size());
+}
+
+std::string_view Finished(const FlatBufferBuilder& builder) {
+  return {reinterpret_cast<const char*>(builder.GetBufferPointer()),
+          builder.GetSize()};
+}
+
+// Writes the blocks of one table. Holds one chunk, what the index needs of one
+// segment, and a few dozen bytes for each segment so far.
+class PartWriter {
+ public:
+  PartWriter(BlockWriter& out, const TableSource& table, const WritePlan& plan)
+      : out_(out),
+        table_(table),
+        plan_(plan),
+        chunk_(LayoutOf(table.options())) {}
+
+  // Rows come in key order.
+  absl::Status Add(const Row& row) {
+    if (chunk_.bytes() + row.key.size() + row.value.size() >
+        plan_.chunk_bytes) {
+      RETURN_IF_ERROR(EndChunk());
+    }
+    if (entries_.size() + chunk_.size() == plan_.segment_entries ||
+        chunk_sizes_.size() == kMaxSegmentChunks) {
+      RETURN_IF_ERROR(EndSegment());
+    }
+    if (entries_.empty() && chunk_.size() == 0) {
+      first_key_ = row.key;
+      segment_offset_ = out_.offset();
+    }
+    chunk_.Add(row);
+    return absl::OkStatus();
+  }
+
+  // Returns the table block. `base` is null if the rows were the whole table.
+  absl::StatusOr<Extent> Finish(const TableState* base) {
+    RETURN_IF_ERROR(EndSegment());
+    const auto definition =
+        AddBytes(builder_, EncodeDefinition(table_.options()));
+    const auto segments = builder_.CreateVector(segments_);
+    const auto last_key = AddBytes(builder_, last_key_);
+    const auto state = std::bit_cast<fb::State>(table_.state());
+    const auto base_state =
+        std::bit_cast<fb::State>(base != nullptr ? *base : TableState());
+    builder_.Finish(fb::CreateSnapshotTable(
+        builder_, definition, &state, base != nullptr ? &base_state : nullptr,
+        segments, last_key));
+    return out_.Add(BlockKind::kTable, Finished(builder_));
+  }
+
+ private:
+  absl::Status EndChunk() {
+    const Batch batch = chunk_.batch();
+    if (batch.size() == 0) return absl::OkStatus();
+    const auto number = static_cast<uint16_t>(chunk_sizes_.size());
+    for (size_t i = 0; i < batch.size(); ++i) {
+      entries_.push_back({Hash(batch[i].key, out_.salt()),
+                          {static_cast<uint16_t>(i), number}});
+    }
+    const auto last = [](const Column& keys) {
+      return keys.empty() ? "" : keys[keys.size() - 1];
+    };
+    last_key_ = std::max(last(batch.keys), last(batch.removals));
+    encoded_.clear();
+    RETURN_IF_ERROR(EncodeBatch(batch, encoded_));
+    chunk_sizes_.push_back(static_cast<uint32_t>(encoded_.size()));
+    chunk_.Clear();
+    return out_.Add(BlockKind::kChunk, encoded_).status();
+  }
+
+  absl::Status EndSegment() {
+    RETURN_IF_ERROR(EndChunk());
+    if (entries_.empty()) return absl::OkStatus();
+    ASSIGN_OR_RETURN(const Extent directory,
+                     out_.Add(BlockKind::kDirectory, RawBytes(chunk_sizes_)));
+    ASSIGN_OR_RETURN(const std::vector<Bucket> index, BuildIndex(entries_));
+    RETURN_IF_ERROR(out_.Add(BlockKind::kIndex, RawBytes(index)).status());
+    // The builder would overflow at 2 GiB, and only asserts that it does not.
+    if (builder_.GetSize() > kMaxPayloadBytes) {
+      return Invalid("{} is too large for keys this long",
+                     Describe(table_.options().name()));
+    }
+    segments_.push_back(
+        fb::CreateSnapshotSegment(builder_, AddBytes(builder_, first_key_),
+                                  static_cast<uint32_t>(entries_.size()),
+                                  static_cast<uint32_t>(chunk_sizes_.size()),
+                                  directory.offset - segment_offset_,
+                                  static_cast<uint32_t>(index.size())));
+    entries_.clear();
+    chunk_sizes_.clear();
+    return absl::OkStatus();
+  }
+
+  BlockWriter& out_;
+  const TableSource& table_;
+  const WritePlan& plan_;
+
+  BatchBuffer chunk_;
+  std::string encoded_;
+
+  std::string first_key_;
+  uint64_t segment_offset_ = 0;
+  std::vector<uint32_t> chunk_sizes_;
+  std::vector<IndexEntry> entries_;
+
+  FlatBufferBuilder builder_;
+  std::vector<flatbuffers::Offset<fb::SnapshotSegment>> segments_;
+  std::string last_key_;
+};
+
+// Writes the table's changes if they are known, and otherwise all of it.
+absl::StatusOr<Extent> WriteTable(BlockWriter& out, const TableSource& table,
+                                  const WritePlan& plan, Meter& meter) {
+  const auto earlier = plan.base != nullptr
+                           ? plan.base->last().FindPart(table.options().name())
+                           : nullptr;
+  RowSourcePtr rows;
+  if (earlier != nullptr && CanFollow(earlier->summary(), table.options())) {
+    ASSIGN_OR_RETURN(rows,
+                     table.ScanChanges(earlier->summary().state.position));
+  }
+  const TableState* base = rows ? &earlier->summary().state : nullptr;
+  if (base == nullptr) {
+    ASSIGN_OR_RETURN(rows, table.Scan());
+  }
+  PartWriter part(out, table, plan);
+  for (;;) {
+    ASSIGN_OR_RETURN(const Row* row, rows->Next());
+    if (row == nullptr) return part.Finish(base);
+    RETURN_IF_ERROR(part.Add(*row));
+    RETURN_IF_ERROR(meter.Advance());
+  }
+}
+
+absl::Status WriteTrailer(BlockWriter& out, const WritePlan& plan,
+                          const SnapshotInfo& info,
+                          const std::vector<fb::SnapshotExtent>& tables) {
+  FlatBufferBuilder builder;
+  flatbuffers::Offset<flatbuffers::Vector<uint8_t>> parent_id;
+  flatbuffers::Offset<flatbuffers::Vector<uint8_t>> parent_file;
+  if (plan.base != nullptr) {
+    const Id& id = plan.base->last().header().id;
+    parent_id = builder.CreateVector(id.data(), id.size());
+    parent_file = AddBytes(builder, info.parent_file);
+  }
+  const auto label = AddBytes(builder, info.label);
+  flatbuffers::Offset<flatbuffers::Vector<const fb::SnapshotExtent*>> list;
+  if (!tables.empty()) list = builder.CreateVectorOfStructs(tables);
+  builder.Finish(fb::CreateSnapshotTrailer(builder, parent_id, parent_file,
+                                           absl::ToUnixMicros(info.time), label,
+                                           list));
+  return out.Add(BlockKind::kTrailer, Finished(builder)).status();
+}
+
+absl::Status CheckBase(const std::string& path, const Chain& base) {
+  const std::string& parent = base.last().info.path;
+  std::error_code unknown;
+  if (!std::filesystem::equivalent(ParentOf(path), ParentOf(parent), unknown)) {
+    return Invalid("the delta {} must lie in the same folder as its base {}",
+                   path, parent);
+  }
+  for (const SnapshotFile& file : base.files()) {
+    if (file.blocks->IsAt(path)) {
+      return Invalid("the delta {} would replace its own ancestor", path);
+    }
+  }
+  if (base.files().size() >= kMaxChainFiles) {
+    return Invalid(
+        "the chain of {} is at the limit of {} files; merge it, or write a "
+        "full snapshot",
+        parent, kMaxChainFiles);
+  }
+  return absl::OkStatus();
+}
+
+int64_t OrderOf(const WritePlan& plan) {
+  int64_t order = absl::ToUnixMicros(plan.time);
+  const auto exceed = [&order](int64_t other) {
+    order = std::max(order, std::min(other, INT64_MAX - 1) + 1);
+  };
+  if (plan.after) exceed(*plan.after);
+  if (plan.base != nullptr) exceed(plan.base->last().header().order);
+  return order;
+}
+
+}  // namespace
+
+absl::StatusOr<SnapshotInfo> Write(const std::string& path,
+                                   const TableSources& tables,
+                                   const WritePlan& plan) {
+  if (plan.label.size() > kMaxLabelBytes) {
+    return Invalid("the label is past the limit of {} bytes", kMaxLabelBytes);
+  }
+  SnapshotInfo info{.path = path,
+                    .id = ToHex(plan.id),
+                    .time = absl::FromUnixMicros(absl::ToUnixMicros(plan.time)),
+                    .label = plan.label};
+  int64_t total = 0;  // stays unknown for a delta
+  if (plan.base != nullptr) {
+    RETURN_IF_ERROR(CheckBase(path, *plan.base));
+    const SnapshotInfo& parent = plan.base->last().info;
+    info.parent_id = parent.id;
+    info.parent_file = std::filesystem::path(parent.path).filename();
+  } else {
+    for (const auto& table : tables) total += table->state().rows;
+  }
+  Meter meter(plan.progress, total);
+  RETURN_IF_ERROR(meter.Advance(0));
+
+  ASSIGN_OR_RETURN(PendingFile file, PendingFile::Create(path));
+  BlockWriter out(std::move(file), plan.id, OrderOf(plan));
+  std::vector<fb::SnapshotExtent> blocks;
+  for (const auto& table : tables) {
+    ASSIGN_OR_RETURN(const Extent block, WriteTable(out, *table, plan, meter));
+    blocks.emplace_back(block.offset, block.size);
+  }
+  RETURN_IF_ERROR(WriteTrailer(out, plan, info, blocks));
+  info.bytes = out.offset();
+  RETURN_IF_ERROR(out.Publish());
+  return info;
+}
+
+}  // namespace stowtable::snapshot

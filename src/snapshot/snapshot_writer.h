@@ -1,0 +1,49 @@
+#ifndef STOWTABLE_SNAPSHOT_SNAPSHOT_WRITER_H_
+#define STOWTABLE_SNAPSHOT_SNAPSHOT_WRITER_H_
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "batch/source.h"
+#include "snapshot/chain.h"
+#include "stowtable/options.h"
+
+namespace stowtable::snapshot {
+
+struct WritePlan {
+  Id id = NewId();
+  absl::Time time = absl::UnixEpoch();
+  // The Header::order that this one must exceed, besides its parent's.
+  std::optional<int64_t> after = {};
+  std::string label = {};
+  // For a delta. Lies in the same folder as the new file.
+  const Chain* base = nullptr;
+  Progress progress = {};
+
+  // What a lookup must read and check the first time that it touches a row.
+  size_t chunk_bytes = size_t{32} << 10;
+  // Bounds the writer's memory, at 23 bytes each.
+  size_t segment_entries = size_t{1} << 19;
+
+  // Takes the id and the place in the folder of a file with the same tables.
+  void StandInFor(const SnapshotFile& file) {
+    id = file.header().id;
+    time = file.info.time;
+    after = std::max(file.header().order, INT64_MIN + 1) - 1;
+    if (label.empty()) label = file.info.label;
+  }
+};
+
+// Writes a snapshot that appears whole and synced, or not at all.
+// INVALID_ARGUMENT if a delta would lie apart from its parent, replace one of
+// its ancestors or make their chain too long.
+absl::StatusOr<SnapshotInfo> Write(const std::string& path,
+                                   const TableSources& tables,
+                                   const WritePlan& plan);
+
+}  // namespace stowtable::snapshot
+
+#endif  // STOWTABLE_SNAPSHOT_SNAPSHOT_WRITER_H_

@@ -1,0 +1,57 @@
+// What stands behind a View, and the store's ways to make and read one.
+
+#ifndef STOWTABLE_STORE_VIEW_STATE_H_
+#define STOWTABLE_STORE_VIEW_STATE_H_
+
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/time/time.h"
+#include "batch/source.h"
+#include "store/published.h"
+#include "stowtable/view.h"
+
+namespace stowtable::snapshot {
+class Chain;
+}  // namespace stowtable::snapshot
+
+namespace stowtable::internal {
+
+// Tables at one instant.
+struct ViewContent {
+  TableSources tables = {};
+  absl::Time time = {};
+  std::shared_ptr<const snapshot::Chain> chain = {};  // null for a store
+};
+
+class ViewState {
+ public:
+  ViewState(const std::shared_ptr<const ViewContent>& first, std::string path)
+      : content(first), folder(std::move(path)) {}
+
+  Published<ViewContent> content;
+  const std::string folder;  // empty unless Refresh follows one
+};
+
+// A store's view. Snapshots written from it carry `time`.
+View MakeView(TableSources tables, absl::Time time);
+
+std::shared_ptr<const ViewContent> ContentOf(const View& view);
+
+// The named tables, once each and in name order; all if `names` is empty.
+// NOT_FOUND names a missing one.
+absl::StatusOr<TableSources> SelectTables(const View& view,
+                                          const std::vector<TableName>& names);
+
+// The newest chain in `folder` that passes Verify, or NOT_FOUND. Adds to
+// `skipped` one message for each file passed over. Refresh does not move it.
+absl::StatusOr<View> OpenNewestVerified(const std::string& folder,
+                                        const Progress& progress,
+                                        std::vector<std::string>& skipped);
+
+}  // namespace stowtable::internal
+
+#endif  // STOWTABLE_STORE_VIEW_STATE_H_
