@@ -33,3 +33,5 @@ foreach(layer base batch dense storage snapshot store ops formats)
   add_subdirectory(${layer})
 endforeach()
 stowtable_unity_by_folder(stowtable)
+
+add_subdirectory(c)

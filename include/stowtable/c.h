@@ -11,8 +11,8 @@
  *   Handles may be freed in any order, and freeing NULL does nothing.
  * - Stores, tables and views are safe to use from any threads at once. Any
  *   other handle belongs to one thread at a time, unless it is only read.
- * - No pointer argument is kept after the call. Options may be NULL, for the
- *   defaults, wherever the comment says so. */
+ * - No pointer argument is kept after the call, and none may be NULL unless a
+ *   comment says so. Calls that can fail check for that. */
 
 #ifndef STOWTABLE_C_H_
 #define STOWTABLE_C_H_

@@ -4,8 +4,9 @@ include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 
 set(package_dir "${CMAKE_INSTALL_LIBDIR}/cmake/stowtable")
-install(TARGETS stowtable EXPORT stowtable-targets
+install(TARGETS stowtable stowtable_c EXPORT stowtable-targets
   ARCHIVE COMPONENT library
+  LIBRARY COMPONENT library
   INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
 install(DIRECTORY include/stowtable TYPE INCLUDE COMPONENT library)
 install(EXPORT stowtable-targets NAMESPACE stowtable:: FILE stowtableTargets.cmake

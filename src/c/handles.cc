@@ -1,0 +1,98 @@
+#include "c/handles.h"
+
+#include <cmath>
+#include <new>
+
+namespace stowtable::bindings {
+namespace {
+
+static_assert(STOWTABLE_BOOL == static_cast<int>(DType::kBool) &&
+              STOWTABLE_STRING == static_cast<int>(DType::kString));
+static_assert(STOWTABLE_DATA_LOSS == static_cast<int>(Code::kDataLoss));
+
+stowtable_error* OutOfMemory() {
+  // Short enough to lie within the string object.
+  static stowtable_error error{STOWTABLE_RESOURCE_EXHAUSTED, "out of memory"};
+  return &error;
+}
+
+}  // namespace
+
+stowtable_error* NewError(int code, std::string_view message) noexcept {
+  try {
+    return new stowtable_error{code, std::string(message)};
+  } catch (const std::bad_alloc&) {
+    return OutOfMemory();
+  }
+}
+
+stowtable_error* ErrorOfException(const std::exception& exception) noexcept {
+  if (dynamic_cast<const std::bad_alloc*>(&exception) != nullptr ||
+      dynamic_cast<const std::length_error*>(&exception) != nullptr) {
+    return OutOfMemory();
+  }
+  int code = STOWTABLE_INTERNAL;
+  if (dynamic_cast<const Misuse*>(&exception) != nullptr) {
+    code = STOWTABLE_INVALID_ARGUMENT;
+  } else if (const auto* held = dynamic_cast<const Deferred*>(&exception)) {
+    code = held->code;
+  }
+  return NewError(code, exception.what());
+}
+
+std::string_view Bytes(stowtable_string text) {
+  if (text.size == 0) return {};
+  return {&Need(text.data), text.size};
+}
+
+DType DTypeOf(int dtype) {
+  if (dtype < STOWTABLE_BOOL || dtype > STOWTABLE_STRING) {
+    throw Misuse(fmt::format("unknown dtype {}", dtype));
+  }
+  return static_cast<DType>(dtype);
+}
+
+absl::Duration DurationOf(double seconds) {
+  if (std::isnan(seconds)) throw Misuse("a duration is NaN");
+  return absl::Seconds(seconds);
+}
+
+Input::Input(stowtable_elements elements)
+    : elements_(DTypeOf(elements.dtype), elements.data, elements.size) {
+  if (elements.size > 0) Need(static_cast<const char*>(elements.data));
+  if (elements.dtype != STOWTABLE_STRING) return;
+  const auto* strings = static_cast<const stowtable_string*>(elements.data);
+  strings_.reserve(elements.size);
+  for (size_t i = 0; i < elements.size; ++i) {
+    strings_.push_back(Bytes(strings[i]));
+  }
+  elements_ = strings_;
+}
+
+}  // namespace stowtable::bindings
+
+int stowtable_abi_minor() { return STOWTABLE_ABI_MINOR; }
+
+const char* stowtable_version() { return STOWTABLE_VERSION; }
+
+int stowtable_error_code(const stowtable_error* error) {
+  return error == nullptr ? STOWTABLE_OK : error->code;
+}
+
+const char* stowtable_error_message(const stowtable_error* error) {
+  return error == nullptr ? "" : error->message.c_str();
+}
+
+void stowtable_error_free(stowtable_error* error) {
+  if (error != stowtable::bindings::OutOfMemory()) delete error;
+}
+
+stowtable_string stowtable_str(const char* text) {
+  return stowtable::bindings::ToC(text == nullptr ? "" : text);
+}
+
+stowtable_error* stowtable_buffer_new(stowtable_buffer** buffer) {
+  return stowtable::bindings::New(buffer);
+}
+
+void stowtable_buffer_free(stowtable_buffer* buffer) { delete buffer; }

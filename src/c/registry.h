@@ -1,0 +1,55 @@
+// The stores that this process has open through a binding. A directory can be
+// opened only once, yet a Python program and the TensorFlow ops within it each
+// ask for it by path, so they share one Store through leases.
+
+#ifndef STOWTABLE_C_REGISTRY_H_
+#define STOWTABLE_C_REGISTRY_H_
+
+#include <atomic>
+#include <memory>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "stowtable/store.h"
+
+namespace stowtable::bindings {
+
+struct Registry;
+
+// One user's share of an open store. Thread-safe.
+class Lease {
+ public:
+  // Opens the store, or joins those who have. Joining is FAILED_PRECONDITION if
+  // `options` asks for something that the open store does not give. Stores that
+  // are still leased at exit are closed then.
+  static absl::StatusOr<std::unique_ptr<Lease>> Take(
+      const std::string& path, const StoreOptions& options);
+
+  Lease(const Lease&) = delete;
+  Lease& operator=(const Lease&) = delete;
+  ~Lease() { Release().IgnoreError(); }
+
+  const Store& store() const { return store_; }
+  const std::string& path() const { return path_; }
+  bool released() const { return registry_ == nullptr; }
+
+  // Closes the store if this is its last lease, and otherwise syncs it. Does
+  // nothing a second time, or in a child of fork().
+  absl::Status Release();
+
+ private:
+  Lease(std::string path, Store store)
+      : path_(std::move(path)), store_(std::move(store)) {}
+
+  const std::string path_;
+  const Store store_;
+  // Null unless the lease is counted there.
+  std::atomic<Registry*> registry_ = nullptr;
+};
+
+// View::Open, which also takes the path of a leased store.
+absl::StatusOr<View> OpenView(const std::string& path);
+
+}  // namespace stowtable::bindings
+
+#endif  // STOWTABLE_C_REGISTRY_H_
