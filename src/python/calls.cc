@@ -1,0 +1,100 @@
+#include "python/calls.h"
+
+#include <cxxabi.h>
+#include <unistd.h>
+
+#include <chrono>
+#include <exception>
+
+#include "python/convert.h"
+#include "stowtable/c.h"
+
+namespace stowtable::python {
+namespace {
+
+// Taking the GIL from a busy thread costs milliseconds.
+constexpr std::chrono::milliseconds kSignalCheckInterval(100);
+
+thread_local bool in_callback = false;
+
+}  // namespace
+
+void WithoutGil(absl::FunctionRef<void()> body) {
+  PyThreadState* thread = PyEval_SaveThread();
+  std::exception_ptr thrown;
+  try {
+    try {
+      body();
+    } catch (const std::exception&) {
+      thrown = std::current_exception();
+    }
+    PyEval_RestoreThread(thread);
+  } catch (const abi::__forced_unwind&) {
+    // Python ends a daemon thread that wants the GIL during shutdown. The
+    // library's locks are free by now; unwinding further would abort.
+    while (true) pause();
+  }
+  if (thrown) std::rethrow_exception(thrown);
+}
+
+void Check(const absl::Status& status) {
+  if (PyErr_Occurred() == nullptr) {
+    if (status.ok()) return;
+    nb::module_::import_("stowtable._errors")
+        .attr("raise_status")(status.raw_code(), ToPython(Message(status)));
+  }
+  throw nb::python_error();
+}
+
+void RefuseInCallback() {
+  if (!in_callback) return;
+  Check(absl::FailedPreconditionError(
+      "inside a transaction or a progress function, stores can only be "
+      "read by key"));
+}
+
+bool Callback(absl::FunctionRef<bool()> body) {
+  // Not a scoped guard: a thread that Python is ending has no GIL to release.
+  const PyGILState_STATE state = PyGILState_Ensure();
+  const bool was_in_callback = std::exchange(in_callback, true);
+  bool go_on = false;
+  try {
+    go_on = PyErr_Occurred() == nullptr && body();
+  } catch (nb::python_error& error) {
+    error.restore();
+  } catch (const std::exception& error) {
+    PyErr_SetString(PyExc_RuntimeError, error.what());
+  }
+  in_callback = was_in_callback;
+  PyGILState_Release(state);
+  return go_on;
+}
+
+Progress ProgressOf(nb::handle function) {
+  using Clock = std::chrono::steady_clock;
+  const bool given = !function.is_none();
+  return [function, given, next_check = Clock::time_point()](
+             int64_t done, int64_t total) mutable {
+    if (!given && Clock::now() < next_check) return true;
+    next_check = Clock::now() + kSignalCheckInterval;
+    return Callback([&] {
+      return PyErr_CheckSignals() == 0 &&
+             !(given && function(done, total).is(nb::handle(Py_False)));
+    });
+  };
+}
+
+}  // namespace stowtable::python
+
+// The package's own plumbing. _core.pyi describes it, and the modules beside
+// that check every argument's type and shape before it gets here.
+NB_MODULE(_core, module) {
+  namespace python = stowtable::python;
+  // Handles that daemon threads hold at exit are no fault.
+  nanobind::set_leak_warnings(false);
+  module.attr("version") = stowtable_version();
+  python::BindTables(module);
+  python::BindStores(module);
+  python::BindFormats(module);
+  python::BindOps(module);
+}

@@ -1,0 +1,286 @@
+#include "python/convert.h"
+
+#include <cmath>
+#include <initializer_list>
+
+#include "absl/time/clock.h"
+
+namespace stowtable::python {
+namespace {
+
+constexpr const char* kEscapeErrors = "surrogateescape";
+
+nb::object Owned(PyObject* result) {
+  if (result == nullptr) throw nb::python_error();
+  return nb::steal(result);
+}
+
+// The bytes lie in `text`, or in a new object that is added to `owners`.
+std::string_view BytesIn(PyObject* text, std::vector<nb::object>& owners) {
+  if (PyUnicode_Check(text)) {
+    Py_ssize_t size = 0;
+    if (const char* data = PyUnicode_AsUTF8AndSize(text, &size)) {
+      return {data, static_cast<size_t>(size)};
+    }
+    PyErr_Clear();
+    owners.push_back(
+        Owned(PyUnicode_AsEncodedString(text, "utf-8", kEscapeErrors)));
+    text = owners.back().ptr();
+  }
+  if (!PyBytes_Check(text)) {
+    PyErr_Format(PyExc_TypeError, "expected str or bytes, not %s",
+                 Py_TYPE(text)->tp_name);
+    throw nb::python_error();
+  }
+  return {PyBytes_AS_STRING(text), static_cast<size_t>(PyBytes_GET_SIZE(text))};
+}
+
+// One entry of a report.
+struct Field {
+  template <typename T>
+  Field(const char* field_name, const T& member) : name(field_name) {
+    if constexpr (std::is_arithmetic_v<T>) {
+      value = nb::cast(member);
+    } else if constexpr (std::is_base_of_v<nb::object, T>) {
+      value = member;
+    } else if constexpr (std::is_enum_v<T> && !std::is_same_v<T, DType>) {
+      value = nb::cast(static_cast<int>(member));
+    } else {
+      value = ToPython(member);
+    }
+  }
+  const char* name;
+  nb::object value;
+};
+
+nb::object Report(std::initializer_list<Field> fields) {
+  nb::dict out;
+  for (const Field& field : fields) out[field.name] = field.value;
+  return out;
+}
+
+}  // namespace
+
+std::string TextOf(nb::handle text) {
+  std::vector<nb::object> owners;
+  return std::string(BytesIn(text.ptr(), owners));
+}
+
+int64_t IntOf(nb::handle number) {
+  const int64_t value = PyLong_AsLongLong(number.ptr());
+  if (value == -1 && PyErr_Occurred() != nullptr) throw nb::python_error();
+  return value;
+}
+
+bool BoolOf(nb::handle value) { return static_cast<bool>(nb::bool_(value)); }
+
+double FloatOf(nb::handle number) {
+  const double value = PyFloat_AsDouble(number.ptr());
+  if (value == -1 && PyErr_Occurred() != nullptr) throw nb::python_error();
+  return value;
+}
+
+DType DTypeOf(nb::handle name) {
+  const std::optional<DType> dtype = ParseDType(TextOf(name));
+  if (!dtype) throw nb::value_error("unknown dtype");
+  return *dtype;
+}
+
+Shape ShapeOf(nb::handle sizes) { return VectorOf(sizes, IntOf); }
+
+absl::Duration DurationOf(nb::handle seconds) {
+  return absl::Seconds(FloatOf(seconds));
+}
+
+WriteOptions WriteOptionsOf(double timeout_seconds) {
+  if (std::isinf(timeout_seconds)) return {};
+  return {.deadline = absl::Now() + absl::Seconds(timeout_seconds)};
+}
+
+TableName NameOf(nb::handle name) {
+  return {TextOf(name[0]), TextOf(name[1]),
+          BoolOf(name[2]) ? Namespace::kSparseMaps : Namespace::kTables};
+}
+
+TableOptions TableOptionsOf(nb::handle fields) {
+  const TableName name = NameOf(fields["name"]);
+  TableOptions options = {
+      .container = name.container,
+      .shared_name = name.shared_name,
+      .key_dtype = DTypeOf(fields["key_dtype"]),
+      .value_dtype = DTypeOf(fields["value_dtype"]),
+      .key_shape = ShapeOf(fields["key_shape"]),
+      .value_shape = ShapeOf(fields["value_shape"]),
+      .initial_num_buckets = IntOf(fields["initial_num_buckets"]),
+      .max_load_factor = static_cast<float>(FloatOf(fields["max_load_factor"])),
+      .time_to_live = DurationOf(fields["time_to_live"]),
+      .space = name.space,
+  };
+  for (const auto [key, value] : nb::cast<nb::dict>(fields["attributes"])) {
+    options.attributes[TextOf(key)] = TextOf(value);
+  }
+  return options;
+}
+
+nb::object ToPython(std::string_view text) {
+  return Owned(
+      PyUnicode_DecodeUTF8(text.data(), std::ssize(text), kEscapeErrors));
+}
+
+nb::object ToPython(DType dtype) { return ToPython(DTypeName(dtype)); }
+
+nb::object ToPython(absl::Time time) {
+  return ToPython(time - absl::UnixEpoch());
+}
+
+nb::object ToPython(absl::Duration duration) {
+  if (absl::AbsDuration(duration) == absl::InfiniteDuration())
+    return nb::none();
+  return nb::float_(absl::ToDoubleSeconds(duration));
+}
+
+nb::object ToPython(const absl::Status& status) {
+  if (status.ok()) return nb::none();
+  return ToPython(Message(status));
+}
+
+nb::object ToPython(const Shape& shape) {
+  nb::list sizes;
+  for (const int64_t size : shape) sizes.append(size);
+  return nb::tuple(sizes);
+}
+
+nb::object ToPython(const TableName& name) {
+  return nb::make_tuple(ToPython(name.container), ToPython(name.shared_name),
+                        name.space == Namespace::kSparseMaps);
+}
+
+nb::object ToPython(const TableOptions& options) {
+  nb::dict attributes;
+  for (const auto& [key, value] : options.attributes) {
+    attributes[ToPython(key)] = ToPython(value);
+  }
+  return Report({{"name", options.name()},
+                 {"key_dtype", options.key_dtype},
+                 {"value_dtype", options.value_dtype},
+                 {"key_shape", options.key_shape},
+                 {"value_shape", options.value_shape},
+                 {"initial_num_buckets", options.initial_num_buckets},
+                 {"max_load_factor", options.max_load_factor},
+                 {"time_to_live", options.time_to_live},
+                 {"attributes", attributes}});
+}
+
+nb::object ToPython(const TableInfo& info) {
+  nb::object out = ToPython(info.options);
+  out["rows"] = info.rows;
+  out["last_write"] = ToPython(info.last_write);
+  return out;
+}
+
+nb::object ToPython(const SnapshotInfo& info) {
+  return Report({{"path", info.path},
+                 {"id", info.id},
+                 {"parent_id", info.parent_id},
+                 {"parent_file", info.parent_file},
+                 {"time", info.time},
+                 {"label", info.label},
+                 {"bytes", info.bytes}});
+}
+
+nb::object ToPython(const TableStats& stats) {
+  return Report({{"name", stats.name},
+                 {"rows", stats.rows},
+                 {"resident_rows", stats.resident_rows},
+                 {"buckets", stats.buckets},
+                 {"memory_bytes", stats.memory_bytes},
+                 {"disk_bytes", stats.disk_bytes},
+                 {"journal_bytes", stats.journal_bytes},
+                 {"hits", stats.hits},
+                 {"misses", stats.misses},
+                 {"evictions", stats.evictions},
+                 {"folds", stats.folds},
+                 {"warm", stats.warm}});
+}
+
+nb::object ToPython(const StoreStats& stats) {
+  return Report({{"tables", stats.tables},
+                 {"memory_bytes", stats.memory_bytes},
+                 {"disk_bytes", stats.disk_bytes},
+                 {"journal_bytes", stats.journal_bytes},
+                 {"syncs", stats.syncs},
+                 {"stalls", stats.stalls},
+                 {"stall_time", stats.stall_time},
+                 {"last_snapshot_age", stats.last_snapshot_age},
+                 {"write_error", stats.write_error},
+                 {"background_error", stats.background_error}});
+}
+
+nb::object ToPython(const RecoveredTable& table) {
+  return Report({{"name", table.name},
+                 {"source", table.source},
+                 {"rows", table.rows},
+                 {"as_of", table.as_of},
+                 {"snapshot", table.snapshot},
+                 {"damage", table.damage}});
+}
+
+nb::object ToPython(const RecoveryReport& report) {
+  return Report({{"needed", report.needed},
+                 {"damage", report.damage},
+                 {"set_aside", report.set_aside},
+                 {"tables", report.tables},
+                 {"skipped_snapshots", report.skipped_snapshots}});
+}
+
+nb::object ToPython(const TableDiff& diff) {
+  nb::list keys;
+  for (const TableDiff::Key& key : diff.first_keys) {
+    keys.append(nb::make_tuple(ToPython(key.key.dtype()),
+                               ToPython(key.key, false),
+                               static_cast<int>(key.change)));
+  }
+  return Report({{"name", diff.name},
+                 {"kind", diff.kind},
+                 {"same", diff.same},
+                 {"changed", diff.changed},
+                 {"only_left", diff.only_left},
+                 {"only_right", diff.only_right},
+                 {"first_keys", keys}});
+}
+
+nb::object ToPython(const Array& array, bool as_bytes) {
+  if (array.dtype() != DType::kString) {
+    return nb::bytearray(array.data(), array.size() * DTypeSize(array.dtype()));
+  }
+  nb::list out;
+  for (const std::string& text : array.as<std::string>()) {
+    out.append(as_bytes ? nb::bytes(text.data(), text.size()) : ToPython(text));
+  }
+  return out;
+}
+
+Buffer::Buffer(nb::handle array, bool writable) {
+  if (PyObject_GetBuffer(array.ptr(), &view_,
+                         writable ? PyBUF_WRITABLE : PyBUF_SIMPLE) != 0) {
+    throw nb::python_error();
+  }
+}
+
+Input::Input(nb::handle data, DType dtype) {
+  if (dtype != DType::kString) {
+    const auto bytes = numbers_.emplace(data, false).as<const char>();
+    elements_ = {dtype, bytes.data(), bytes.size() / DTypeSize(dtype)};
+    return;
+  }
+  // Another thread could empty a list, and so free its strings.
+  PyObject* items =
+      owners_.emplace_back(Owned(PySequence_Tuple(data.ptr()))).ptr();
+  strings_.reserve(PyTuple_GET_SIZE(items));
+  for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(items); ++i) {
+    strings_.push_back(BytesIn(PyTuple_GET_ITEM(items, i), owners_));
+  }
+  elements_ = strings_;
+}
+
+}  // namespace stowtable::python

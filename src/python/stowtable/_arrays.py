@@ -1,0 +1,209 @@
+"""Users' keys and values as the extension wants them, and back.
+
+The extension takes numbers as a contiguous, aligned, native array of exactly
+the table's dtype, and strings as a flat sequence.
+"""
+
+import functools
+import operator
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from ._errors import InvalidArgumentError
+
+Array: TypeAlias = NDArray[Any]
+Shape: TypeAlias = tuple[int, ...]
+
+_NUMBER_DTYPES = frozenset(
+    "bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 "
+    "float16 bfloat16 float32 float64 complex64 complex128".split()
+)
+# From here on, a float64 no longer tells neighbouring integers apart.
+_EXACT_FLOAT_LIMIT = 2.0**53
+
+
+def dtype_name(dtype: DTypeLike) -> str:
+    """The library's name for a dtype, a type, or a name."""
+    if isinstance(dtype, str) and dtype in ("string", "bfloat16"):
+        return dtype
+    parsed = np.dtype(dtype)
+    if parsed.kind in "OSUT":
+        return "string"
+    if parsed.name not in _NUMBER_DTYPES:
+        raise TypeError(f"a table cannot hold {parsed}")
+    return parsed.name
+
+
+@functools.cache
+def numpy_dtype(name: str) -> np.dtype[Any]:
+    if name != "bfloat16":
+        return np.dtype(object if name == "string" else name)
+    try:
+        import ml_dtypes
+    except ImportError as error:
+        raise ImportError("bfloat16 needs the ml_dtypes package") from error
+    return np.dtype(ml_dtypes.bfloat16)
+
+
+def from_core(data: Any, dtype: str, shape: Shape) -> Array:
+    """An array over the bytearray or list that the extension returned."""
+    if dtype == "string":
+        return np.array(data, dtype=object).reshape(shape)
+    return np.frombuffer(data, numpy_dtype(dtype)).reshape(shape)
+
+
+def hashable(item: Any) -> Any:
+    """A key from `tolist` with tuples for its lists."""
+    return tuple(map(hashable, item)) if isinstance(item, list) else item
+
+
+@dataclass(frozen=True)
+class Column:
+    """The keys or the values of a table."""
+
+    role: str
+    dtype: str
+    shape: Shape
+
+    def convert(self, data: Any) -> tuple[Any, Shape]:
+        """The elements for the extension, and the shape that they came in."""
+        if self.dtype == "string":
+            return self._strings(data)
+        dtype = numpy_dtype(self.dtype)
+        if type(data) is not np.ndarray or data.dtype != dtype:
+            data = self._numbers(data, dtype)
+        flags = data.flags
+        if not (flags.c_contiguous and flags.aligned):
+            data = data.copy(order="C")
+        return data, data.shape
+
+    def batch(self, data: Any) -> tuple[Any, Shape]:
+        """The elements of any batch of items, and the batch's shape."""
+        data, shape = self.convert(data)
+        if not self.shape:
+            return data, shape
+        if shape[-len(self.shape) :] == self.shape:
+            return data, shape[: -len(self.shape)]
+        if shape == (0,):
+            return data, shape
+        raise InvalidArgumentError(
+            f"the shape of the {self.role} must end in {self.shape}, not be {shape}"
+        )
+
+    def matching(self, data: Any, batch: Shape) -> Any:
+        """The elements of one item for each place in `batch`."""
+        data, shape = self.convert(data)
+        if shape != batch + self.shape and not (shape == (0,) and 0 in batch):
+            raise InvalidArgumentError(
+                f"the {self.role} must have the shape {batch + self.shape}, not {shape}"
+            )
+        return data
+
+    def _strings(self, data: Any) -> tuple[Any, Shape]:
+        if isinstance(data, str | bytes):
+            return (data,), ()
+        if isinstance(data, list | tuple) and data and type(data[0]) in (str, bytes):
+            return data, (len(data),)
+        self._refuse_gaps(data)
+        # Not NumPy's own string dtypes, which drop trailing NULs.
+        array = np.asarray(data, dtype=object)
+        return array.ravel().tolist(), array.shape
+
+    def _numbers(self, data: Any, dtype: np.dtype[Any]) -> Array:
+        self._refuse_gaps(data)
+        array = np.asarray(data)
+        if array.size == 0:
+            return np.empty(array.shape, dtype)
+        if array.dtype == dtype:
+            return array
+        if array.dtype.kind == "O":
+            data = array.tolist()
+            array = np.asarray(data)
+        if array.dtype.type.__name__ == "bfloat16":
+            array = array.astype(np.float32)
+
+        plain = _is_plain_python(data)
+        kind = array.dtype.kind
+        if dtype.kind in "iub":
+            # NumPy makes floats or objects of integers that share no dtype.
+            untyped = plain or isinstance(data, list | tuple)
+            if untyped and (kind == "O" or (kind == "f" and _is_huge(array))):
+                return self._big_integers(data, dtype)
+            if kind == "f" and self.role == "keys":
+                raise TypeError(f"keys must be {dtype}, not {array.dtype}")
+        if kind not in ("biufc" if dtype.kind == "c" else "biuf"):
+            raise TypeError(f"{self.role} must be {dtype}, not {array.dtype}")
+        return self._cast(array, dtype, rounding=plain and kind in "fc")
+
+    def _big_integers(self, data: Any, dtype: np.dtype[Any]) -> Array:
+        items = np.asarray(data, dtype=object)
+        integers = [operator.index(item) for item in items.flat]
+        low, high = _range_of(dtype)
+        for integer in integers:
+            if not low <= integer <= high:
+                raise self._lossy(integer, dtype)
+        return np.array(integers, dtype).reshape(items.shape)
+
+    def _cast(self, array: Array, dtype: np.dtype[Any], rounding: bool) -> Array:
+        """Casts if every element survives, or is only rounded and may be."""
+        with np.errstate(all="ignore"):
+            cast = array.astype(dtype, order="C")
+            if _always_exact(array.dtype, dtype):
+                return cast
+            if array.dtype.kind in "iu" and dtype.kind in "iub":
+                low, high = _range_of(dtype)
+                for extreme in int(array.min()), int(array.max()):
+                    if not low <= extreme <= high:
+                        raise self._lossy(extreme, dtype)
+                return cast
+            after = cast.astype(np.float32) if self.dtype == "bfloat16" else cast
+            if rounding and dtype.kind not in "iub":
+                kept = np.isfinite(after) == np.isfinite(array)
+            else:
+                # These hold every 64-bit integer; float64 does not.
+                wide = np.clongdouble if dtype.kind == "c" else np.longdouble
+                kept = after.astype(wide) == array.astype(wide)
+                kept |= np.isnan(after) & np.isnan(array)
+        if not kept.all():
+            raise self._lossy(array[~kept].flat[0], dtype)
+        return cast
+
+    def _lossy(self, element: object, dtype: np.dtype[Any]) -> Exception:
+        return InvalidArgumentError(
+            f"{dtype} cannot hold {element}, which is among the {self.role}; "
+            "use astype first if it may change"
+        )
+
+    def _refuse_gaps(self, data: Any) -> None:
+        """NumPy would replace masked elements and Arrow's nulls by numbers."""
+        nulls = getattr(data, "null_count", 0)
+        masked = hasattr(data, "mask") and np.ma.is_masked(data)
+        if masked or (isinstance(nulls, int) and nulls > 0):
+            raise InvalidArgumentError(f"some of the {self.role} are null or masked")
+
+
+def _is_plain_python(data: Any) -> bool:
+    """Whether `data` is numbers in lists, with no dtype of its own."""
+    while isinstance(data, list | tuple):
+        data = data[0]
+    return isinstance(data, int | float | complex)
+
+
+def _is_huge(floats: Array) -> bool:
+    return bool((np.abs(floats) >= _EXACT_FLOAT_LIMIT).any())
+
+
+def _range_of(dtype: np.dtype[Any]) -> tuple[int, int]:
+    if dtype.kind == "b":
+        return 0, 1
+    return np.iinfo(dtype).min, np.iinfo(dtype).max
+
+
+def _always_exact(source: np.dtype[Any], target: np.dtype[Any]) -> bool:
+    # NumPy also calls int64 to float64 safe.
+    if source.kind in "iu" and source.itemsize == 8 and target.kind not in "iu":
+        return False
+    return bool(np.can_cast(source, target, "safe"))

@@ -1,0 +1,340 @@
+"""Stores: opening, restoring and recovering them, and what they hold."""
+
+import contextlib
+import os
+from collections.abc import Iterable, Sequence
+from typing import Any, Unpack
+
+from numpy.typing import DTypeLike
+
+from . import _core
+from ._arrays import dtype_name
+from ._errors import NotFoundError
+from ._options import (
+    AutoSnapshots,
+    Definition,
+    Durability,
+    Duration,
+    LoadMode,
+    ManualClock,
+    OnDuplicate,
+    OpenMode,
+    Path,
+    Progress,
+    Tables,
+    Text,
+    choice,
+    count,
+    definition_fields,
+    load_fields,
+    path_bytes,
+    seconds,
+    shape_of,
+    table_names,
+)
+from ._reports import ImportResult, RecoveryReport, StoreStats, TableOptions, report
+from ._table import Table
+from ._view import TableSet, View
+from ._writes import Commit, Loader
+
+
+class Store(TableSet):
+    """One directory of tables. Safe to use from any threads at once.
+
+    It stays open until `close`, until neither it nor any of its tables is
+    referred to, or until exit.
+    """
+
+    def __init__(self, core: _core.Store) -> None:
+        self._core = core
+
+    @property
+    def _source(self) -> _core.Store:
+        return self._core
+
+    @property
+    def path(self) -> str:
+        """Absolute, and without links."""
+        return self._core.path()
+
+    @property
+    def closed(self) -> bool:
+        return self._core.closed()
+
+    def __repr__(self) -> str:
+        return f"<stowtable.Store {self.path!r}{' (closed)' * self.closed}>"
+
+    def close(self) -> None:
+        """Syncs, and frees the directory unless this process has it open twice.
+
+        Raises why writes had stopped, if they had. Closing again does nothing.
+        """
+        self._core.close()
+
+    def sync(self) -> None:
+        """Makes every write that has returned survive a power cut."""
+        self._core.sync()
+
+    def compact(self) -> None:
+        """Removes expired rows, folds the journals and gives back disk space."""
+        self._core.compact()
+
+    def stats(self) -> StoreStats:
+        return report(StoreStats, self._core.stats())
+
+    def prometheus_text(self) -> str:
+        """`stats` in the Prometheus text format."""
+        return self._core.prometheus_text()
+
+    def table(
+        self,
+        name: Text,
+        *,
+        container: Text = "",
+        mode: OpenMode = "create_if_missing",
+        sparse_map: bool = False,
+        **definition: Unpack[Definition],
+    ) -> Table:
+        """Opens or creates a table; with no definition, opens an existing one.
+
+        A definition's dtypes (by default int64 and float32), its shapes (by
+        default scalars) and any time_to_live must be those of a table that
+        exists. The rest counts only when the table is created.
+        """
+        number = choice("mode", mode, OpenMode)
+        if not definition and mode != "must_be_new":
+            return Table(self._core.get_table((container, name, sparse_map)))
+        fields = definition_fields((container, name, sparse_map), definition)
+        return Table(self._core.open_table(fields, number, False))
+
+    def private_table(self, **definition: Unpack[Definition]) -> Table:
+        """A new table with no name, which goes with its last reference."""
+        fields = definition_fields(("", "", False), definition)
+        return Table(self._core.open_table(fields, 0, True))
+
+    def drop_table(
+        self, name: Text, *, container: Text = "", sparse_map: bool = False
+    ) -> None:
+        self._core.drop_table((container, name, sparse_map))
+
+    def reset_container(self, container: Text) -> None:
+        """Drops every table and sparse map in exactly this container."""
+        self._core.reset_container(container)
+
+    def commit(self, *, timeout: Duration | None = None) -> Commit:
+        """Starts gathering writes to several tables."""
+        return Commit(self._core, timeout)
+
+    def view(self) -> View:
+        """Every table as it is now. Holds disk space until it is gone."""
+        return View(self._core.view())
+
+    def restore(
+        self,
+        snapshot: Path,
+        *,
+        tables: Tables | None = None,
+        progress: Progress | None = None,
+    ) -> None:
+        """Makes these tables, or the whole store, what the snapshot holds.
+
+        Without `tables`, those that the snapshot lacks are dropped.
+        """
+        fields = {"tables": table_names(tables), "progress": progress}
+        self._core.restore(path_bytes(snapshot), fields)
+
+    def load(
+        self,
+        name: Text,
+        *,
+        container: Text = "",
+        mode: LoadMode = "create",
+        on_duplicate: OnDuplicate = "error",
+        place_name: str = "row",
+        dry_run: bool = False,
+        progress: Progress | None = None,
+        **definition: Unpack[Definition],
+    ) -> Loader:
+        """Starts filling a table. With no definition, an existing one keeps its own."""
+        if not definition and mode != "create":
+            definition = self._definition_of(name, container)
+        options = load_fields(mode, on_duplicate) | {
+            "place_name": place_name,
+            "dry_run": dry_run,
+            "progress": progress,
+        }
+        table = definition_fields((container, name, False), definition)
+        return Loader(self._core, table, options)
+
+    def _definition_of(self, name: Text, container: Text) -> Any:
+        fields = self._core.get_table((container, name, False)).options()
+        del fields["name"]
+        return fields
+
+    def import_files(
+        self,
+        name: Text,
+        paths: Path | Iterable[Path],
+        *,
+        container: Text = "",
+        format: str | None = None,
+        mode: LoadMode = "create",
+        on_duplicate: OnDuplicate = "error",
+        dry_run: bool = False,
+        key_dtype: DTypeLike | None = None,
+        value_dtype: DTypeLike | None = None,
+        value_shape: int | Iterable[int] | None = None,
+        allow_nan: bool = False,
+        key_column: Text = "",
+        value_columns: Sequence[Text] = (),
+        skip_lines: int = 0,
+        decimal_mark: str | None = None,
+        keys_file: Path | None = None,
+        tensor: str = "",
+        read_progress: Progress | None = None,
+        store_progress: Progress | None = None,
+    ) -> ImportResult:
+        """Does what `stowtable import` does: all or nothing, in bounded memory."""
+        if isinstance(paths, str | bytes | os.PathLike):
+            paths = [paths]
+        if isinstance(value_columns, str | bytes):
+            value_columns = [value_columns]
+        fields = load_fields(mode, on_duplicate) | {
+            "format": format,
+            "dry_run": dry_run,
+            "key_dtype": None if key_dtype is None else dtype_name(key_dtype),
+            "value_dtype": None if value_dtype is None else dtype_name(value_dtype),
+            "value_shape": None if value_shape is None else shape_of(value_shape),
+            "allow_nan": allow_nan,
+            "key_column": key_column,
+            "value_columns": list(value_columns),
+            "skip_lines": skip_lines,
+            "decimal_mark": decimal_mark,
+            "keys_file": path_bytes(keys_file),
+            "tensor": tensor,
+            "read_progress": read_progress,
+            "store_progress": store_progress,
+        }
+        files = [path_bytes(path) for path in paths]
+        used, table, rows_read, rows = _core.import_files(
+            self._core, (container, name, False), files, fields
+        )
+        return ImportResult(used, report(TableOptions, table), rows_read, rows)
+
+    def import_arrow(
+        self,
+        name: Text,
+        data: Any,
+        *,
+        container: Text = "",
+        key_column: str = "key",
+        value_column: str = "value",
+        mode: LoadMode = "create",
+        on_duplicate: OnDuplicate = "error",
+        **definition: Unpack[Definition],
+    ) -> int:
+        """Loads an Arrow table, batch or stream, and returns how many rows it has.
+
+        What the definition leaves out comes from the table merged into, or else
+        from the columns. All or nothing, in bounded memory.
+        """
+        from . import _arrow
+
+        schema, batches = _arrow.stream(data, key_column, value_column)
+        given: Any = schema
+        if mode == "merge":
+            with contextlib.suppress(NotFoundError):
+                given = self._definition_of(name, container)
+        with self.load(
+            name,
+            container=container,
+            mode=mode,
+            on_duplicate=on_duplicate,
+            **(given | definition),
+        ) as loader:
+            for batch in batches:
+                loader.add(*_arrow.rows(loader, batch, key_column, value_column))
+            return loader.finish()
+
+    def import_parquet(
+        self,
+        name: Text,
+        path: Path,
+        *,
+        key_column: str = "key",
+        value_column: str = "value",
+        **options: Any,
+    ) -> int:
+        """`import_arrow`, with its options, of a Parquet file."""
+        from . import _arrow
+
+        with _arrow.read_parquet(path, key_column, value_column) as data:
+            return self.import_arrow(
+                name, data, key_column=key_column, value_column=value_column, **options
+            )
+
+
+def open(
+    path: Path,
+    *,
+    mode: OpenMode = "create_if_missing",
+    durability: Durability = "power_loss",
+    memory_budget: int | None = None,
+    max_journal_bytes: int | None = None,
+    snapshots: AutoSnapshots | None = None,
+    clock: ManualClock | None = None,
+) -> Store:
+    """Opens a store, creating its directory but not the parents.
+
+    If this process has it open already, here or through TensorFlow, the two
+    share it. Asking for a stronger durability than it has, or for other limits
+    or snapshots, is then a FailedPreconditionError.
+    """
+    snapshots = snapshots or AutoSnapshots()
+    # The background writes there later, whatever the working directory is then.
+    folder = path_bytes(snapshots.folder)
+    fields = {
+        "mode": choice("mode", mode, OpenMode),
+        "durability": choice("durability", durability, Durability),
+        "memory_budget": count("memory_budget", memory_budget or 0),
+        "max_journal_bytes": count("max_journal_bytes", max_journal_bytes or 0),
+        "snapshots": {
+            "interval": seconds(snapshots.interval),
+            "changed_bytes": count("changed_bytes", snapshots.changed_bytes),
+            "folder": folder and os.path.abspath(folder),
+            "deltas_per_chain": snapshots.deltas_per_chain,
+            "chains_kept": snapshots.chains_kept,
+        },
+        "clock": clock and clock._core,
+    }
+    return Store(_core.open_store(path_bytes(path), fields))
+
+
+def restore(
+    snapshot: Path,
+    path: Path,
+    *,
+    tables: Tables | None = None,
+    progress: Progress | None = None,
+) -> None:
+    """Makes a new store from a snapshot. After a failure there is no store."""
+    fields = {"tables": table_names(tables), "progress": progress}
+    _core.restore_new(path_bytes(snapshot), path_bytes(path), fields)
+
+
+def recover(
+    path: Path,
+    *,
+    dry_run: bool = False,
+    snapshot_folder: Path | None = None,
+    snapshot_only: bool = False,
+    progress: Progress | None = None,
+) -> RecoveryReport:
+    """Does what `stowtable recover` does to a damaged store, which must be closed."""
+    fields = {
+        "dry_run": dry_run,
+        "snapshot_folder": path_bytes(snapshot_folder),
+        "snapshot_only": snapshot_only,
+        "progress": progress,
+    }
+    return report(RecoveryReport, _core.recover(path_bytes(path), fields))
