@@ -14,6 +14,4 @@ target_link_options(_core PRIVATE "LINKER:-soname,libstowtable_c.so.${abi_major}
 install(TARGETS _core LIBRARY DESTINATION stowtable)
 install(FILES "${PROJECT_SOURCE_DIR}/include/stowtable/c.h"
   DESTINATION stowtable/include/stowtable)
-if(TARGET stowtable_cli)
-  install(TARGETS stowtable_cli RUNTIME DESTINATION "${SKBUILD_SCRIPTS_DIR}")
-endif()
+install(TARGETS stowtable_cli RUNTIME DESTINATION "${SKBUILD_SCRIPTS_DIR}")
