@@ -1,0 +1,127 @@
+"""Import and export: the library's formats, Arrow and Parquet."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from stowtable import InvalidArgumentError, text
+
+
+def test_import_and_export(store, tmp_path):
+    source = tmp_path / "a.txt"
+    source.write_text('title\nx,id,y\n"1,5",a,2\n3,b,4\n')
+    result = store.import_files(
+        "t",
+        source,
+        format="csv",
+        skip_lines=1,
+        key_column="id",
+        value_columns=["y", "x"],
+        value_dtype=np.float16,
+        decimal_mark=",",
+    )
+    table = store.table("t")
+    assert (result.format, result.rows, result.table.value_dtype) == (
+        "csv",
+        2,
+        "float16",
+    )
+    assert table == {"a": [2, 1.5], "b": [4, 3]}
+    assert table.export_file(tmp_path / "a.npy", keys_file=tmp_path / "keys") == 2
+    assert np.array_equal(np.load(tmp_path / "a.npy"), table.export()[1])
+    with pytest.raises(InvalidArgumentError, match="word2vec"):
+        store.import_files("u", source, format="nonesuch")
+
+
+def test_text(ints):
+    assert text.row_to_json(ints, 1, 2) == '{"key": 1, "value": 2}'
+    assert text.row_to_json(ints, 1) == '{"key": 1, "value": null}'
+    assert text.display(np.array([1, 2.5])) == "[1, 2.5]"
+    assert "\x1b" not in text.display("\x1b[0m")
+    assert text.parse("1, 2", "int8", 2).tolist() == [1, 2]
+    assert text.parse("61", str, hex=True) == "a"
+
+
+@pytest.mark.parametrize(
+    ("dtype", "shape"),
+    [
+        ("bool", ()),
+        ("uint64", ()),
+        ("float16", (2,)),
+        ("bfloat16", (2,)),
+        ("float32", (2, 3)),
+        ("complex64", ()),
+        ("complex128", (2,)),
+        ("string", (2,)),
+    ],
+)
+@pytest.mark.parametrize("rows", [0, 5])
+def test_arrow_and_parquet_round_trips(store, tmp_path, dtype, shape, rows):
+    table = store.table("t", key_dtype=str, value_dtype=dtype, value_shape=shape)
+    values = np.arange(rows * int(np.prod(shape))).reshape(rows, *shape)
+    if dtype.startswith("complex"):
+        values = values * (1 + 2j)
+    values = {"string": values.astype(str), "bool": values != 0}.get(dtype, values)
+    table.insert([f"é{n}" for n in range(rows)], values)
+
+    assert table.export_parquet(tmp_path / "t.parquet") == rows
+    assert store.import_parquet("file", tmp_path / "t.parquet") == rows
+    assert store.import_arrow("stream", table.to_arrow()) == rows
+    for copy in store.table("file"), store.table("stream"):
+        assert (copy.value_dtype, copy.value_shape) == (dtype, shape) and copy == table
+
+
+def test_what_arrow_sees(store):
+    table = store.table("t", value_shape=2)
+    table.update({2: [3, 4], 1: [1, 2]})
+    assert pa.table(table.to_arrow()).to_pydict() == {
+        "key": [1, 2],
+        "value": [[1, 2], [3, 4]],
+    }
+    assert pa.RecordBatchReader.from_stream(table).read_all().num_rows == 2
+
+
+def test_other_programs_columns(store, tmp_path):
+    data = pa.table(
+        {
+            "other": [None, None, None],
+            "word": pa.array(["a", "b", "c"]).dictionary_encode(),
+            "vector": [[1.0, 2.0], [3.0, 4.0], [5.0, 6.0]],
+        }
+    )
+    columns = {"key_column": "word", "value_column": "vector"}
+    pq.write_table(data.slice(1), tmp_path / "a.parquet", row_group_size=1)
+    store.import_parquet("t", tmp_path / "a.parquet", value_dtype="float32", **columns)
+    table = store.table("t")
+    assert table == {"b": [3, 4], "c": [5, 6]}
+    table.clear()
+    table.insert_arrow(data.to_batches()[0].slice(2), **columns)
+    store.import_arrow("t", data.slice(0, 1), mode="merge", **columns)
+    assert table == {"a": [1, 2], "c": [5, 6]}
+
+
+@pytest.mark.parametrize(
+    ("columns", "message"),
+    [
+        ({"key": [1, None], "value": [[1], [2]]}, "'key' holds a null"),
+        ({"key": [1, 2], "value": [[1], [None]]}, "'value' holds a null"),
+        ({"key": [1, 2], "value": [[1], [2, 3]]}, "lists of 1 and of 2"),
+        ({"key": [1, 2], "values": [1, 2]}, "column 'value'"),
+        ({"key": pa.array([2**63], pa.uint64()), "value": [1]}, "cannot hold"),
+    ],
+)
+def test_bad_columns_load_nothing(store, columns, message):
+    with pytest.raises(InvalidArgumentError, match=message):
+        store.import_arrow("t", pa.table(columns))
+    assert store.tables() == []
+
+
+def test_strings_that_are_not_utf8_need_binary_columns(store, tmp_path):
+    table = store.table("t", key_dtype=bytes)
+    table[b"\xff"] = 1
+    with pytest.raises(InvalidArgumentError, match="as_bytes"):
+        table.export_parquet(tmp_path / "a.parquet")
+    assert [path.name for path in tmp_path.iterdir()] == ["store"]
+    table.as_bytes().export_parquet(tmp_path / "a.parquet")
+    assert pq.read_table(tmp_path / "a.parquet")["key"].to_pylist() == [b"\xff"]
