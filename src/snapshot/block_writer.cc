@@ -5,7 +5,6 @@
 #include <cstring>
 #include <utility>
 
-#include "base/hash.h"
 #include "base/status.h"
 
 namespace stowtable::snapshot {
@@ -17,9 +16,8 @@ constexpr size_t kWriteBytes = size_t{2} << 20;
 
 }  // namespace
 
-BlockWriter::BlockWriter(PendingFile file, const Id& id, int64_t order)
-    : file_(std::move(file)), salt_(RandomId()) {
-  Header header{.id = id, .order = order, .salt = salt_};
+BlockWriter::BlockWriter(PendingFile file, Header header)
+    : file_(std::move(file)), salt_(header.salt) {
   kMagic.copy(header.magic.data(), header.magic.size());
   header.checksum = HeaderChecksum(header);
   buffer_.assign(reinterpret_cast<const char*>(&header), sizeof header);

@@ -14,7 +14,8 @@ namespace stowtable::snapshot {
 // Writes a header and then blocks. One thread at a time.
 class BlockWriter {
  public:
-  BlockWriter(PendingFile file, const Id& id, int64_t order);
+  // Fills in the magic and the checksum of `header`.
+  BlockWriter(PendingFile file, Header header);
 
   uint64_t salt() const { return salt_; }
   // Where the next block will start.

@@ -184,7 +184,9 @@ absl::Status Part::CheckSegment(size_t number, Rows& rows, Meter& meter) const {
   const std::span<const Bucket> index = BucketsIn(payload);
   size_t empty_slots = 0;
   for (const Bucket& bucket : index) {
-    empty_slots += std::count(bucket.tags.begin(), bucket.tags.end(), 0);
+    const size_t empty = std::count(bucket.tags.begin(), bucket.tags.end(), 0);
+    if (empty > 0 && bucket.overflow != 0) return mismatch();
+    empty_slots += empty;
   }
   if (index.size() * Bucket::kSlots - empty_slots != segment.entries) {
     return mismatch();

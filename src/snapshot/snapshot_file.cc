@@ -58,7 +58,7 @@ bool AddSegments(const fb::SnapshotTable& stored, const Extent& block,
         segment->chunks() == 0 || segment->chunks() > kMaxSegmentChunks ||
         segment->buckets() == 0 || segment->buckets() > kMaxSegmentBuckets ||
         segment->entries() < segment->chunks() ||
-        segment->entries() > segment->buckets() * Bucket::kSlots ||
+        segment->entries() >= segment->buckets() * Bucket::kSlots ||
         segment->chunk_bytes() > block.offset) {
       return false;
     }

@@ -238,7 +238,8 @@ absl::StatusOr<SnapshotInfo> Write(const std::string& path,
   RETURN_IF_ERROR(meter.Advance(0));
 
   ASSIGN_OR_RETURN(PendingFile file, PendingFile::Create(path));
-  BlockWriter out(std::move(file), plan.id, OrderOf(plan));
+  BlockWriter out(std::move(file),
+                  {.id = plan.id, .order = OrderOf(plan), .salt = plan.salt});
   std::vector<fb::SnapshotExtent> blocks;
   for (const auto& table : tables) {
     ASSIGN_OR_RETURN(const Extent block, WriteTable(out, *table, plan, meter));

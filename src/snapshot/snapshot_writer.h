@@ -7,6 +7,7 @@
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "base/hash.h"
 #include "batch/source.h"
 #include "snapshot/chain.h"
 #include "stowtable/options.h"
@@ -15,6 +16,7 @@ namespace stowtable::snapshot {
 
 struct WritePlan {
   Id id = NewId();
+  uint64_t salt = RandomId();
   absl::Time time = absl::UnixEpoch();
   // The Header::order that this one must exceed, besides its parent's.
   std::optional<int64_t> after = {};

@@ -29,3 +29,4 @@ function(stowtable_fuzzer name)
 endfunction()
 
 stowtable_fuzzer(batch_fuzzer SOURCES batch_fuzzer.cc)
+stowtable_fuzzer(snapshot_fuzzer SOURCES snapshot_fuzzer.cc LIBRARIES stowtable_fake_table)
