@@ -1,0 +1,62 @@
+// Single elements: read from text, written as text, and changed in dtype.
+
+#ifndef STOWTABLE_FORMATS_ELEMENT_H_
+#define STOWTABLE_FORMATS_ELEMENT_H_
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "absl/status/status.h"
+#include "stowtable/types.h"
+
+namespace stowtable::formats {
+
+bool IsInteger(DType dtype);
+// The four real floating-point types.
+bool IsFloat(DType dtype);
+bool IsComplex(DType dtype);
+
+// The product of dimensions that are not negative, or SIZE_MAX past that.
+size_t CountOf(const Shape& shape);
+// "[2, 3]"
+std::string ShapeText(const Shape& shape);
+
+// Complex numbers as twice as many real ones; anything else as it is.
+Elements AsReal(Elements elements);
+MutableElements AsReal(MutableElements elements);
+// The memory of numbers.
+std::string_view BytesOf(Elements elements);
+
+// Whether all of `text` is a decimal number, an infinity or a NaN.
+bool IsNumber(std::string_view text);
+// Whether it is digits, with or without a sign.
+bool IsIntegerText(std::string_view text);
+// The int64 that prints as exactly `text`: so not for "007", "+7" or "-0".
+std::optional<int64_t> PlainInteger(std::string_view text);
+std::string_view TrimSpaces(std::string_view text);
+
+// Sets out[i], which is not complex. Floats round to nearest; a number that the
+// dtype cannot hold is INVALID_ARGUMENT.
+absl::Status ParseElement(std::string_view text, bool allow_nan,
+                          MutableElements out, size_t i);
+// The same for a key, where an integer must be plain.
+absl::Status ParseKeyElement(std::string_view text, MutableElements out,
+                             size_t i);
+// The fast way through the usual row: true if `text` is exactly `out.size()`
+// finite numbers with a space before each. If false, go element by element.
+bool ParseSpacedFloats(std::string_view text, std::span<float> out);
+
+// Text that ParseElement turns back into elements[i], which is not complex.
+// Floats get the fewest digits that do so, and never look like integers.
+void AppendElement(Elements elements, size_t i, std::string& out);
+
+// Copies numbers into as many of another dtype, by ParseElement's rules. `from`
+// need not be aligned.
+absl::Status Convert(Elements from, MutableElements to);
+
+}  // namespace stowtable::formats
+
+#endif  // STOWTABLE_FORMATS_ELEMENT_H_

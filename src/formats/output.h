@@ -1,0 +1,45 @@
+#ifndef STOWTABLE_FORMATS_OUTPUT_H_
+#define STOWTABLE_FORMATS_OUTPUT_H_
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/file.h"
+
+namespace stowtable::formats {
+
+// A buffered file that appears only when published, with gzip if its name ends
+// in ".gz"; or standard output, for "-".
+class Output {
+ public:
+  static absl::StatusOr<Output> Create(const std::string& path);
+  Output(Output&&) noexcept;
+  ~Output();
+
+  absl::Status Write(std::string_view bytes);
+  // Adds an LF. INVALID_ARGUMENT if the line is too long to import.
+  absl::Status WriteLine(std::string_view line);
+  // Whether nothing has been written.
+  bool empty() const { return empty_; }
+
+  // Writes the rest and syncs. Apart from Publish, so that a pair of files can
+  // both be complete before either appears.
+  absl::Status Finish();
+  absl::Status Publish();
+
+ private:
+  class Deflater;
+  Output();
+  absl::Status Flush(bool last);
+
+  std::optional<PendingFile> file_;  // unset for standard output
+  std::unique_ptr<Deflater> deflater_;
+  std::string buffer_;
+  bool empty_ = true;
+};
+
+}  // namespace stowtable::formats
+
+#endif  // STOWTABLE_FORMATS_OUTPUT_H_

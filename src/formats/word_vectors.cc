@@ -1,0 +1,338 @@
+// word2vec, GloVe and fastText: a key and its numbers on each row, and except
+// in GloVe a first line with the number of rows and the width.
+
+#include <algorithm>
+
+#include "absl/strings/ascii.h"
+#include "base/status.h"
+#include "formats/element.h"
+#include "formats/file_limits.h"
+#include "formats/readers.h"
+#include "formats/writers.h"
+
+namespace stowtable::formats {
+namespace {
+
+struct VectorHeader {
+  int64_t rows = 0;
+  int64_t width = 0;
+};
+
+std::string_view WithoutEndSpaces(std::string_view line) {
+  return line.substr(0, line.find_last_not_of(' ') + 1);
+}
+
+// Cuts off the last field and returns it; nothing if only the first is left.
+std::optional<std::string_view> PopField(std::string_view& line) {
+  const size_t space = line.rfind(' ');
+  if (space == std::string_view::npos) return std::nullopt;
+  const std::string_view field = line.substr(space + 1);
+  line = line.substr(0, space);
+  return field;
+}
+
+// Stops counting once past the limit.
+size_t CountEndNumbers(std::string_view line) {
+  size_t count = 0;
+  while (count <= kMaxWidth && IsNumber(PopField(line).value_or(""))) ++count;
+  return count;
+}
+
+std::optional<VectorHeader> AsVectorHeader(std::string_view line) {
+  line = WithoutEndSpaces(line);
+  const int64_t width = PlainInteger(PopField(line).value_or("")).value_or(-1);
+  const int64_t rows = PlainInteger(line).value_or(-1);
+  if (rows < 0 || width < 0) return std::nullopt;
+  return VectorHeader{rows, width};
+}
+
+absl::Status DeclareVectors(size_t width, RowSink& sink) {
+  if (width == 0) return Invalid("the vectors have no numbers");
+  if (width > kMaxWidth) {
+    return Invalid("the vectors are wider than the limit of {}", kMaxWidth);
+  }
+  RETURN_IF_ERROR(sink.Declare({.key_dtype = DType::kString,
+                                .value_dtype = DType::kFloat32,
+                                .value_shape = {static_cast<int64_t>(width)}}));
+  const DType dtype = sink.type().value_dtype;
+  if (IsFloat(dtype) || IsInteger(dtype)) return absl::OkStatus();
+  return Invalid("word vectors cannot be read as {}", DTypeName(dtype));
+}
+
+absl::StatusOr<VectorHeader> ReadVectorHeader(Reading& job) {
+  ASSIGN_OR_RETURN(const auto line, job.input.NextLine());
+  if (!line) return Invalid("line 1: the file is empty");
+  const std::optional<VectorHeader> header = AsVectorHeader(*line);
+  if (!header) {
+    return Invalid(
+        "line 1: expected a header of two integers, the rows and their width, "
+        "but found {}; for a file with no header, pass --format glove",
+        Quoted(*line));
+  }
+  RETURN_IF_ERROR(BlameLine(1, DeclareVectors(header->width, job.sink)));
+  return *header;
+}
+
+absl::Status CheckRowCount(const VectorHeader& header, int64_t rows) {
+  if (rows == header.rows) return absl::OkStatus();
+  return Invalid("line 1: the header promises {} rows, but {} follow",
+                 header.rows, rows);
+}
+
+// What a row that could not be read suggests about the whole file.
+absl::Status WithRowHint(const absl::Status& status, std::string_view line) {
+  const auto binary = [](char c) {
+    return absl::ascii_iscntrl(c) && c != '\t' && c != '\r';
+  };
+  std::string_view hint;
+  if (std::any_of(line.begin(), line.end(), binary)) {
+    hint = "; if the file is binary, pass --format word2vec-binary";
+  } else if (line.find('\t') != std::string_view::npos) {
+    hint = "; only spaces separate fields here, and tabs in --format tsv";
+  }
+  return Invalid("{}{}", Message(status), hint);
+}
+
+// Fills `value` from the end of the line, and returns the rest: the key.
+absl::StatusOr<std::string_view> SplitVectorRow(std::string_view line,
+                                                bool allow_nan,
+                                                MutableElements value) {
+  const std::string_view word = line.substr(0, line.find(' '));
+  if (value.dtype() == DType::kFloat32 &&
+      ParseSpacedFloats(line.substr(word.size()),
+                        {static_cast<float*>(value.data()), value.size()})) {
+    return word;
+  }
+  std::string_view key = line;
+  for (size_t found = 0; found < value.size(); ++found) {
+    const std::optional<std::string_view> field = PopField(key);
+    if (!field) {
+      return WithRowHint(Invalid("expected a key and {} numbers, but found {}",
+                                 value.size(), found),
+                         line);
+    }
+    const absl::Status status =
+        ParseElement(*field, allow_nan, value, value.size() - 1 - found);
+    if (!status.ok()) return WithRowHint(status, line);
+  }
+  return key;
+}
+
+// The rows of a text file. Keys may hold spaces, so a width that is too small
+// breaks no single row: the spare numbers end up in the keys. This watches for
+// that happening to them all.
+class VectorRows {
+ public:
+  explicit VectorRows(Reading& job) : job_(job) {}
+
+  // The next line that is not blank.
+  absl::StatusOr<std::optional<std::string_view>> NextLine() {
+    while (true) {
+      ASSIGN_OR_RETURN(const auto line, job_.input.NextLine());
+      if (!line) return std::nullopt;
+      if (const auto text = WithoutEndSpaces(*line); !text.empty()) return text;
+    }
+  }
+
+  absl::Status Add(std::string_view line) {
+    return BlameLine(job_.input.line(), AddRow(line));
+  }
+
+  absl::Status AddRest() {
+    while (true) {
+      ASSIGN_OR_RETURN(const auto line, NextLine());
+      if (!line) return absl::OkStatus();
+      RETURN_IF_ERROR(Add(*line));
+    }
+  }
+
+  int64_t count() const { return count_; }
+
+  // `exempt` rows set the width themselves.
+  absl::Status CheckWidth(int64_t line, int64_t exempt) const {
+    if (spilled_ < 2 || spilled_ < count_ - exempt) return absl::OkStatus();
+    return Invalid(
+        "line {}: this line gives a width of {}, but all later rows have more "
+        "numbers",
+        line, CountOf(job_.sink.type().value_shape));
+  }
+
+ private:
+  absl::Status AddRow(std::string_view line) {
+    ASSIGN_OR_RETURN(
+        std::string_view key,
+        SplitVectorRow(line, job_.options.allow_nan, job_.sink.value()));
+    RETURN_IF_ERROR(ParseKeyElement(key, job_.sink.key(), 0));
+    const std::string_view tail = PopField(key).value_or("");
+    if (IsNumber(tail) && !IsIntegerText(tail)) ++spilled_;
+    ++count_;
+    return job_.sink.Add(job_.input.line());
+  }
+
+  Reading& job_;
+  int64_t count_ = 0;
+  int64_t spilled_ = 0;
+};
+
+// Text would often pass for binary: any four bytes are a float.
+absl::Status RefuseTextRows(Input& input, size_t width) {
+  constexpr size_t kTextBytesPerNumber = 32;
+  ASSIGN_OR_RETURN(std::string_view line,
+                   input.PeekThrough('\n', (width + 8) * kTextBytesPerNumber));
+  line = TrimSpaces(line);
+  const size_t numbers = line.size() - std::min(line.find(' '), line.size());
+  // One or two digits and an LF turn up in real floats by chance.
+  if (numbers < 4 || CountEndNumbers(line) < width) return absl::OkStatus();
+  return Invalid("line 2: the numbers are text; pass --format word2vec");
+}
+
+// False at the end of the file.
+absl::StatusOr<bool> ReadBinaryRow(Reading& job, size_t width, int64_t row) {
+  ASSIGN_OR_RETURN(std::string_view key,
+                   job.input.PeekThrough(' ', kMaxKeyBytes + 2));
+  if (key.find_first_not_of("\r\n") == std::string_view::npos &&
+      key.size() <= kMaxKeyBytes) {
+    return false;
+  }
+  if (!key.ends_with(' ')) {
+    if (key.size() <= kMaxKeyBytes) return Invalid("the file ends in a key");
+    return Invalid("the key is longer than the limit of {} bytes",
+                   kMaxKeyBytes);
+  }
+  ASSIGN_OR_RETURN(key, job.input.Take(key.size()));
+  key.remove_suffix(1);
+  // The original program ends each row with an LF, and gensim does not.
+  if (key.starts_with('\n')) key.remove_prefix(1);
+  if (key.find('\n') != std::string_view::npos) {
+    return Invalid("the key {} holds a line break, so the width may be wrong",
+                   Quoted(key));
+  }
+  RETURN_IF_ERROR(ParseKeyElement(key, job.sink.key(), 0));
+  const size_t size = width * sizeof(float);
+  ASSIGN_OR_RETURN(const std::string_view bytes, job.input.Take(size));
+  if (bytes.size() < size) {
+    return Invalid("the file ends {} bytes short of the vector",
+                   size - bytes.size());
+  }
+  RETURN_IF_ERROR(
+      Convert({DType::kFloat32, bytes.data(), width}, job.sink.value()));
+  RETURN_IF_ERROR(job.sink.Add(row));
+  return true;
+}
+
+enum class VectorStyle { kWord2Vec, kBinary, kGlove };
+
+absl::Status CheckWord(std::string_view word, VectorStyle style,
+                       const Output& output) {
+  // Published GloVe files have keys with spaces. The programs that read the
+  // other formats end a key at its first.
+  if (style != VectorStyle::kGlove && word.find(' ') != std::string::npos) {
+    return Invalid("a key cannot hold a space");
+  }
+  if (CountEndNumbers(word) > 0) {
+    return Invalid("its last word would be read as part of the vector");
+  }
+  return CheckBareKey(word, output);
+}
+
+absl::Status WriteVectors(Writing& job, VectorStyle style) {
+  const bool binary = style == VectorStyle::kBinary;
+  const size_t width = CountOf(job.table.value_shape);
+  if (!IsFloat(job.table.value_dtype) || job.table.value_shape.size() > 1 ||
+      (binary && job.table.value_dtype == DType::kFloat64) || width == 0 ||
+      width > kMaxWidth) {
+    return job.Refuse(fmt::format("vectors of 1 to {} floats of up to {} bits",
+                                  kMaxWidth, binary ? 32 : 64));
+  }
+  if (style != VectorStyle::kGlove) {
+    RETURN_IF_ERROR(
+        job.output.WriteLine(fmt::format("{} {}", job.cursor.rows(), width)));
+  }
+  std::string line;
+  Array floats(DType::kFloat32, width);
+  return job.ForEachRow([&](Elements key, Elements value) {
+    line.clear();
+    AppendElement(key, 0, line);
+    RETURN_IF_ERROR(CheckWord(line, style, job.output));
+    if (binary) {
+      RETURN_IF_ERROR(Convert(value, floats));
+      line.append(" ").append(BytesOf(floats));
+    } else {
+      for (size_t i = 0; i < width; ++i) AppendElement(value, i, line += ' ');
+    }
+    return job.output.WriteLine(line);
+  });
+}
+
+}  // namespace
+
+absl::Status ReadWord2Vec(Reading& job) {
+  ASSIGN_OR_RETURN(const VectorHeader header, ReadVectorHeader(job));
+  VectorRows rows(job);
+  RETURN_IF_ERROR(rows.AddRest());
+  RETURN_IF_ERROR(CheckRowCount(header, rows.count()));
+  return rows.CheckWidth(/*line=*/1, /*exempt=*/0);
+}
+
+absl::Status ReadGlove(Reading& job) {
+  VectorRows rows(job);
+  ASSIGN_OR_RETURN(const auto first, rows.NextLine());
+  if (!first) return absl::OkStatus();
+  const int64_t first_line = job.input.line();
+  const std::optional<VectorHeader> header = AsVectorHeader(*first);
+  const size_t width = CountEndNumbers(*first);
+  if (width == 0) {
+    return BlameLine(first_line,
+                     WithRowHint(Invalid("expected a key and numbers, but "
+                                         "found {}",
+                                         Quoted(*first)),
+                                 *first));
+  }
+  RETURN_IF_ERROR(BlameLine(first_line, DeclareVectors(width, job.sink)));
+  RETURN_IF_ERROR(rows.Add(*first));
+
+  const auto has_header = [first_line] {
+    return Invalid("line {}: this is a header; pass --format word2vec",
+                   first_line);
+  };
+  ASSIGN_OR_RETURN(const auto second, rows.NextLine());
+  if (!second) return absl::OkStatus();
+  if (header && header->width > 1 &&
+      std::cmp_greater_equal(CountEndNumbers(*second), header->width)) {
+    return has_header();
+  }
+  RETURN_IF_ERROR(rows.Add(*second));
+  RETURN_IF_ERROR(rows.AddRest());
+  if (header && header->width == 1 && header->rows == rows.count() - 1) {
+    return has_header();
+  }
+  return rows.CheckWidth(first_line, /*exempt=*/1);
+}
+
+absl::Status ReadWord2VecBinary(Reading& job) {
+  ASSIGN_OR_RETURN(const VectorHeader header, ReadVectorHeader(job));
+  RETURN_IF_ERROR(RefuseTextRows(job.input, header.width));
+  for (int64_t row = 1;; ++row) {
+    const uint64_t offset = job.input.offset();
+    const absl::StatusOr<bool> more = ReadBinaryRow(job, header.width, row);
+    if (!more.ok()) {
+      return Blame(fmt::format("row {}, at byte {}", row, offset),
+                   more.status());
+    }
+    if (!*more) return CheckRowCount(header, row - 1);
+  }
+}
+
+absl::Status WriteWord2Vec(Writing& job) {
+  return WriteVectors(job, VectorStyle::kWord2Vec);
+}
+
+absl::Status WriteWord2VecBinary(Writing& job) {
+  return WriteVectors(job, VectorStyle::kBinary);
+}
+
+absl::Status WriteGlove(Writing& job) {
+  return WriteVectors(job, VectorStyle::kGlove);
+}
+
+}  // namespace stowtable::formats
