@@ -2,8 +2,10 @@
 
 #include <cstring>
 
+#include "snapshot/block_writer.h"
 #include "snapshot/hash_index.h"
 #include "snapshot/views.h"
+#include "snapshot_generated.h"
 
 namespace stowtable::test {
 namespace {
@@ -193,6 +195,59 @@ TEST_F(Damage, VerifyReportsProgressAndCanBeCancelled) {
   }),
                kCancelled, "");
   EXPECT_EQ(expected, 33);
+}
+
+// Writes an empty table as a later release, or an enemy, might.
+void WriteByHand(const std::string& path, std::string_view definition,
+                 std::string_view section) {
+  using snapshot::BlockKind;
+  snapshot::BlockWriter out(Must(PendingFile::Create(path)), {});
+  flatbuffers::FlatBufferBuilder builder;
+  const auto add = [&](BlockKind kind, auto root) {
+    builder.Finish(root);
+    const auto* bytes = reinterpret_cast<char*>(builder.GetBufferPointer());
+    const auto block = Must(out.Add(kind, {bytes, builder.GetSize()}));
+    builder.Clear();
+    return std::vector{fb::SnapshotExtent(block.offset, block.size)};
+  };
+  ASSERT_OK(out.Add(BlockKind{99}, section));
+  const std::vector<uint8_t> stored(definition.begin(), definition.end());
+  const std::vector sections = {static_cast<uint32_t>(section.size())};
+  const fb::State state;
+  const auto tables =
+      add(BlockKind::kTable,
+          fb::CreateSnapshotTableDirect(builder, &stored, &state, nullptr,
+                                        nullptr, nullptr, &sections));
+  add(BlockKind::kTrailer, fb::CreateSnapshotTrailerDirect(
+                               builder, nullptr, nullptr, 0, nullptr, &tables));
+  ASSERT_OK(out.Publish());
+}
+
+TEST_F(Damage, AnUnknownSectionIsSkippedAndStillChecked) {
+  WriteByHand(full_, EncodeDefinition(tables_[0].options()), "a later index");
+  EXPECT_OK(Verifies(full_));
+  DamageRows(full_);
+  EXPECT_EQ(VersionIn(NumbersIn(Must(View::Open(full_)))), -1);
+  EXPECT_ERROR(Verifies(full_), kDataLoss, "at byte 64");
+}
+
+TEST_F(Damage, AttributesThatShareBytesCannotOutgrowTheFile) {
+  flatbuffers::FlatBufferBuilder builder;
+  const auto shared = builder.CreateVector(std::vector<uint8_t>(4000));
+  std::vector<flatbuffers::Offset<fb::Attribute>> list(100);
+  for (uint8_t i = 0; i < 100; ++i) {
+    list[i] = fb::CreateAttribute(builder, builder.CreateVector(&i, 1), shared);
+  }
+  const std::vector<uint8_t> name = {'t'};
+  constexpr auto kInt64 = static_cast<uint8_t>(DType::kInt64);
+  builder.Finish(fb::CreateDefinitionDirect(builder, 0, nullptr, &name, kInt64,
+                                            kInt64, nullptr, nullptr, 0, 0.5F,
+                                            0, &list));
+  const std::string_view definition(
+      reinterpret_cast<char*>(builder.GetBufferPointer()), builder.GetSize());
+  ASSERT_OK(DecodeDefinition(definition));
+  WriteByHand(full_, definition, "x");
+  EXPECT_ERROR(View::Open(full_), kDataLoss, "malformed");
 }
 
 }  // namespace
