@@ -9,6 +9,7 @@ add_executable(stowtable_cli
   names.cc
   output.cc
   progress.cc
+  reshard.cc
   row_commands.cc
   snapshot_commands.cc
   store_commands.cc)

@@ -101,6 +101,7 @@ NewCommand NewGet, NewPut, NewRemove;       // row_commands.cc
 NewCommand NewInfo, NewDrop, NewCompact;    // store_commands.cc
 NewCommand NewSnapshot, NewRestore;         // snapshot_commands.cc
 NewCommand NewVerify, NewDiff, NewRecover;  // check_commands.cc
+NewCommand NewReshard;                      // reshard.cc
 
 }  // namespace stowtable::cli
 

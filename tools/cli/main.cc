@@ -31,6 +31,7 @@ constexpr Subcommand kSubcommands[] = {
     {"verify", NewVerify, "Check every checksum, count and key order"},
     {"diff", NewDiff, "Compare two stores or snapshots"},
     {"recover", NewRecover, "Rebuild a damaged store"},
+    {"reshard", NewReshard, "Deal a table into another number of shards"},
 };
 
 std::string Overview() {

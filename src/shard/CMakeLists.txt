@@ -1,0 +1,1 @@
+target_sources(stowtable PRIVATE reshard.cc shard_of.cc spill.cc)

@@ -1,0 +1,229 @@
+// The old shards of a table are merged in key order and dealt out, so each new
+// shard receives its rows in the order that a snapshot needs.
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdio>
+#include <map>
+#include <memory>
+
+#include "base/hash.h"
+#include "base/meter.h"
+#include "base/status.h"
+#include "batch/codec.h"
+#include "shard/spill.h"
+#include "snapshot/snapshot_writer.h"
+#include "store/view_state.h"
+#include "stowtable/shard.h"
+
+namespace stowtable {
+namespace {
+
+// For each table, its shard in each view.
+using ShardsByTable = std::map<TableName, TableSources>;
+
+std::string ShardLabel(const TableOptions& table) {
+  const auto get = [&](const char* name, const char* otherwise) {
+    const auto found = table.attributes.find(name);
+    return found == table.attributes.end() ? otherwise : found->second;
+  };
+  return get(kShardIndexAttribute, "0") + " of " +
+         get(kShardCountAttribute, "1");
+}
+
+TableOptions AsShard(TableOptions table, int32_t index, int32_t count) {
+  table.attributes.erase(kShardIndexAttribute);
+  table.attributes.erase(kShardCountAttribute);
+  if (count > 1) {
+    table.attributes[kShardIndexAttribute] = std::to_string(index);
+    table.attributes[kShardCountAttribute] = std::to_string(count);
+  }
+  return table;
+}
+
+absl::Status CheckShardSet(const TableSources& shards, size_t inputs) {
+  const TableOptions& first = shards.front()->options();
+  if (first.space != Namespace::kTables) {
+    return Invalid("a sparse map cannot be sharded; choose the tables");
+  }
+  if (shards.size() != inputs) {
+    return Invalid("it is in only {} of the {} inputs; choose the tables",
+                   shards.size(), inputs);
+  }
+  std::map<std::string, bool> seen;
+  for (size_t index = 0; index < inputs; ++index) {
+    seen[fmt::format("{} of {}", index, inputs)] = false;
+  }
+  for (size_t i = 0; i < inputs; ++i) {
+    const TableOptions& table = shards[i]->options();
+    const auto label = seen.find(ShardLabel(table));
+    if (label == seen.end()) {
+      return Invalid("input {} holds shard {}, but the number of inputs is {}",
+                     i + 1, Quoted(ShardLabel(table)), inputs);
+    }
+    if (std::exchange(label->second, true)) {
+      return Invalid("input {} repeats shard {}", i + 1, label->first);
+    }
+    if (!SameType(table, first)) {
+      return Invalid("it is {} in input 1, but {} in input {}",
+                     DescribeType(first), DescribeType(table), i + 1);
+    }
+    if (table.time_to_live != first.time_to_live ||
+        AsShard(table, 0, 1).attributes != AsShard(first, 0, 1).attributes) {
+      return Invalid("inputs 1 and {} give it other attributes or expiry",
+                     i + 1);
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<ShardsByTable> CollectShards(
+    const std::vector<View>& views, const std::vector<TableName>& names) {
+  ShardsByTable tables;
+  for (size_t i = 0; i < views.size(); ++i) {
+    const auto sources = internal::SelectTables(views[i], names);
+    RETURN_IF_ERROR(At(fmt::format("input {}", i + 1), sources.status()));
+    for (const auto& source : *sources) {
+      tables[source->options().name()].push_back(source);
+    }
+  }
+  if (tables.empty()) return Invalid("there are no tables to reshard");
+  for (const auto& [name, shards] : tables) {
+    RETURN_IF_ERROR(At(Describe(name), CheckShardSet(shards, views.size())));
+  }
+  return tables;
+}
+
+int64_t TotalRows(const TableSources& shards) {
+  int64_t rows = 0;
+  for (const auto& shard : shards) rows += shard->state().rows;
+  return rows;
+}
+
+// A history of its own, which is past every id and write of the old shards.
+TableState NewShardState(const TableSources& shards) {
+  TableState state{.position = {.generation = RandomId()}};
+  for (const auto& shard : shards) {
+    state.counter = std::max(state.counter, shard->state().counter);
+    state.written_micros =
+        std::max(state.written_micros, shard->state().written_micros);
+  }
+  return state;
+}
+
+// Adds the table's new shards to `outputs`, one to each.
+absl::Status DealTable(const TableSources& shards, const File& scratch,
+                       Meter& meter, std::vector<TableSources>& outputs) {
+  const TableOptions& table = shards.front()->options();
+  const auto count = static_cast<int32_t>(outputs.size());
+  std::vector<std::shared_ptr<shard::SpilledTable>> dealt;
+  for (int32_t index = 0; index < count; ++index) {
+    dealt.push_back(std::make_shared<shard::SpilledTable>(
+        scratch, AsShard(table, index, count), NewShardState(shards)));
+    outputs[index].push_back(dealt.back());
+  }
+  std::vector<RowSourcePtr> scans;
+  for (const auto& shard : shards) {
+    ASSIGN_OR_RETURN(scans.emplace_back(), shard->Scan());
+  }
+  const RowSourcePtr rows = MergeRows(std::move(scans));
+  const Codec codec(table);
+  ColumnBuffer encoded(codec.layout().key_width);
+  Array key;
+  int64_t left = TotalRows(shards);
+  for (;; --left) {
+    ASSIGN_OR_RETURN(const Row* row, rows->Next());
+    if (row == nullptr) break;
+    encoded.Clear();
+    encoded.Add(row->key);
+    RETURN_IF_ERROR(codec.DecodeKeys(encoded.column(), key));
+    int32_t index = 0;
+    RETURN_IF_ERROR(ShardOf(key, key.size(), count, {&index, 1}));
+    RETURN_IF_ERROR(dealt[index]->Add(*row));
+    RETURN_IF_ERROR(meter.Advance());
+  }
+  // The merge keeps one row for a key, and nothing says which is the right one.
+  if (left != 0) {
+    return Invalid("{}: {} of its rows have a key that another shard has too",
+                   Describe(table.name()), left);
+  }
+  for (const auto& shard : dealt) RETURN_IF_ERROR(shard->Flush());
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::vector<SnapshotInfo>> WriteShards(
+    const ShardsByTable& tables, int32_t count, const std::string& folder,
+    absl::Time time, const Progress& progress) {
+  int64_t rows = 0;
+  for (const auto& [name, shards] : tables) rows += TotalRows(shards);
+  Meter meter(progress, 2 * rows);
+  ASSIGN_OR_RETURN(const File scratch, File::Scratch(folder));
+  std::vector<TableSources> outputs(count);
+  for (const auto& [name, shards] : tables) {
+    RETURN_IF_ERROR(DealTable(shards, scratch, meter, outputs));
+  }
+  std::vector<SnapshotInfo> written;
+  int64_t done = rows;
+  for (int32_t index = 0; index < count; ++index) {
+    const snapshot::WritePlan plan{
+        .time = time,
+        .label = fmt::format("shard {} of {}", index, count),
+        .progress = [&](int64_t here, int64_t /*total*/) {
+          return !progress || progress(done + here, 2 * rows);
+        }};
+    ASSIGN_OR_RETURN(
+        written.emplace_back(),
+        snapshot::Write(fmt::format("{}/shard-{}.stow", folder, index),
+                        outputs[index], plan));
+    done += TotalRows(outputs[index]);
+  }
+  return written;
+}
+
+absl::StatusOr<std::vector<SnapshotInfo>> PublishShards(
+    const std::vector<View>& views, int32_t count, std::string folder,
+    const ReshardOptions& options) {
+  while (folder.size() > 1 && folder.back() == '/') folder.pop_back();
+  ASSIGN_OR_RETURN(const bool exists, PathExists(folder));
+  if (exists) return Error(Code::kAlreadyExists, "{} exists", folder);
+  ASSIGN_OR_RETURN(const auto tables, CollectShards(views, options.tables));
+  absl::Time time = absl::InfinitePast();
+  for (const View& view : views) {
+    time = std::max(time, internal::ContentOf(view)->time);
+  }
+
+  const std::string partial =
+      fmt::format("{}.partial-{:x}", folder, RandomId());
+  RETURN_IF_ERROR(MakeDirectory(partial));
+  auto written = CatchBadAlloc([&] {
+    return WriteShards(tables, count, partial, time, options.progress);
+  });
+  if (written.ok() && std::rename(partial.c_str(), folder.c_str()) != 0) {
+    written = ErrnoError(errno, "create", folder);
+  }
+  if (!written.ok()) {
+    RemoveTree(partial).IgnoreError();
+    return written;
+  }
+  RETURN_IF_ERROR(SyncDirectory(ParentOf(folder)));
+  for (SnapshotInfo& file : *written) {
+    file.path.replace(0, partial.size(), folder);
+  }
+  return written;
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<SnapshotInfo>> Reshard(
+    const std::vector<View>& shards, int32_t shard_count,
+    const std::string& folder, const ReshardOptions& options) {
+  if (shard_count < 1 || shard_count > kMaxReshardCount) {
+    return Invalid("the number of shards must be from 1 to {}, not {}",
+                   kMaxReshardCount, shard_count);
+  }
+  if (folder.empty()) return Invalid("the folder's path is empty");
+  return CatchBadAlloc(
+      [&] { return PublishShards(shards, shard_count, folder, options); });
+}
+
+}  // namespace stowtable

@@ -1,0 +1,55 @@
+#include <cstring>
+
+#include "base/hash.h"
+#include "base/status.h"
+#include "stowtable/shard.h"
+
+namespace stowtable {
+namespace {
+
+template <typename Integer>
+uint64_t HashAsInt64(Elements keys, size_t i, uint64_t seed) {
+  Integer narrow = 0;
+  std::memcpy(&narrow,
+              static_cast<const char*>(keys.data()) + i * sizeof narrow,
+              sizeof narrow);
+  const int64_t wide = narrow;
+  return Hash({reinterpret_cast<const char*>(&wide), sizeof wide}, seed);
+}
+
+uint64_t HashKeyElement(Elements keys, size_t i, uint64_t seed) {
+  if (keys.dtype() == DType::kInt64) return HashAsInt64<int64_t>(keys, i, seed);
+  if (keys.dtype() == DType::kInt32) return HashAsInt64<int32_t>(keys, i, seed);
+  return Hash(keys.string(i), seed);
+}
+
+}  // namespace
+
+absl::Status ShardOf(Elements keys, size_t key_size, int32_t shard_count,
+                     std::span<int32_t> shards) {
+  const DType dtype = keys.dtype();
+  if (dtype != DType::kInt32 && dtype != DType::kInt64 &&
+      dtype != DType::kString) {
+    return Invalid("keys must be int32, int64 or string, not {}",
+                   DTypeName(dtype));
+  }
+  if (shard_count < 1) {
+    return Invalid("the number of shards must be positive, not {}",
+                   shard_count);
+  }
+  if (key_size == 0 || keys.size() % key_size != 0 ||
+      keys.size() / key_size != shards.size()) {
+    return Invalid("{} elements are not {} keys of {} each", keys.size(),
+                   shards.size(), key_size);
+  }
+  for (size_t row = 0; row < shards.size(); ++row) {
+    uint64_t hash = 0;
+    for (size_t i = 0; i < key_size; ++i) {
+      hash = HashKeyElement(keys, row * key_size + i, hash);
+    }
+    shards[row] = static_cast<int32_t>(hash % shard_count);
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace stowtable

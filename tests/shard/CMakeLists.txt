@@ -1,0 +1,1 @@
+stowtable_test(shard_test SOURCES shard_test.cc)
