@@ -40,6 +40,7 @@ typedef struct stowtable_error stowtable_error;
 typedef struct stowtable_listing stowtable_listing;
 typedef struct stowtable_loader stowtable_loader;
 typedef struct stowtable_options stowtable_options;
+typedef struct stowtable_rows stowtable_rows;
 typedef struct stowtable_snapshot_options stowtable_snapshot_options;
 typedef struct stowtable_store stowtable_store;
 typedef struct stowtable_table stowtable_table;
@@ -372,6 +373,36 @@ stowtable_error* stowtable_view_write_snapshot(
     const stowtable_snapshot_options* options);
 stowtable_error* stowtable_view_verify(const stowtable_view* view);
 void stowtable_view_free(stowtable_view* view);
+
+/* ---- Shards: see shard.h ---- */
+
+/* `shards` has room for one element for each key of `key_size` elements. */
+stowtable_error* stowtable_shard_of(stowtable_elements keys, size_t key_size,
+                                    int32_t shard_count, int32_t* shards);
+
+/* ---- TensorFlow's tables: see ops.h ----
+ * `sentinels` is a dense table's empty key followed by its deleted key. */
+
+/* Creates or attaches to a named table as TensorFlow's ops do: a dense one
+ * unless `sentinels` has no elements. The mode and expiry are not used. */
+stowtable_error* stowtable_tensorflow_open_table(
+    const stowtable_store* store, const stowtable_table_options* options,
+    stowtable_elements sentinels, stowtable_table** table);
+/* The two arrays that TensorFlow's dense table imports, a row to a bucket. */
+stowtable_error* stowtable_tensorflow_export_buckets(
+    const stowtable_store* store, const stowtable_table* table,
+    stowtable_elements sentinels, stowtable_rows** buckets);
+/* The entries in such arrays. The table only lends its shapes. */
+stowtable_error* stowtable_tensorflow_read_buckets(const stowtable_table* table,
+                                                   stowtable_elements sentinels,
+                                                   stowtable_elements keys,
+                                                   stowtable_elements values,
+                                                   stowtable_rows** rows);
+/* The elements last as long as `rows`. */
+stowtable_error* stowtable_rows_get(stowtable_rows* rows,
+                                    stowtable_elements* keys,
+                                    stowtable_elements* values);
+void stowtable_rows_free(stowtable_rows* rows);
 
 #ifdef __cplusplus
 }

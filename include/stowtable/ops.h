@@ -10,6 +10,7 @@
 #define STOWTABLE_OPS_H_
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -53,6 +54,8 @@ struct TableAttrs {
   DType key_dtype = DType::kInt64;
   DType value_dtype = DType::kFloat32;
   Shape value_shape = {};
+  // The caller's own, for a new table. Names that start with "tf." are taken.
+  std::map<std::string, std::string> attributes = {};
 };
 
 struct DenseAttrs {

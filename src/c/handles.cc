@@ -1,5 +1,6 @@
 #include "c/handles.h"
 
+#include <algorithm>
 #include <cmath>
 #include <new>
 
@@ -43,6 +44,17 @@ stowtable_error* ErrorOfException(const std::exception& exception) noexcept {
 std::string_view Bytes(stowtable_string text) {
   if (text.size == 0) return {};
   return {&Need(text.data), text.size};
+}
+
+stowtable_elements Expose(const Array& array,
+                          std::vector<stowtable_string>& strings) {
+  const void* data = array.data();
+  if (array.dtype() == DType::kString) {
+    strings.resize(array.size());
+    std::ranges::transform(array.as<std::string>(), strings.begin(), ToC);
+    data = strings.data();
+  }
+  return {static_cast<int>(array.dtype()), data, array.size()};
 }
 
 DType DTypeOf(int dtype) {

@@ -120,6 +120,9 @@ inline TableName NameOf(stowtable_string container, stowtable_string name) {
 inline const Store& StoreOf(const stowtable_store* store) {
   return Need(store).lease->store();
 }
+// The array's elements, by way of `strings` if they are strings.
+stowtable_elements Expose(const Array& array,
+                          std::vector<stowtable_string>& strings);
 DType DTypeOf(int dtype);
 absl::Duration DurationOf(double seconds);
 

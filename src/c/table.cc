@@ -34,18 +34,6 @@ absl::Status FillResults(stowtable_results results, const Find& find) {
   return absl::OkStatus();
 }
 
-stowtable_elements Expose(stowtable_cursor::Column& column) {
-  const Array& array = column.array;
-  const void* data = array.data();
-  if (array.dtype() == DType::kString) {
-    column.strings.resize(array.size());
-    std::ranges::transform(array.as<std::string>(), column.strings.begin(),
-                           ToC);
-    data = column.strings.data();
-  }
-  return {static_cast<int>(array.dtype()), data, array.size()};
-}
-
 }  // namespace
 
 extern "C" {
@@ -211,8 +199,8 @@ stowtable_error* stowtable_cursor_next(stowtable_cursor* cursor,
     ASSIGN_OR_RETURN(
         const size_t count,
         cursor->value.Next(cursor->keys.array, cursor->values.array));
-    *keys = Expose(cursor->keys);
-    *values = Expose(cursor->values);
+    *keys = Expose(cursor->keys.array, cursor->keys.strings);
+    *values = Expose(cursor->values.array, cursor->values.strings);
     *rows = count;
     return absl::OkStatus();
   });

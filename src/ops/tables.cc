@@ -35,8 +35,14 @@ absl::StatusOr<Handle> OpenKind(const Store& store, const char* kind,
                       .key_dtype = attrs.key_dtype,
                       .value_dtype = attrs.value_dtype,
                       .value_shape = attrs.value_shape,
-                      .attributes = {{kKindAttribute, kind}},
+                      .attributes = attrs.attributes,
                       .is_private = handle.name.empty()};
+  for (const auto& [name, value] : attrs.attributes) {
+    if (name.starts_with("tf.")) {
+      return Invalid("the attribute name {} is taken", Quoted(name));
+    }
+  }
+  wanted.attributes[kKindAttribute] = kind;
   if (dense != nullptr) {
     RETURN_IF_ERROR(CheckDenseAttrs(*dense, attrs.key_dtype));
     wanted.key_shape = dense->empty_key.shape;
