@@ -1,0 +1,31 @@
+"""Durable lookup tables for TensorFlow. docs/tensorflow.md is the manual.
+
+Build the op once with `python -m stowtable.tensorflow.build`. Importing this
+package registers it, which every process that runs the tables must do.
+"""
+
+from stowtable.tensorflow import _library
+from stowtable.tensorflow._export import export_checkpoint, export_saved_model
+from stowtable.tensorflow._import import SavedTable, import_table, list_tables
+from stowtable.tensorflow._sharded import ShardedHashTable
+from stowtable.tensorflow._tables import (
+    DenseHashTable,
+    MutableHashTable,
+    load_saved_model,
+)
+
+__all__ = [
+    "DenseHashTable",
+    "MutableHashTable",
+    "SavedTable",
+    "ShardedHashTable",
+    "export_checkpoint",
+    "export_saved_model",
+    "import_table",
+    "list_tables",
+    "load_saved_model",
+]
+
+# Not yet there when the build command imports this package.
+if _library.PATH.exists():
+    _library.ops()
