@@ -1,0 +1,3 @@
+target_sources(stowtable PRIVATE
+  catalog.cc changes.cc database.cc fold.cc folded_rows.cc identity.cc
+  ingestion.cc journal.cc rocks.cc seal.cc table_view.cc upkeep.cc)

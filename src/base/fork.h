@@ -1,0 +1,62 @@
+// Living with fork(). A child has its parent's memory and descriptors but none
+// of its threads, so it must neither use an open store nor keep its lock.
+
+#ifndef STOWTABLE_BASE_FORK_H_
+#define STOWTABLE_BASE_FORK_H_
+
+#include <atomic>
+#include <memory>
+#include <string>
+
+#include "absl/status/statusor.h"
+
+namespace stowtable {
+
+// Remembers the process that it was made in, more cheaply than getpid().
+class ProcessMark {
+ public:
+  ProcessMark();
+
+  bool forked() const {
+    return forks_.load(std::memory_order_relaxed) != made_at_;
+  }
+  absl::Status Check() const { return forked() ? Refusal() : absl::OkStatus(); }
+
+ private:
+  static absl::Status Refusal();
+
+  static inline std::atomic<unsigned> forks_{0};
+  unsigned made_at_;
+};
+
+// Owns an object with threads or locks. A child leaks it, since its destructor
+// would wait for threads that are not there.
+template <typename T>
+std::shared_ptr<T> OwnedByThisProcess(T* object) {
+  return {object, [mark = ProcessMark()](T* owned) {
+            if (!mark.forked()) delete owned;
+          }};
+}
+
+// flock(2) on a directory, so that no spelling of its path, and no copying or
+// deleting of files in it, gets around the lock. Children do not inherit it.
+class DirectoryLock {
+ public:
+  // Null if the lock is held in a way that excludes this one.
+  static absl::StatusOr<std::unique_ptr<DirectoryLock>> Try(
+      const std::string& path, bool shared);
+
+  DirectoryLock(const DirectoryLock&) = delete;
+  DirectoryLock& operator=(const DirectoryLock&) = delete;
+  ~DirectoryLock();
+
+ private:
+  DirectoryLock() = default;
+
+  ProcessMark mark_;
+  int fd_ = -1;
+};
+
+}  // namespace stowtable
+
+#endif  // STOWTABLE_BASE_FORK_H_

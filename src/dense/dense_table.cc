@@ -1,0 +1,208 @@
+#include "dense/dense_table.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <utility>
+
+namespace stowtable {
+
+StagedBatch::StagedBatch(const Layout& layout, const Batch& batch)
+    : batch_(batch) {
+  const auto stage = [&](Cells& out, std::string_view Row::*field) {
+    out.cells.reserve(batch.size());
+    for (size_t i = 0; i < batch.size(); ++i) {
+      out.cells.push_back(Cell::Of(batch[i].*field));
+      heap_bytes_ += out.cells.back().heap_bytes();
+    }
+  };
+  if (layout.key_width == kVariableWidth) stage(keys_, &Row::key);
+  if (layout.value_width == kVariableWidth) stage(values_, &Row::value);
+}
+
+DenseTable::DenseTable(const Options& options)
+    : layout_(options.layout),
+      max_load_(std::clamp<double>(options.max_load_factor, 0.05, 0.95)),
+      evictable_(options.evictable),
+      index_(std::max<size_t>(
+          1, (options.initial_slots + Bucket::kSlots - 1) / Bucket::kSlots)),
+      rows_(options.layout) {}
+
+DenseTable::~DenseTable() {
+  if (rows_.heap_bytes() == 0) return;
+  index_.ForEach([this](Slot slot) { rows_.Remove(slot.row()); });
+}
+
+size_t DenseTable::bytes() const {
+  return index_.bytes() + rows_.touched() * rows_.bytes_per_row() +
+         rows_.heap_bytes();
+}
+
+size_t DenseTable::IndexRoom() const {
+  const auto limit =
+      static_cast<size_t>(static_cast<double>(slots()) * max_load_);
+  return limit - std::min(limit, entries_);
+}
+
+size_t DenseTable::BucketsFor(size_t entries) const {
+  const double slots = static_cast<double>(entries) / max_load_;
+  return static_cast<size_t>(slots / Bucket::kSlots) + 1;
+}
+
+// By halves rather than doubling, which keeps the index of int64 keys between
+// 16 and 24 bytes a row.
+size_t DenseTable::GrownBuckets(size_t count) const {
+  return std::max(BucketsFor(entries_ + count),
+                  index_.buckets() + index_.buckets() / 2);
+}
+
+bool DenseTable::HasRoom(size_t count) const {
+  return count <= IndexRoom() && rows_.HasRoom(count);
+}
+
+size_t DenseTable::BytesToReserve(size_t count) const {
+  // The whole new index, as the old one lives until that is built.
+  const size_t buckets = count > IndexRoom() ? GrownBuckets(count) : 0;
+  return buckets * sizeof(Bucket) +
+         (count - std::min(count, rows_.free())) * rows_.bytes_per_row();
+}
+
+std::optional<Index> DenseTable::GrownIndex(size_t count) const {
+  if (count <= IndexRoom()) return std::nullopt;
+  return index_.Rebuilt(GrownBuckets(count));
+}
+
+void DenseTable::Reserve(size_t count, std::optional<Index>& grown) {
+  rows_.Reserve(count);
+  if (grown) std::swap(index_, *grown);
+}
+
+// Calls visit(i, row, tag) on the first `count` rows of the batch, having
+// fetched their buckets and the rows that they will probably overwrite.
+template <typename Visit>
+void DenseTable::VisitPrefetched(const Batch& batch, size_t count,
+                                 Visit visit) {
+  constexpr size_t kGroup = 64;
+  std::array<uint64_t, kGroup> tags{};
+  for (size_t first = 0; first < count; first += kGroup) {
+    const size_t size = std::min(kGroup, count - first);
+    for (size_t i = 0; i < size; ++i) {
+      tags[i] = Tag(batch[first + i].key);
+      __builtin_prefetch(index_.Home(tags[i]), 1);
+    }
+    for (size_t i = 0; i < size; ++i) {
+      const Bucket& home = *index_.Home(tags[i]);
+      const unsigned match = home.Match(tags[i]);
+      if (match == 0) {
+        __builtin_prefetch(index_.After(&home), 1);
+      } else {
+        __builtin_prefetch(rows_.At(home.rows[std::countr_zero(match)]), 1);
+      }
+    }
+    for (size_t i = 0; i < size; ++i) {
+      visit(first + i, batch[first + i], tags[i]);
+    }
+  }
+}
+
+Slot DenseTable::AddEntry(uint64_t tag, std::string_view key, Cell* key_cell) {
+  ++entries_;
+  return index_.Insert(tag, rows_.Add(key, key_cell));
+}
+
+void DenseTable::EraseEntry(Slot slot) {
+  --entries_;
+  if (slot.removed()) --removals_;
+  rows_.Remove(slot.row());
+  index_.Erase(slot);
+}
+
+void DenseTable::Apply(StagedBatch& staged, uint32_t epoch,
+                       bool keep_removals) noexcept {
+  const Batch& batch = staged.batch();
+  VisitPrefetched(batch, batch.size(),
+                  [&](size_t i, const Row& row, uint64_t tag) {
+                    Slot slot = FindSlot(tag, row.key);
+                    if (row.removed && !keep_removals) {
+                      if (slot) EraseEntry(slot);
+                      return;
+                    }
+                    if (!slot)
+                      slot = AddEntry(tag, row.key, staged.keys_.At(i));
+                    if (slot.removed() != row.removed) {
+                      slot.bucket->removed ^= slot.bit();
+                      removals_ = row.removed ? removals_ + 1 : removals_ - 1;
+                    }
+                    rows_.SetValue(slot.row(), row, staged.values_.At(i));
+                    if (evictable_) rows_.Stamp(slot.row()) = epoch;
+                  });
+}
+
+void DenseTable::Fill(StagedBatch& staged, size_t count) noexcept {
+  VisitPrefetched(
+      staged.batch(), count, [&](size_t i, const Row& row, uint64_t tag) {
+        if (FindSlot(tag, row.key)) return;
+        const Slot slot = AddEntry(tag, row.key, staged.keys_.At(i));
+        rows_.SetValue(slot.row(), row, staged.values_.At(i));
+        if (evictable_) rows_.Stamp(slot.row()) = 0;
+      });
+}
+
+void DenseTable::DropRemovals() noexcept {
+  if (removals_ == 0) return;
+  index_.ForEach([this](Slot slot) {
+    if (slot.removed()) EraseEntry(slot);
+  });
+}
+
+// CLOCK: an entry that was found since the hand last passed gets another round.
+// The hand steps by the golden ratio. Sweeping in order would empty the buckets
+// behind it and overfill those ahead.
+template <typename Done>
+size_t DenseTable::EvictUntil(Done done, uint32_t safe_epoch) {
+  constexpr uint64_t kStep = 0x9e3779b97f4a7c15;
+  constexpr uint64_t kAhead = 8;
+  const size_t before = entries_;
+  // Such steps reach every bucket within three rounds, and it takes two visits.
+  for (size_t left = 6 * index_.buckets(); left > 0 && !done(); --left) {
+    hand_ += kStep;
+    __builtin_prefetch(index_.Home(hand_ + kAhead * kStep), 1);
+    Index::ForEachIn(index_.Home(hand_), [&](Slot slot) {
+      if ((slot.bucket->recent & slot.bit()) != 0) {
+        slot.bucket->recent &= ~slot.bit();
+      } else if (rows_.Stamp(slot.row()) <= safe_epoch && !done()) {
+        EraseEntry(slot);
+      }
+    });
+  }
+  return before - entries_;
+}
+
+size_t DenseTable::EvictFor(size_t count, size_t heap_bytes,
+                            uint32_t safe_epoch) noexcept {
+  const size_t heap_goal =
+      rows_.heap_bytes() - std::min(rows_.heap_bytes(), heap_bytes);
+  return EvictUntil(
+      [&] {
+        return entries_ == 0 ||
+               (count <= rows_.free() && count <= IndexRoom() &&
+                rows_.heap_bytes() <= heap_goal);
+      },
+      safe_epoch);
+}
+
+size_t DenseTable::Shrink(double share, size_t spare, uint32_t safe_epoch) {
+  const auto goal = static_cast<size_t>(static_cast<double>(rows_.touched()) *
+                                        std::max(0.0, 1 - share));
+  const size_t evicted =
+      EvictUntil([&] { return entries_ <= goal; }, safe_epoch);
+  if (rows_.free() > 0) {
+    index_.ForEach([this](Slot slot) { slot.row() = rows_.Pack(slot.row()); });
+    rows_.EndPacking();
+  }
+  const size_t buckets = BucketsFor(entries_ + spare);
+  if (buckets < index_.buckets()) index_ = index_.Rebuilt(buckets);
+  return evicted;
+}
+
+}  // namespace stowtable

@@ -1,0 +1,158 @@
+// The in-memory table: an Index from tags to row numbers, and the Rows.
+//
+// A key of up to 8 bytes is its own tag, scrambled one to one, so equal tags
+// mean equal keys and a hit costs two cache misses: bucket, then value. A
+// longer key's tag is its hash, and the row holds the key. Both are seeded at
+// random, so no pattern of keys is slower than another.
+//
+// An entry is a row or a removal, which records that a key is absent. Each is
+// stamped with the epoch of its last write, and is evicted only once the caller
+// says that epoch is safe elsewhere. The table knows no more of disks than
+// that.
+//
+// A write is split so that its last step cannot fail: Stage and Reserve do all
+// the allocating, and Apply only copies.
+//
+// Not synchronized. Const calls may run together; the others run alone.
+
+#ifndef STOWTABLE_DENSE_DENSE_TABLE_H_
+#define STOWTABLE_DENSE_DENSE_TABLE_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "base/hash.h"
+#include "batch/batch.h"
+#include "batch/source.h"
+#include "dense/index.h"
+#include "dense/rows.h"
+
+namespace stowtable {
+
+// A batch, with the memory that its strings will need in a table. It must not
+// outlive the batch's bytes.
+class StagedBatch {
+ public:
+  StagedBatch(const Layout& layout, const Batch& batch);
+
+  const Batch& batch() const { return batch_; }
+  size_t heap_bytes() const { return heap_bytes_; }
+
+ private:
+  friend class DenseTable;
+  struct Cells {
+    Cells() = default;
+    Cells(Cells&&) = default;
+    ~Cells() {
+      for (Cell& cell : cells) cell.Free();
+    }
+    Cell* At(size_t i) { return cells.empty() ? nullptr : &cells[i]; }
+    std::vector<Cell> cells;
+  };
+
+  Batch batch_;
+  Cells keys_;
+  Cells values_;
+  size_t heap_bytes_ = 0;
+};
+
+class DenseTable {
+ public:
+  struct Options {
+    Layout layout = {};
+    size_t initial_slots = 0;
+    float max_load_factor = 0.8F;
+    // Keep the stamps and recency bits that Evict needs.
+    bool evictable = false;
+  };
+
+  explicit DenseTable(const Options& options);
+  DenseTable(const DenseTable&) = delete;
+  DenseTable& operator=(const DenseTable&) = delete;
+  ~DenseTable();
+
+  size_t rows() const { return entries_ - removals_; }
+  size_t entries() const { return entries_; }
+  size_t slots() const { return index_.buckets() * Bucket::kSlots; }
+  size_t bytes() const;
+
+  uint64_t Tag(std::string_view key) const {
+    if (rows_.holds_keys()) return Hash(key, seed_);
+    return key.size() == sizeof(uint64_t) ? ShortTag<uint64_t>(key.data())
+                                          : ShortTag<uint32_t>(key.data());
+  }
+
+  // Sets found[i] for every key, and the values of those that have rows. The
+  // positions of keys with no entry at all are added to `unknown`, if given.
+  void Find(const Column& keys, const Answers& answers,
+            std::vector<uint32_t>* unknown) const;
+
+  // Making room for `count` more entries. The slow part, GrownIndex, is const
+  // so that readers can go on; nothing else may change until Reserve has it.
+  bool HasRoom(size_t count) const;
+  size_t BytesToReserve(size_t count) const;
+  std::optional<Index> GrownIndex(size_t count) const;
+  // Leaves the old index in `grown`, to be freed outside any lock.
+  void Reserve(size_t count, std::optional<Index>& grown);
+
+  // There must be room for the batch's new keys. A removal leaves an entry only
+  // if `keep_removals`.
+  void Apply(StagedBatch& staged, uint32_t epoch, bool keep_removals) noexcept;
+  // Adds those of the first `count` rows whose keys have no entry, in epoch 0.
+  void Fill(StagedBatch& staged, size_t count) noexcept;
+  void DropRemovals() noexcept;
+
+  // Evicts cold entries of epochs up to `safe_epoch` until `count` new ones
+  // with `heap_bytes` of strings would take no new memory, or no more can go.
+  // Returns how many went.
+  size_t EvictFor(size_t count, size_t heap_bytes,
+                  uint32_t safe_epoch) noexcept;
+  // Evicts about `share` of the entries, and gives back all memory but what the
+  // others and `spare` more need.
+  size_t Shrink(double share, size_t spare, uint32_t safe_epoch);
+
+ private:
+  class Finder;
+
+  // Each step is one to one. The index uses the high bits, which depend on all.
+  template <typename Word>
+  uint64_t ShortTag(const char* key) const {
+    Word word;
+    std::memcpy(&word, key, sizeof word);
+    uint64_t x = word ^ seed_;
+    x = (x ^ x >> 32) * 0xd6e8feb86659fd93;
+    return (x ^ x >> 32) * 0xd6e8feb86659fd93;
+  }
+  Slot FindSlot(uint64_t tag, std::string_view key) const {
+    return index_.Find(tag, [&](uint32_t row) {
+      return !rows_.holds_keys() || rows_.Key(row) == key;
+    });
+  }
+  size_t IndexRoom() const;
+  size_t BucketsFor(size_t entries) const;
+  size_t GrownBuckets(size_t count) const;
+  template <typename Visit>
+  void VisitPrefetched(const Batch& batch, size_t count, Visit visit);
+  Slot AddEntry(uint64_t tag, std::string_view key, Cell* key_cell);
+  void EraseEntry(Slot slot);
+  template <typename Done>
+  size_t EvictUntil(Done done, uint32_t safe_epoch);
+
+  const Layout layout_;
+  const double max_load_;
+  const bool evictable_;
+  const uint64_t seed_ = RandomId();
+  Index index_;
+  Rows rows_;
+  size_t entries_ = 0;
+  size_t removals_ = 0;
+  uint64_t hand_ = 0;
+};
+
+}  // namespace stowtable
+
+#endif  // STOWTABLE_DENSE_DENSE_TABLE_H_

@@ -1,0 +1,106 @@
+#include "storage/catalog.h"
+
+#include <rocksdb/write_batch.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "base/hash.h"
+#include "base/status.h"
+#include "storage/flat.h"
+#include "storage/keys.h"
+#include "storage/rocks.h"
+
+namespace stowtable {
+namespace {
+
+// In the default column family.
+constexpr std::string_view kCatalogHeaderKey = "h";
+
+std::string CatalogKey(const StoredTable& table) {
+  return NumberedKey("t", table.initial.position.generation);
+}
+
+std::string EncodeCatalogRow(const StoredTable& table) {
+  flatbuffers::FlatBufferBuilder out;
+  const fb::State initial = flat::FromState(table.initial);
+  const auto definition = flat::AddBytes(out, EncodeDefinition(table.options));
+  return flat::Finish(out, fb::CreateCatalogRow(out, definition, &initial));
+}
+
+absl::StatusOr<StoredTablePtr> DecodeCatalogRow(const std::string& bytes,
+                                                Database& database) {
+  const auto* row = flat::Root<fb::CatalogRow>(bytes);
+  if (row == nullptr || row->initial() == nullptr) {
+    return DataLoss("a catalog row is malformed");
+  }
+  ASSIGN_OR_RETURN(TableOptions options,
+                   DecodeDefinition(flat::Bytes(row->definition())));
+  auto table = std::make_shared<StoredTable>();
+  table->layout = LayoutOf(options);
+  table->options = std::move(options);
+  table->initial = flat::ToState(*row->initial());
+  table->family = database.ClaimFamily(table->initial.position.generation);
+  if (table->family != nullptr) table->family->set_in_catalog(true);
+  return table;
+}
+
+}  // namespace
+
+absl::StatusOr<Catalog> Catalog::Read(std::shared_ptr<Database> database,
+                                      std::vector<StoredTablePtr>& tables) {
+  ASSIGN_OR_RETURN(const Database::Pass pass, database->Enter());
+  Header header;
+  uint64_t digest = 0;
+  const std::unique_ptr<rocksdb::Iterator> row(
+      database->db().NewIterator(rocksdb::ReadOptions()));
+  for (row->SeekToFirst(); row->Valid(); row->Next()) {
+    const std::string value = row->value().ToString();
+    if (FromRocks(row->key()) == kCatalogHeaderKey) {
+      value.copy(reinterpret_cast<char*>(&header), sizeof header);
+      continue;
+    }
+    digest += Hash(FromRocks(row->key()));
+    ASSIGN_OR_RETURN(tables.emplace_back(), DecodeCatalogRow(value, *database));
+  }
+  RETURN_IF_ERROR(FromRocks(row->status()));
+  if (header.version == 0) return DataLoss("the catalog is missing");
+  if (header.digest != digest) return DataLoss("the catalog has lost a change");
+  std::sort(tables.begin(), tables.end(), [](const auto& a, const auto& b) {
+    return a->options.name() < b->options.name();
+  });
+  Catalog catalog(std::move(database), 0);
+  catalog.header_ = header;
+  return catalog;
+}
+
+absl::Status Catalog::Change(const std::vector<StoredTablePtr>& added,
+                             const std::vector<StoredTablePtr>& removed) {
+  Header header = header_;
+  rocksdb::WriteBatch batch;
+  for (const StoredTablePtr& table : removed) {
+    if (table->options.is_private) continue;
+    header.digest -= Hash(CatalogKey(*table));
+    RETURN_IF_ERROR(FromRocks(batch.Delete(CatalogKey(*table))));
+  }
+  for (const StoredTablePtr& table : added) {
+    if (table->options.is_private) continue;
+    header.digest += Hash(CatalogKey(*table));
+    RETURN_IF_ERROR(
+        FromRocks(batch.Put(CatalogKey(*table), EncodeCatalogRow(*table))));
+  }
+  if (batch.Count() == 0 && header.version > 0) return absl::OkStatus();
+  ++header.version;
+  RETURN_IF_ERROR(FromRocks(batch.Put(kCatalogHeaderKey, BytesOf(header))));
+  RETURN_IF_ERROR(database_->Write(batch, /*sync=*/true));
+  header_ = header;
+  for (const StoredTablePtr& table : removed) {
+    table->family->set_in_catalog(false);
+  }
+  for (const StoredTablePtr& table : added) {
+    table->family->set_in_catalog(!table->options.is_private);
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace stowtable

@@ -1,0 +1,59 @@
+#ifndef STOWTABLE_STORAGE_CATALOG_H_
+#define STOWTABLE_STORAGE_CATALOG_H_
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "batch/definition.h"
+#include "storage/database.h"
+
+namespace stowtable {
+
+// One generation of a table, and where it lies. Immutable.
+struct StoredTable {
+  TableOptions options;
+  Layout layout;
+  // Before its first journal record.
+  TableState initial;
+  // Null if damage has taken it.
+  std::shared_ptr<Family> family;
+};
+using StoredTablePtr = std::shared_ptr<const StoredTable>;
+
+// Which tables exist. Creating or dropping a column family cannot be part of a
+// write, so a family counts only while a row here names it. One thread at a
+// time.
+class Catalog {
+ public:
+  // For a new database; its first Change stores it.
+  Catalog(std::shared_ptr<Database> database, uint64_t store_id)
+      : database_(std::move(database)), header_{store_id} {}
+  // Reads the catalog and claims the families. DATA_LOSS if rows are missing.
+  static absl::StatusOr<Catalog> Read(std::shared_ptr<Database> database,
+                                      std::vector<StoredTablePtr>& tables);
+
+  uint64_t store_id() const { return header_.store_id; }
+  // Counts changes.
+  uint64_t version() const { return header_.version; }
+
+  // One synced write. Private tables are passed over.
+  absl::Status Change(const std::vector<StoredTablePtr>& added,
+                      const std::vector<StoredTablePtr>& removed);
+
+ private:
+  struct Header {
+    uint64_t store_id = 0;
+    uint64_t version = 0;
+    // The sum of the rows' hashes, which shows a change that the WAL has lost.
+    uint64_t digest = 0;
+  };
+
+  std::shared_ptr<Database> database_;
+  Header header_;
+};
+
+}  // namespace stowtable
+
+#endif  // STOWTABLE_STORAGE_CATALOG_H_

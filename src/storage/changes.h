@@ -1,0 +1,35 @@
+// Change lists: what is left of the journal after a fold, for deltas.
+//
+// A list holds the keys that its records changed, each with the number of the
+// last record to do so, and the chain hash after every record. So a delta can
+// start at any position in it, and can tell that position from a look-alike.
+
+#ifndef STOWTABLE_STORAGE_CHANGES_H_
+#define STOWTABLE_STORAGE_CHANGES_H_
+
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "batch/source.h"
+#include "storage/ingestion.h"
+#include "storage/journal.h"
+#include "storage/seal.h"
+
+namespace stowtable {
+
+// Adds the list of a fold from `old` to `state`, deletes those past the cap,
+// and returns the lists for the new seal.
+absl::StatusOr<std::vector<ChangeList>> WriteChangeLists(
+    const Seal& old, const Overlay& overlay, const TableState& state,
+    const Layout& layout, Ingestion& out);
+
+// The keys that changed between `since` and the seal, as rows without values.
+// Null if the lists do not reach back to `since`, or show another history.
+absl::StatusOr<RowSourcePtr> ReadChangedKeys(const StoredTablePtr& table,
+                                             const Instant& instant,
+                                             const Seal& seal,
+                                             const Position& since);
+
+}  // namespace stowtable
+
+#endif  // STOWTABLE_STORAGE_CHANGES_H_

@@ -1,0 +1,290 @@
+#include "storage/database.h"
+
+#include <charconv>
+#include <filesystem>
+#include <utility>
+
+#include "base/file.h"
+#include "base/hash.h"
+#include "base/status.h"
+#include "storage/rocks.h"
+
+namespace stowtable {
+namespace {
+
+// Replaying less WAL than this is quicker than flushing it.
+constexpr uint64_t kCheckpointWalBytes = uint64_t{4} << 20;
+
+std::string FamilyName(uint64_t generation) {
+  return fmt::format("{:016x}", generation);
+}
+
+// 0 for the default family.
+uint64_t GenerationOf(const std::string& name) {
+  uint64_t generation = 0;
+  std::from_chars(name.data(), name.data() + name.size(), generation, 16);
+  return name == FamilyName(generation) ? generation : 0;
+}
+
+}  // namespace
+
+Family::~Family() { database_->Release(handle_, !in_catalog_); }
+
+Database::Database(DatabaseOptions options, std::shared_ptr<const void> held)
+    : options_(std::move(options)),
+      held_(std::move(held)),
+      settings_(std::make_unique<RocksSettings>(
+          options_, [this](const absl::Status& error) { StopWrites(error); })) {
+}
+
+Database::~Database() { Close(); }
+
+absl::StatusOr<std::shared_ptr<Database>> Database::Open(
+    const DatabaseOptions& options, std::shared_ptr<const void> held) {
+  auto database = OwnedByThisProcess(new Database(options, std::move(held)));
+  RETURN_IF_ERROR(database->OpenRocks());
+  if (options.mode == DatabaseOptions::Mode::kRead) {
+    RETURN_IF_ERROR(database->CheckBlobFiles());
+  }
+  if (options.mode <= DatabaseOptions::Mode::kWrite) {
+    RETURN_IF_ERROR(RemoveTree(database->scratch_folder()));
+    RETURN_IF_ERROR(MakeDirectory(database->scratch_folder()));
+  } else {
+    database->StopWrites(absl::FailedPreconditionError("opened for reading"));
+  }
+  return database;
+}
+
+absl::Status Database::OpenRocks() {
+  std::vector<std::string> names = {rocksdb::kDefaultColumnFamilyName};
+  if (options_.mode == DatabaseOptions::Mode::kCreate) {
+    // RocksDB would make it, but not sync its parent.
+    RETURN_IF_ERROR(MakeDirectory(options_.path));
+  } else {
+    RETURN_IF_ERROR(FromRocks(rocksdb::DB::ListColumnFamilies(
+        settings_->database(), options_.path, &names)));
+  }
+  std::vector<rocksdb::ColumnFamilyHandle*> handles;
+  const rocksdb::Status status = settings_->Open(options_, names, handles, db_);
+  // Our options are valid, so it is the files that disagree with them.
+  if (status.IsInvalidArgument()) return DataLoss("{}", status.ToString());
+  RETURN_IF_ERROR(FromRocks(status));
+  handles_.insert(handles.begin(), handles.end());
+  for (size_t i = 0; i < names.size(); ++i) {
+    if (const uint64_t generation = GenerationOf(names[i])) {
+      unclaimed_[generation] = handles[i];
+    }
+  }
+  return absl::OkStatus();
+}
+
+// RocksDB checks only its table files in this way.
+absl::Status Database::CheckBlobFiles() const {
+  std::vector<rocksdb::ColumnFamilyMetaData> families;
+  db_->GetAllColumnFamilyMetaData(&families);
+  for (const auto& family : families) {
+    for (const auto& blob : family.blob_files) {
+      const std::string path =
+          fmt::format("{}/{:06}.blob", options_.path, blob.blob_file_number);
+      std::error_code error;
+      const uintmax_t size = std::filesystem::file_size(path, error);
+      if (error && error != std::errc::no_such_file_or_directory) {
+        return ErrnoError(error.value(), "examine", path);
+      }
+      if (size != blob.blob_file_size) {
+        return DataLoss("{} is missing or has the wrong size", path);
+      }
+    }
+  }
+  return absl::OkStatus();
+}
+
+void Database::Close() {
+  {
+    std::unique_lock lock(mutex_);
+    if (std::exchange(closed_, true)) return;
+    idle_.wait(lock, [this] { return passes_ == 0; });
+  }
+  if (db_ != nullptr) {
+    for (const auto* instant : instants_) db_->ReleaseSnapshot(instant);
+    for (auto* handle : handles_) {
+      db_->DestroyColumnFamilyHandle(handle).PermitUncheckedError();
+    }
+    // All that matters was synced before.
+    db_->Close().PermitUncheckedError();
+  }
+  db_.reset();
+  settings_.reset();
+  held_.reset();
+}
+
+absl::StatusOr<Database::Pass> Database::Enter() {
+  RETURN_IF_ERROR(process_.Check());
+  const std::lock_guard lock(mutex_);
+  if (closed_) return absl::FailedPreconditionError("the store is closed");
+  ++passes_;
+  return Pass(this);
+}
+
+void Database::Leave::operator()(Database* database) const {
+  const std::lock_guard lock(database->mutex_);
+  if (--database->passes_ == 0) database->idle_.notify_all();
+}
+
+std::shared_ptr<Family> Database::ClaimFamily(uint64_t generation) {
+  const std::lock_guard lock(unclaimed_mutex_);
+  const auto node = unclaimed_.extract(generation);
+  if (node.empty()) return nullptr;
+  return std::shared_ptr<Family>(
+      new Family(shared_from_this(), generation, node.mapped()));
+}
+
+absl::Status Database::DropOrphans() {
+  ASSIGN_OR_RETURN(const Pass pass, Enter());
+  const std::lock_guard lock(unclaimed_mutex_);
+  std::vector<rocksdb::ColumnFamilyHandle*> orphans;
+  orphans.reserve(unclaimed_.size());
+  for (const auto& [generation, handle] : unclaimed_) orphans.push_back(handle);
+  if (orphans.empty()) return absl::OkStatus();
+  RETURN_IF_ERROR(FromRocks(db_->DropColumnFamilies(orphans)));
+  for (auto* handle : orphans) Release(handle, false);
+  unclaimed_.clear();
+  return absl::OkStatus();
+}
+
+// Each call to create families rewrites the options of all, so making them one
+// at a time would be quadratic.
+absl::Status Database::AddSpareFamilies() {
+  std::vector<std::string> names;
+  {
+    const std::lock_guard lock(mutex_);
+    names.resize(1 + handles_.size() / 4);
+  }
+  for (std::string& name : names) name = FamilyName(RandomId());
+  std::vector<rocksdb::ColumnFamilyHandle*> handles;
+  absl::Status status = FromRocks(
+      db_->CreateColumnFamilies(settings_->family(), names, &handles));
+  // After a failure some may exist all the same.
+  const std::lock_guard lock(mutex_);
+  for (auto* handle : handles) {
+    handles_.insert(handle);
+    unclaimed_[GenerationOf(handle->GetName())] = handle;
+  }
+  return status;
+}
+
+absl::StatusOr<std::shared_ptr<Family>> Database::NewFamily() {
+  ASSIGN_OR_RETURN(const Pass pass, Enter());
+  const std::lock_guard lock(unclaimed_mutex_);
+  RETURN_IF_ERROR(Writable());
+  if (unclaimed_.empty()) RETURN_IF_ERROR(AddSpareFamilies());
+  const auto node = unclaimed_.extract(unclaimed_.begin());
+  return std::shared_ptr<Family>(
+      new Family(shared_from_this(), node.key(), node.mapped()));
+}
+
+void Database::Release(rocksdb::ColumnFamilyHandle* handle, bool drop) {
+  const auto pass = Enter();
+  if (!pass.ok()) return;
+  // Once writes have stopped, the catalog on disk may name it after all. The
+  // next opening drops it if not.
+  if (drop && !stopped_) db_->DropColumnFamily(handle).PermitUncheckedError();
+  {
+    const std::lock_guard lock(mutex_);
+    handles_.erase(handle);
+  }
+  db_->DestroyColumnFamilyHandle(handle).PermitUncheckedError();
+}
+
+absl::Status Database::Write(rocksdb::WriteBatch& batch, bool sync) {
+  ASSIGN_OR_RETURN(const Pass pass, Enter());
+  RETURN_IF_ERROR(Writable());
+  rocksdb::WriteOptions options;
+  options.sync = sync;
+  ++(sync ? syncs_ : lazy_begun_);
+  const uint64_t ended_before = lazy_ended_;
+  wal_bytes_ += batch.GetDataSize();
+  const absl::Status status =
+      CatchBadAlloc([&] { return FromRocks(db_->Write(options, &batch)); });
+  if (!status.ok()) {
+    StopWrites(status);
+    return Error(Code::kUnknown,
+                 "the write failed, and may or may not be there once the store "
+                 "is reopened: {}",
+                 Message(status));
+  }
+  if (sync) {
+    lazy_synced_ = ended_before;
+  } else {
+    ++lazy_ended_;
+  }
+  return absl::OkStatus();
+}
+
+// An empty synced write rather than SyncWAL: it queues behind other writes, so
+// it cannot meet a log whose append is just failing, which aborts RocksDB 7.
+absl::Status Database::Sync() {
+  RETURN_IF_ERROR(Writable());
+  if (const uint64_t synced = lazy_synced_; synced == lazy_begun_) {
+    return absl::OkStatus();
+  }
+  rocksdb::WriteBatch nothing;
+  return Write(nothing, /*sync=*/true);
+}
+
+absl::StatusOr<Instant> Database::Now() {
+  ASSIGN_OR_RETURN(const Pass pass, Enter());
+  const rocksdb::Snapshot* snapshot = db_->GetSnapshot();
+  {
+    const std::lock_guard lock(mutex_);
+    instants_.insert(snapshot);
+  }
+  return Instant(snapshot, [self = shared_from_this()](const auto* ended) {
+    const auto still_open = self->Enter();
+    if (!still_open.ok()) return;
+    {
+      const std::lock_guard lock(self->mutex_);
+      self->instants_.erase(self->instants_.find(ended));
+    }
+    self->db_->ReleaseSnapshot(ended);
+  });
+}
+
+absl::Status Database::Checkpoint() {
+  ASSIGN_OR_RETURN(const Pass pass, Enter());
+  RETURN_IF_ERROR(Writable());
+  if (wal_bytes_.exchange(0) < kCheckpointWalBytes) return absl::OkStatus();
+  // This flushes every family. The list itself is of no use.
+  std::vector<std::string> files;
+  uint64_t manifest_bytes = 0;
+  return FromRocks(db_->GetLiveFiles(files, &manifest_bytes, true));
+}
+
+void Database::CancelCompactions() {
+  if (const auto pass = Enter(); pass.ok()) db_->DisableManualCompaction();
+}
+
+absl::Status Database::Writable() const {
+  if (!stopped_) return absl::OkStatus();
+  const std::lock_guard lock(mutex_);
+  return Error(Code::kFailedPrecondition,
+               "writes have stopped until the store is reopened: {}",
+               Message(stop_cause_));
+}
+
+void Database::StopWrites(const absl::Status& cause) {
+  const std::lock_guard lock(mutex_);
+  stop_cause_.Update(cause);
+  stopped_ = true;
+}
+
+uint64_t Database::MemoryBytes() {
+  const auto pass = Enter();
+  if (!pass.ok()) return 0;
+  uint64_t memtables = 0;
+  db_->GetAggregatedIntProperty(rocksdb::DB::Properties::kSizeAllMemTables,
+                                &memtables);
+  return memtables + settings_->BlockCacheBytes();
+}
+
+}  // namespace stowtable

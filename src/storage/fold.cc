@@ -1,0 +1,80 @@
+#include "storage/fold.h"
+
+#include <optional>
+#include <utility>
+
+#include "base/status.h"
+#include "storage/changes.h"
+#include "storage/ingestion.h"
+#include "storage/journal.h"
+#include "storage/keys.h"
+#include "storage/seal.h"
+
+namespace stowtable {
+namespace {
+
+// A writer holds its file's index and filter in memory until the file ends.
+constexpr size_t kLoadedFileBytes = size_t{128} << 20;
+constexpr size_t kRowOverheadBytes = 32;
+
+}  // namespace
+
+absl::Status Fold(const StoredTable& table, const TableState& state) {
+  Database& database = table.family->database();
+  ASSIGN_OR_RETURN(const Seal old, ReadSeal(table, {}));
+  if (old.state.position.number >= state.position.number) {
+    return absl::OkStatus();
+  }
+  ASSIGN_OR_RETURN(const auto overlay,
+                   ReadOverlay(table, {}, old.state.position, state.position));
+  ASSIGN_OR_RETURN(Database::Pass pass, database.Enter());
+  Ingestion files(std::move(pass), *table.family);
+  Seal seal{state, {}};
+  ASSIGN_OR_RETURN(seal.change_lists,
+                   WriteChangeLists(old, *overlay, state, table.layout, files));
+  RETURN_IF_ERROR(files.Put(kSealKey, EncodeSeal(seal)));
+  // One file across both would overlap the journal that lies between them.
+  RETURN_IF_ERROR(files.Cut());
+  for (size_t i = 0; i < overlay->rows.size(); ++i) {
+    RETURN_IF_ERROR(files.Add(overlay->rows[i], table.layout));
+  }
+  RETURN_IF_ERROR(files.Cut());
+  // Ingestion is durable at once. Were the WAL not, a power cut could leave
+  // this table's half of a commit and take the other's.
+  RETURN_IF_ERROR(database.Sync());
+  RETURN_IF_ERROR(files.Ingest());
+  return TrimJournal(*table.family, state.position.number);
+}
+
+absl::StatusOr<StoredTable> BuildTable(Database& database,
+                                       const TableOptions& options,
+                                       RowSource& rows, TableState state,
+                                       Meter& meter) {
+  ASSIGN_OR_RETURN(std::shared_ptr<Family> family, database.NewFamily());
+  state.position = {.generation = family->generation()};
+  state.rows = 0;
+  const Layout layout = LayoutOf(options);
+  ASSIGN_OR_RETURN(Database::Pass pass, database.Enter());
+  Ingestion files(std::move(pass), *family);
+  size_t file_bytes = kLoadedFileBytes;
+  while (true) {
+    ASSIGN_OR_RETURN(const Row* row, rows.Next());
+    if (row == nullptr) break;
+    if (state.rows++ == 0) {
+      RETURN_IF_ERROR(files.Put(kSealKey, EncodeSeal({})));
+    }
+    if (file_bytes >= kLoadedFileBytes) {
+      RETURN_IF_ERROR(files.Cut());
+      // Lets a Close that is waiting for us go on.
+      RETURN_IF_ERROR(database.Enter().status());
+      file_bytes = 0;
+    }
+    file_bytes += row->key.size() + row->value.size() + kRowOverheadBytes;
+    RETURN_IF_ERROR(files.Add(*row, layout));
+    RETURN_IF_ERROR(meter.Advance());
+  }
+  if (state.rows > 0) RETURN_IF_ERROR(files.Ingest());
+  return StoredTable{options, layout, state, family};
+}
+
+}  // namespace stowtable

@@ -1,0 +1,29 @@
+// The two ways in which rows reach a family, both by ingesting sorted files.
+
+#ifndef STOWTABLE_STORAGE_FOLD_H_
+#define STOWTABLE_STORAGE_FOLD_H_
+
+#include <memory>
+
+#include "absl/status/statusor.h"
+#include "base/meter.h"
+#include "batch/source.h"
+#include "storage/catalog.h"
+
+namespace stowtable {
+
+// Turns the journal up to `state` into one row per key, and trims it. One fold
+// of a table at a time. A crash at any point leaves the table's content as it
+// was.
+absl::Status Fold(const StoredTable& table, const TableState& state);
+
+// A new generation that holds `rows`, and that no catalog names yet. Of `state`
+// it takes the counter and the write time.
+absl::StatusOr<StoredTable> BuildTable(Database& database,
+                                       const TableOptions& options,
+                                       RowSource& rows, TableState state,
+                                       Meter& meter);
+
+}  // namespace stowtable
+
+#endif  // STOWTABLE_STORAGE_FOLD_H_

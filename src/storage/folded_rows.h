@@ -1,0 +1,32 @@
+// Reading a family's rows alone, without the journal on top. A null instant
+// means now.
+
+#ifndef STOWTABLE_STORAGE_FOLDED_ROWS_H_
+#define STOWTABLE_STORAGE_FOLDED_ROWS_H_
+
+#include <cstdint>
+#include <span>
+#include <string>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/statusor.h"
+#include "batch/batch.h"
+#include "storage/catalog.h"
+
+namespace stowtable {
+
+// Looks up the keys at `positions`, and calls found(position, row) for each one
+// that is there, in no particular order.
+absl::Status FindFoldedRows(const StoredTable& table, const Instant& instant,
+                            const Column& keys,
+                            std::span<const uint32_t> positions,
+                            absl::FunctionRef<void(size_t, const Row&)> found);
+
+// Replaces `out` with about a megabyte of rows from the key `from` on, and
+// moves `from` past them. `out` is empty at the end.
+absl::Status ReadFoldedRows(const StoredTable& table, const Instant& instant,
+                            std::string& from, BatchBuffer& out);
+
+}  // namespace stowtable
+
+#endif  // STOWTABLE_STORAGE_FOLDED_ROWS_H_

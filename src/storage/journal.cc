@@ -1,0 +1,153 @@
+#include "storage/journal.h"
+
+#include <rocksdb/write_batch.h>
+
+#include <cstring>
+#include <utility>
+
+#include "base/hash.h"
+#include "base/status.h"
+#include "storage/keys.h"
+#include "storage/range.h"
+
+namespace stowtable {
+namespace {
+
+void PutHeader(const RecordHeader& header, std::string& bytes) {
+  std::memcpy(bytes.data(), &header, sizeof header);
+}
+
+// The hash of the whole record with the previous hash in the place of its own.
+uint64_t ChainHash(Record& record, uint64_t previous) {
+  RecordHeader unsigned_header = record.header;
+  unsigned_header.state.position.chain = previous;
+  PutHeader(unsigned_header, record.bytes);
+  return Hash(record.bytes);
+}
+
+absl::StatusOr<RecordHeader> HeaderOf(std::string_view bytes) {
+  RecordHeader header;
+  if (bytes.size() < sizeof header) return DataLoss("a journal record is cut");
+  bytes.copy(reinterpret_cast<char*>(&header), sizeof header);
+  return header;
+}
+
+}  // namespace
+
+absl::StatusOr<Record> MakeRecord(RecordHeader header, const Batch& batch) {
+  Record record{header, std::string(sizeof header, '\0')};
+  RETURN_IF_ERROR(EncodeBatch(batch, record.bytes));
+  Position& position = record.header.state.position;
+  ++position.number;
+  position.chain = ChainHash(record, position.chain);
+  PutHeader(record.header, record.bytes);
+  return record;
+}
+
+absl::Status AppendRecords(Database& database, std::span<const Append> appends,
+                           bool sync) {
+  ASSIGN_OR_RETURN(const Database::Pass pass, database.Enter());
+  size_t bytes = 0;
+  for (const Append& append : appends)
+    bytes += append.record->bytes.size() + 48;
+  if (bytes > 2 * kMaxBatchBytes) {
+    return Invalid("a commit of {} bytes is past the limit of {}", bytes,
+                   2 * kMaxBatchBytes);
+  }
+  rocksdb::WriteBatch batch(bytes);
+  for (const auto& [family, record] : appends) {
+    RETURN_IF_ERROR(FromRocks(batch.Put(
+        family->handle(), JournalKey(record->header.state.position.number),
+        record->bytes)));
+  }
+  return database.Write(batch, sync);
+}
+
+absl::Status ReadJournal(const StoredTable& table, const Instant& instant,
+                         const Position& after, uint64_t last,
+                         absl::FunctionRef<absl::Status(Record&)> visit) {
+  // The chain checks all of each record, and faster than RocksDB's CRC.
+  ASSIGN_OR_RETURN(const auto range,
+                   Range::Open(*table.family, instant, kJournalPrefix, kTrimKey,
+                               /*verify_checksums=*/false));
+  rocksdb::Iterator& stored = range->iterator();
+  Position at = after;
+  for (stored.Seek(JournalKey(at.number + 1));
+       at.number < last && stored.Valid(); stored.Next()) {
+    if (stored.key() != JournalKey(++at.number)) {
+      return DataLoss("write {} is missing from its journal", at.number);
+    }
+    ASSIGN_OR_RETURN(const RecordHeader header,
+                     HeaderOf(FromRocks(stored.value())));
+    Record record{header, stored.value().ToString()};
+    at.chain = ChainHash(record, at.chain);
+    if (header.state.position != at) {
+      return DataLoss("write {} in its journal is damaged", at.number);
+    }
+    RETURN_IF_ERROR(visit(record));
+  }
+  if (at.number == last) return absl::OkStatus();
+  RETURN_IF_ERROR(FromRocks(stored.status()));
+  if (last == kWholeJournal) return absl::OkStatus();
+  return DataLoss("write {} is missing from its journal", at.number + 1);
+}
+
+std::vector<RecordHeader> SurvivingHeaders(const StoredTable& table,
+                                           uint64_t after) {
+  std::vector<RecordHeader> headers;
+  const auto range = Range::Open(*table.family, {}, kJournalPrefix, kTrimKey);
+  if (!range.ok()) return headers;
+  rocksdb::Iterator& stored = (*range)->iterator();
+  for (stored.Seek(JournalKey(after + 1)); stored.Valid(); stored.Next()) {
+    const auto header = HeaderOf(FromRocks(stored.value()));
+    if (header.ok()) headers.push_back(*header);
+  }
+  return headers;
+}
+
+absl::StatusOr<TableState> NewestState(const StoredTable& table,
+                                       const Instant& instant,
+                                       const TableState& sealed) {
+  ASSIGN_OR_RETURN(
+      const auto range,
+      Range::Open(*table.family, instant,
+                  JournalKey(sealed.position.number + 1), kTrimKey));
+  rocksdb::Iterator& stored = range->iterator();
+  stored.SeekToLast();
+  RETURN_IF_ERROR(FromRocks(stored.status()));
+  if (!stored.Valid()) return sealed;
+  ASSIGN_OR_RETURN(const RecordHeader header,
+                   HeaderOf(FromRocks(stored.value())));
+  return header.state;
+}
+
+absl::StatusOr<std::shared_ptr<const Overlay>> ReadOverlay(
+    const StoredTable& table, const Instant& instant, const Position& after,
+    const Position& last) {
+  auto overlay = std::make_shared<Overlay>(table.layout);
+  overlay->chains.push_back(after.chain);
+  RETURN_IF_ERROR(
+      ReadJournal(table, instant, after, last.number, [&](Record& record) {
+        overlay->chains.push_back(record.header.state.position.chain);
+        return overlay->rows.Add(std::move(record.bytes), sizeof record.header);
+      }));
+  if (overlay->chains.back() != last.chain) {
+    return DataLoss("its journal does not lead to write {}", last.number);
+  }
+  overlay->rows.Sort();
+  overlay->rows.KeepLast();
+  return overlay;
+}
+
+absl::Status TrimJournal(const Family& family, uint64_t last) {
+  ASSIGN_OR_RETURN(const Database::Pass pass, family.database().Enter());
+  rocksdb::WriteBatch batch;
+  // From 0, which also clears what a crash before an earlier trim left.
+  RETURN_IF_ERROR(FromRocks(
+      batch.DeleteRange(family.handle(), JournalKey(0), JournalKey(last + 1))));
+  RETURN_IF_ERROR(
+      FromRocks(batch.Put(family.handle(), kTrimKey, BytesOf(last))));
+  return pass->Write(batch, /*sync=*/false);
+}
+
+}  // namespace stowtable

@@ -1,0 +1,91 @@
+// A table's recent batches, one RocksDB record each. RocksDB's cost is per key,
+// so this is what makes a durable batch cheap.
+//
+// Records are numbered without gaps and each one's hash covers the one before,
+// so a record that the WAL has lost or changed shows when the journal is read.
+
+#ifndef STOWTABLE_STORAGE_JOURNAL_H_
+#define STOWTABLE_STORAGE_JOURNAL_H_
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/statusor.h"
+#include "batch/sorted_rows.h"
+#include "storage/catalog.h"
+
+namespace stowtable {
+
+// Starts each record. An encoded batch follows.
+struct RecordHeader {
+  TableState state;  // after the batch
+  // The same in all the records of a commit to several tables; else 0.
+  uint64_t commit = 0;
+};
+static_assert(sizeof(RecordHeader) == 56);
+
+struct Record {
+  RecordHeader header;
+  std::string bytes;
+
+  absl::StatusOr<Batch> Decode(const Layout& layout) const {
+    return DecodeBatch(std::string_view(bytes).substr(sizeof header), layout);
+  }
+};
+
+// The record after `header.state.position`, which it moves on.
+absl::StatusOr<Record> MakeRecord(RecordHeader header, const Batch& batch);
+
+// What a record counts against the journal's bound: the memory to fold it.
+inline uint64_t JournalCost(size_t bytes, size_t rows) {
+  return bytes + rows * SortedRows::kBytesPerRow + SortedRows::kBytesPerBatch;
+}
+
+struct Append {
+  const Family* family;
+  const Record* record;
+};
+// All or none, in one write.
+absl::Status AppendRecords(Database& database, std::span<const Append> appends,
+                           bool sync);
+
+inline constexpr uint64_t kWholeJournal = UINT64_MAX;
+
+// Visits the records after `after`, up to number `last`, checking each.
+// DATA_LOSS at the first that is missing or changed. A null instant means now.
+absl::Status ReadJournal(const StoredTable& table, const Instant& instant,
+                         const Position& after, uint64_t last,
+                         absl::FunctionRef<absl::Status(Record&)> visit);
+
+// The headers of the records that can still be read after number `after`, gaps
+// or not, for salvage.
+std::vector<RecordHeader> SurvivingHeaders(const StoredTable& table,
+                                           uint64_t after);
+
+// The state after the newest record, or `sealed` if there is none.
+absl::StatusOr<TableState> NewestState(const StoredTable& table,
+                                       const Instant& instant,
+                                       const TableState& sealed);
+
+// A stretch of journal in memory: the last change to each key, in key order.
+struct Overlay {
+  explicit Overlay(const Layout& layout) : rows(layout) {}
+
+  SortedRows rows;
+  // chains[i] is the hash after i of the records.
+  std::vector<uint64_t> chains;
+};
+absl::StatusOr<std::shared_ptr<const Overlay>> ReadOverlay(
+    const StoredTable& table, const Instant& instant, const Position& after,
+    const Position& last);
+
+// Deletes the records up to `last`, which a seal must cover.
+absl::Status TrimJournal(const Family& family, uint64_t last);
+
+}  // namespace stowtable
+
+#endif  // STOWTABLE_STORAGE_JOURNAL_H_

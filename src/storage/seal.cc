@@ -1,0 +1,76 @@
+#include "storage/seal.h"
+
+#include "base/status.h"
+#include "storage/flat.h"
+#include "storage/keys.h"
+#include "storage/rocks.h"
+
+namespace stowtable {
+namespace {
+
+// Empty if absent.
+absl::StatusOr<std::string> ReadMark(const Family& family,
+                                     const Instant& instant,
+                                     std::string_view key) {
+  ASSIGN_OR_RETURN(const Database::Pass pass, family.database().Enter());
+  rocksdb::ReadOptions options;
+  options.snapshot = instant.get();
+  std::string value;
+  const rocksdb::Status status =
+      pass->db().Get(options, family.handle(), key, &value);
+  if (!status.ok() && !status.IsNotFound()) return FromRocks(status);
+  return value;
+}
+
+}  // namespace
+
+std::string EncodeSeal(const Seal& seal) {
+  std::vector<fb::ChangeList> lists;
+  lists.reserve(seal.change_lists.size());
+  for (const ChangeList& list : seal.change_lists) {
+    lists.emplace_back(list.since, list.last, list.weight, list.chunks);
+  }
+  flatbuffers::FlatBufferBuilder out;
+  const fb::State state = flat::FromState(seal.state);
+  flatbuffers::Offset<flatbuffers::Vector<const fb::ChangeList*>> stored;
+  if (!lists.empty()) stored = out.CreateVectorOfStructs(lists);
+  return flat::Finish(out, fb::CreateSeal(out, &state, stored));
+}
+
+absl::StatusOr<Seal> ReadSeal(const StoredTable& table,
+                              const Instant& instant) {
+  if (table.family == nullptr) return DataLoss("its column family is missing");
+  // The mark first: a fold in between then only makes the seal newer.
+  ASSIGN_OR_RETURN(const std::string mark,
+                   ReadMark(*table.family, instant, kTrimKey));
+  ASSIGN_OR_RETURN(const std::string bytes,
+                   ReadMark(*table.family, instant, kSealKey));
+  Seal seal{table.initial, {}};
+  if (!bytes.empty()) {
+    const auto* stored = flat::Root<fb::Seal>(bytes);
+    if (stored == nullptr || stored->state() == nullptr) {
+      return DataLoss("its seal is malformed");
+    }
+    // A seal at 0 says only that the initial rows arrived.
+    if (stored->state()->number() > 0) {
+      seal.state = flat::ToState(*stored->state());
+    }
+    if (stored->change_lists() != nullptr) {
+      for (const fb::ChangeList* list : *stored->change_lists()) {
+        seal.change_lists.push_back(
+            {list->since(), list->last(), list->weight(), list->chunks()});
+      }
+    }
+  } else if (table.initial.rows > 0) {
+    return DataLoss("the rows that it was loaded with are missing");
+  }
+  uint64_t trimmed = 0;
+  mark.copy(reinterpret_cast<char*>(&trimmed), sizeof trimmed);
+  if (trimmed > seal.state.position.number) {
+    return DataLoss("the rows of writes {} to {} are missing",
+                    seal.state.position.number + 1, trimmed);
+  }
+  return seal;
+}
+
+}  // namespace stowtable

@@ -1,0 +1,22 @@
+#ifndef STOWTABLE_STORAGE_TABLE_VIEW_H_
+#define STOWTABLE_STORAGE_TABLE_VIEW_H_
+
+#include <memory>
+#include <optional>
+
+#include "absl/status/statusor.h"
+#include "batch/source.h"
+#include "storage/catalog.h"
+
+namespace stowtable {
+
+// A table at an instant, from its family alone: the rows, with the journal on
+// top. The journal is read when first needed. Salvage names an `earlier` state
+// in the journal at which to stop.
+absl::StatusOr<std::shared_ptr<const TableSource>> ViewTable(
+    StoredTablePtr table, Instant instant,
+    const std::optional<TableState>& earlier = {});
+
+}  // namespace stowtable
+
+#endif  // STOWTABLE_STORAGE_TABLE_VIEW_H_

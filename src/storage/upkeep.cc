@@ -1,0 +1,102 @@
+#include "storage/upkeep.h"
+
+#include <rocksdb/convenience.h>
+#include <rocksdb/table_properties.h>
+
+#include "base/status.h"
+#include "storage/keys.h"
+#include "storage/range.h"
+#include "storage/rocks.h"
+
+namespace stowtable {
+namespace {
+
+absl::Status CompactKeys(const Family& family, const rocksdb::Slice& first,
+                         const rocksdb::Slice& last, bool collect_blobs) {
+  ASSIGN_OR_RETURN(const Database::Pass pass, family.database().Enter());
+  RETURN_IF_ERROR(pass->Writable());
+  rocksdb::CompactRangeOptions options;
+  options.exclusive_manual_compaction = false;
+  options.allow_write_stall = true;
+  // A file that only moves down keeps its dead entries.
+  options.bottommost_level_compaction =
+      rocksdb::BottommostLevelCompaction::kForceOptimized;
+  if (collect_blobs) {
+    options.blob_garbage_collection_policy =
+        rocksdb::BlobGarbageCollectionPolicy::kForce;
+    options.blob_garbage_collection_age_cutoff = 1;
+  }
+  return FromRocks(
+      pass->db().CompactRange(options, family.handle(), &first, &last));
+}
+
+rocksdb::ColumnFamilyMetaData FilesOf(Database& database,
+                                      const Family& family) {
+  rocksdb::ColumnFamilyMetaData files;
+  database.db().GetColumnFamilyMetaData(family.handle(), &files);
+  return files;
+}
+
+}  // namespace
+
+absl::Status CompactJournal(const Family& family) {
+  return CompactKeys(family, kChangesPrefix, kTrimKey, /*collect_blobs=*/false);
+}
+
+absl::Status CompactRows(const Family& family, int64_t live_rows, double most) {
+  constexpr uint64_t kNegligibleBytes = uint64_t{1} << 20;
+  ASSIGN_OR_RETURN(const Database::Pass pass, family.database().Enter());
+  const rocksdb::Range rows(kRowPrefix, kPastRows);
+  rocksdb::TablePropertiesCollection properties;
+  RETURN_IF_ERROR(FromRocks(pass->db().GetPropertiesOfTablesInRange(
+      family.handle(), &rows, 1, &properties)));
+  uint64_t entries = 0;
+  for (const auto& [path, file] : properties) entries += file->num_entries;
+  const bool stale_rows =
+      static_cast<double>(entries) > most * static_cast<double>(live_rows);
+
+  // Wide rows lie in blob files, where overwritten ones outlast their entries.
+  const auto files = FilesOf(*pass, family);
+  uint64_t dead = 0;
+  for (const auto& blob : files.blob_files) dead += blob.garbage_blob_bytes;
+  const uint64_t total = files.size + files.blob_file_size;
+  const bool stale_blobs =
+      dead > kNegligibleBytes &&
+      static_cast<double>(total) > most * static_cast<double>(total - dead);
+  if (!stale_rows && !stale_blobs) return absl::OkStatus();
+  return CompactKeys(family, stale_blobs ? kChangesPrefix : kRowPrefix,
+                     kPastRows,
+                     /*collect_blobs=*/true);
+}
+
+uint64_t DiskBytes(const Family& family) {
+  const auto pass = family.database().Enter();
+  if (!pass.ok()) return 0;
+  const auto files = FilesOf(**pass, family);
+  return files.size + files.blob_file_size;
+}
+
+absl::Status VerifyFiles(const Family& family) {
+  ASSIGN_OR_RETURN(const auto range,
+                   Range::Open(family, {}, kChangesPrefix, kRowPrefix));
+  rocksdb::Iterator& entry = range->iterator();
+  for (entry.SeekToFirst(); entry.Valid();) entry.Next();
+  RETURN_IF_ERROR(FromRocks(entry.status()));
+
+  Database& database = family.database();
+  const RocksSettings& settings = database.settings();
+  const rocksdb::Options options(settings.database(), settings.family());
+  for (const auto& level : FilesOf(database, family).levels) {
+    for (const auto& file : level.files) {
+      const rocksdb::Status status = rocksdb::VerifySstFileChecksum(
+          options, rocksdb::EnvOptions(),
+          file.directory + "/" + file.relative_filename);
+      // Opening checked that all were there, so compaction has replaced it.
+      if (status.IsPathNotFound()) continue;
+      RETURN_IF_ERROR(At(file.relative_filename, FromRocks(status)));
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace stowtable

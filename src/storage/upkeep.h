@@ -1,0 +1,30 @@
+// Looking after a family's files. RocksDB's own compaction keeps reads quick
+// while writes go on; these calls give back the space that it leaves.
+
+#ifndef STOWTABLE_STORAGE_UPKEEP_H_
+#define STOWTABLE_STORAGE_UPKEEP_H_
+
+#include <cstdint>
+
+#include "absl/status/status.h"
+#include "storage/database.h"
+
+namespace stowtable {
+
+// Frees trimmed journal records and old change lists. Cheap: it rewrites no
+// rows.
+absl::Status CompactJournal(const Family& family);
+
+// Rewrites the rows if their files take more than `most` times what `live_rows`
+// of them need.
+absl::Status CompactRows(const Family& family, int64_t live_rows, double most);
+
+uint64_t DiskBytes(const Family& family);
+
+// Reads every block of the family's table files, in use or not, and its change
+// lists, and checks their checksums.
+absl::Status VerifyFiles(const Family& family);
+
+}  // namespace stowtable
+
+#endif  // STOWTABLE_STORAGE_UPKEEP_H_
