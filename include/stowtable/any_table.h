@@ -56,7 +56,8 @@ class Transaction {
   absl::Status Insert(Elements keys, Elements values);
   absl::Status Remove(Elements keys);
   // The first of `count` consecutive numbers that the table has never issued,
-  // counting from 0. The commit is then synced, whatever the durability.
+  // counting from 0, and in a table of int64 scalars above all it has held. The
+  // commit is then synced, whatever the durability.
   // RESOURCE_EXHAUSTED past 2^63 - 1.
   absl::StatusOr<int64_t> TakeIds(int64_t count);
 

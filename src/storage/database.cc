@@ -260,8 +260,14 @@ absl::Status Database::Checkpoint() {
   return FromRocks(db_->GetLiveFiles(files, &manifest_bytes, true));
 }
 
-void Database::CancelCompactions() {
-  if (const auto pass = Enter(); pass.ok()) db_->DisableManualCompaction();
+void Database::AllowCompactions(bool allow) {
+  const auto pass = Enter();
+  if (!pass.ok()) return;
+  if (allow) {
+    db_->EnableManualCompaction();
+  } else {
+    db_->DisableManualCompaction();
+  }
 }
 
 absl::Status Database::Writable() const {

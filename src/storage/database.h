@@ -121,8 +121,8 @@ class Database : public std::enable_shared_from_this<Database> {
   absl::StatusOr<Instant> Now();
   // Empties a long WAL into table files, so that the next Open is quick.
   absl::Status Checkpoint();
-  // Ends manual compactions, those running and those to come.
-  void CancelCompactions();
+  // While false, manual compactions end with CANCELLED, running ones too.
+  void AllowCompactions(bool allow);
 
   // FAILED_PRECONDITION, with the cause, once writes have stopped.
   absl::Status Writable() const;

@@ -77,4 +77,10 @@ absl::StatusOr<StoredTable> BuildTable(Database& database,
   return StoredTable{options, layout, state, family};
 }
 
+absl::StatusOr<StoredTable> CopyTable(Database& database,
+                                      const TableSource& source, Meter& meter) {
+  ASSIGN_OR_RETURN(const RowSourcePtr rows, source.Scan());
+  return BuildTable(database, source.options(), *rows, source.state(), meter);
+}
+
 }  // namespace stowtable

@@ -24,6 +24,10 @@ absl::StatusOr<StoredTable> BuildTable(Database& database,
                                        RowSource& rows, TableState state,
                                        Meter& meter);
 
+// BuildTable with all of `source`.
+absl::StatusOr<StoredTable> CopyTable(Database& database,
+                                      const TableSource& source, Meter& meter);
+
 }  // namespace stowtable
 
 #endif  // STOWTABLE_STORAGE_FOLD_H_

@@ -1,0 +1,233 @@
+#include "store/background.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/time/clock.h"
+#include "base/status.h"
+#include "storage/upkeep.h"
+#include "store/expiry.h"
+#include "store/view_state.h"
+
+namespace stowtable::internal {
+namespace {
+
+constexpr std::chrono::milliseconds kSyncPeriod{1000};
+constexpr std::chrono::milliseconds kRoundPeriod{100};
+constexpr absl::Duration kIdleAfter = absl::Seconds(3);
+// A journal shorter than this is quicker to replay than to fold.
+constexpr uint64_t kWorthFoldingBytes = uint64_t{256} << 10;
+// Trims slow reads and hold disk space until the journal is compacted.
+constexpr uint64_t kTrimsPerCompaction = 32;
+constexpr uint64_t kTrimmedBytesPerCompaction = uint64_t{128} << 20;
+// How many stored rows to allow for each live one.
+constexpr double kIdleRowRatio = 1.2;
+constexpr double kBusyRowRatio = 4;
+
+// Whether the table has looked the same for a while.
+bool IsIdle(LiveTable& table, const TableState& state) {
+  LiveTable::Chores& chores = table.chores();
+  const int64_t now = absl::GetCurrentTimeNanos();
+  const uint64_t seen = state.position.chain ^ state.position.generation;
+  if (chores.seen_chain != seen) {
+    chores.seen_at_nanos = now;
+    chores.seen_chain = seen;
+  }
+  return absl::Nanoseconds(now - chores.seen_at_nanos) > kIdleAfter;
+}
+
+absl::Status ClearTrimmed(LiveTable& table, const Family& family) {
+  LiveTable::Chores& chores = table.chores();
+  const uint64_t trims = chores.trims;
+  if (trims == 0) return absl::OkStatus();
+  chores.rows_unchecked = true;
+  absl::Status status = CompactJournal(family);
+  if (!absl::IsCancelled(status)) {
+    // Folds meanwhile stay counted; a second caller's are at worst forgotten.
+    chores.trims -= std::min<uint64_t>(trims, chores.trims);
+    chores.trimmed_bytes = 0;
+  }
+  return status;
+}
+
+// A table may be dropped under any job.
+absl::Status UnlessDropped(const absl::Status& status) {
+  return absl::IsNotFound(status) ? absl::OkStatus() : status;
+}
+
+}  // namespace
+
+Background::Background(Context& context, TableSet& tables,
+                       AutoSnapshotOptions snapshots)
+    : context_(context),
+      tables_(tables),
+      snapshots_(std::move(snapshots), context.clock) {}
+
+absl::Status Background::Start() {
+  if (syncer_.Start("stow-syncer", kSyncPeriod,
+                    [this] { Report(kFloor, tables_.RaiseFloor()); }) &&
+      context_.folder.Start("stow-folder", kRoundPeriod,
+                            [this] { FoldWhatIsDue(); }) &&
+      context_.cacher.Start("stow-cacher", kRoundPeriod,
+                            [this] { TendCaches(); }) &&
+      keeper_.Start("stow-keeper", kRoundPeriod, [this] { KeepHouse(); })) {
+    return absl::OkStatus();
+  }
+  return absl::ResourceExhaustedError("cannot start the store's threads");
+}
+
+void Background::Stop() {
+  context_.database->AllowCompactions(false);
+  keeper_.Stop();
+  context_.cacher.Stop();
+  context_.folder.Stop();
+  syncer_.Stop();
+  context_.database->AllowCompactions(true);
+}
+
+void Background::FoldWhatIsDue() {
+  while (context_.Writable().ok()) {
+    const LiveTablePtr table = NextToFold();
+    if (table == nullptr || !FoldTable(*table).ok()) return;
+  }
+}
+
+// The longest journal of those that are due.
+LiveTablePtr Background::NextToFold() {
+  const bool needed =
+      memory_pressure_.exchange(false) || context_.backlog.FoldIsDue();
+  LiveTablePtr next;
+  uint64_t longest = 0;
+  for (const LiveTablePtr& table : tables_.All()) {
+    const auto version = table->Current();
+    if (!version.ok() || version->journal_cost <= longest) continue;
+    if (needed || (version->journal_cost >= kWorthFoldingBytes &&
+                   IsIdle(*table, version->state))) {
+      next = table;
+      longest = version->journal_cost;
+    }
+  }
+  return next;
+}
+
+absl::Status Background::FoldTable(LiveTable& table) {
+  const std::lock_guard lock(fold_mutex_);
+  RETURN_IF_ERROR(context_.database->Writable());
+  const absl::Time start = absl::Now();
+  const absl::StatusOr<uint64_t> freed =
+      CatchBadAlloc([&table] { return table.FoldJournal(); });
+  if (!freed.ok()) {
+    // Writers would otherwise fill the journal and then wait for ever.
+    context_.database->StopWrites(freed.status());
+    return context_.database->Writable();
+  }
+  context_.backlog.NoteFold(*freed, absl::Now() - start);
+  context_.backlog.Remove(*freed);
+  if (context_.budget.exceeded()) context_.cacher.Wake();
+  return absl::OkStatus();
+}
+
+void Background::TendCaches() {
+  for (bool more = true; more && !context_.closing;) {
+    more = false;
+    std::vector<LiveTablePtr> tables = tables_.All();
+    if (context_.budget.exceeded()) {
+      std::vector<std::pair<uint64_t, LiveTable*>> by_size;
+      by_size.reserve(tables.size());
+      for (const LiveTablePtr& table : tables) {
+        by_size.emplace_back(table->cache_bytes(), table.get());
+      }
+      std::sort(by_size.rbegin(), by_size.rend());
+      for (const auto& [bytes, table] : by_size) {
+        const uint64_t used = context_.budget.used;
+        if (used <= context_.budget.limit) break;
+        table->Shrink(used - context_.budget.limit);
+      }
+      if (context_.budget.exceeded() && context_.backlog.bytes() > 0) {
+        memory_pressure_ = true;
+        context_.folder.Wake();
+      }
+    }
+    for (const LiveTablePtr& table : tables) more |= table->WarmSome();
+  }
+}
+
+void Background::KeepHouse() {
+  for (const LiveTablePtr& table : tables_.All()) {
+    if (context_.Writable().ok()) KeepTable(*table);
+  }
+  const absl::Time before = last_snapshot_time();
+  const absl::Status status = snapshots_.Tick(
+      context_.changed_bytes,
+      [this]() -> absl::StatusOr<View> {
+        ASSIGN_OR_RETURN(TableSources sources, tables_.View());
+        return MakeView(std::move(sources), context_.clock());
+      },
+      [this](int64_t, int64_t) { return !context_.closing; });
+  // An error stands until a snapshot succeeds.
+  if (!status.ok() || last_snapshot_time() != before) Report(kSnapshot, status);
+}
+
+void Background::KeepTable(LiveTable& table) {
+  const auto version = table.Current();
+  if (!version.ok()) return;
+  LiveTable::Chores& chores = table.chores();
+  if (version->stored->layout.timed &&
+      context_.NowMicros() >= chores.next_sweep_micros) {
+    Report(kSweep, UnlessDropped(SweepExpired(context_, table)));
+  }
+  const Family& family = *version->stored->family;
+  const bool idle = IsIdle(table, version->state);
+  const bool overdue = chores.trims >= kTrimsPerCompaction ||
+                       chores.trimmed_bytes >= kTrimmedBytesPerCompaction;
+  if (!overdue && !(idle && (chores.trims > 0 || chores.rows_unchecked)))
+    return;
+  absl::Status status = ClearTrimmed(table, family);
+  if (idle) chores.rows_unchecked = false;
+  status.Update(CompactRows(family, version->state.rows,
+                            idle ? kIdleRowRatio : kBusyRowRatio));
+  Report(kCompaction, status);
+}
+
+absl::Status Background::CompactAll() {
+  for (const LiveTablePtr& table : tables_.All()) {
+    RETURN_IF_ERROR(UnlessDropped([&] {
+      RETURN_IF_ERROR(context_.Writable());
+      RETURN_IF_ERROR(SweepExpired(context_, *table));
+      RETURN_IF_ERROR(FoldTable(*table));
+      ASSIGN_OR_RETURN(const LiveTable::Version version, table->Current());
+      const Family& family = *version.stored->family;
+      RETURN_IF_ERROR(ClearTrimmed(*table, family));
+      return CompactRows(family, version.state.rows, kIdleRowRatio);
+    }()));
+  }
+  return context_.database->Checkpoint();
+}
+
+absl::Status Background::PrepareToClose() {
+  for (const LiveTablePtr& table : tables_.All()) {
+    const auto version = table->Current();
+    if (!version.ok() || TableSet::IsPrivate(*table)) continue;
+    if (version->journal_cost >= kWorthFoldingBytes) {
+      RETURN_IF_ERROR(FoldTable(*table));
+    }
+    if (table->chores().trimmed_bytes >= kWorthFoldingBytes) {
+      RETURN_IF_ERROR(ClearTrimmed(*table, *version->stored->family));
+    }
+  }
+  return context_.database->Checkpoint();
+}
+
+void Background::Report(Job job, const absl::Status& status) {
+  const std::lock_guard lock(errors_mutex_);
+  errors_[job] = status;
+}
+
+absl::Status Background::error() const {
+  const std::lock_guard lock(errors_mutex_);
+  absl::Status first;
+  for (const absl::Status& error : errors_) first.Update(error);
+  return first;
+}
+
+}  // namespace stowtable::internal

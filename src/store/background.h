@@ -1,0 +1,70 @@
+#ifndef STOWTABLE_STORE_BACKGROUND_H_
+#define STOWTABLE_STORE_BACKGROUND_H_
+
+#include <array>
+#include <atomic>
+#include <mutex>
+
+#include "absl/status/status.h"
+#include "base/worker.h"
+#include "store/auto_snapshots.h"
+#include "store/context.h"
+#include "store/table_set.h"
+
+namespace stowtable::internal {
+
+// An open store's own threads. They are separate so that a long job delays only
+// those that can wait:
+//
+//   syncer   syncs and raises the floor, once a second
+//   folder   folds journals, which writers may be waiting for
+//   cacher   warms tables, and keeps the caches within the budget
+//   keeper   sweeps expired rows, takes snapshots and gives back disk space
+class Background {
+ public:
+  // `snapshots.folder` must be set.
+  Background(Context& context, TableSet& tables, AutoSnapshotOptions snapshots);
+
+  absl::Status Start();
+  // `context.closing` must be set, which ends the long jobs. Call it before
+  // destroying this.
+  void Stop();
+
+  // On the caller's thread: all that the folder and the keeper would do in
+  // time.
+  absl::Status CompactAll();
+  // After Stop: leaves little for the next opening to replay.
+  absl::Status PrepareToClose();
+
+  absl::Status error() const;
+  absl::Time last_snapshot_time() const {
+    return snapshots_.last_snapshot_time();
+  }
+
+ private:
+  enum Job { kFloor, kSweep, kSnapshot, kCompaction, kJobs };
+
+  void FoldWhatIsDue();
+  LiveTablePtr NextToFold();
+  absl::Status FoldTable(LiveTable& table);
+  void TendCaches();
+  void KeepHouse();
+  void KeepTable(LiveTable& table);
+  void Report(Job job, const absl::Status& status);
+
+  Context& context_;
+  TableSet& tables_;
+  AutoSnapshots snapshots_;
+  // One fold at a time bounds the memory that folds take.
+  std::mutex fold_mutex_;
+  // Set when the caches are over the budget and hold only unfolded rows.
+  std::atomic<bool> memory_pressure_ = false;
+  mutable std::mutex errors_mutex_;
+  std::array<absl::Status, kJobs> errors_;
+  Worker syncer_;
+  Worker keeper_;
+};
+
+}  // namespace stowtable::internal
+
+#endif  // STOWTABLE_STORE_BACKGROUND_H_

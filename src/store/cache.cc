@@ -1,0 +1,155 @@
+#include "store/cache.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "batch/definition.h"
+
+namespace stowtable::internal {
+
+void Cache::GiveBack::operator()(Cache* cache) const {
+  const std::lock_guard lock(cache->change_);
+  cache->reserved_ = 0;
+}
+
+std::unique_ptr<DenseTable> Cache::NewDense(const TableOptions& options) const {
+  size_t slots = options.initial_num_buckets;
+  // An empty index should not take more than a fifth of the budget.
+  if (evicts()) slots = std::min<size_t>(slots, budget_.limit / 64);
+  return std::make_unique<DenseTable>(DenseTable::Options{
+      LayoutOf(options), slots, options.max_load_factor, evicts()});
+}
+
+std::unique_ptr<DenseTable> Cache::Reset(
+    std::unique_ptr<DenseTable> dense) noexcept {
+  std::swap(dense_, dense);
+  missed_ = {};
+  Account();
+  return dense;
+}
+
+void Cache::Apply(StagedBatch& staged, Reservation room,
+                  bool keep_removals) noexcept {
+  dense_->Apply(staged, epoch_, keep_removals);
+  // Given back here, since its deleter would take the lock that we hold.
+  room.release()->reserved_ = 0;
+  Account();
+}
+
+void Cache::DropRemovals() noexcept {
+  dense_->DropRemovals();
+  Account();
+}
+
+void Cache::Account() {
+  const uint64_t now = dense_ != nullptr ? dense_->bytes() + missed_.size() : 0;
+  budget_.used += now - bytes_.exchange(now);
+  const bool in_use = dense_ != nullptr && dense_->entries() > 0;
+  if (std::exchange(in_use_, in_use) != in_use) {
+    budget_.users += in_use ? 1 : -1;
+  }
+}
+
+bool Cache::Fits(size_t count, size_t heap_bytes) const {
+  if (!evicts()) return true;
+  const uint64_t extra = dense_->BytesToReserve(reserved_ + count) + heap_bytes;
+  const uint64_t users = budget_.users + (in_use_ ? 0 : 1);
+  return extra == 0 || budget_.used + extra <= budget_.limit ||
+         bytes_ + extra <= budget_.limit / std::max<uint64_t>(users, 1);
+}
+
+void Cache::Evict(size_t count, size_t heap_bytes) {
+  const std::lock_guard lock(access_);
+  evictions_ += dense_->EvictFor(reserved_ + count, heap_bytes, safe_epoch_);
+  Account();
+}
+
+void Cache::Grow(size_t count) {
+  if (dense_->HasRoom(reserved_ + count)) return;
+  std::optional<Index> index = dense_->GrownIndex(reserved_ + count);
+  const std::lock_guard lock(access_);
+  dense_->Reserve(reserved_ + count, index);
+  Account();
+}
+
+Cache::Reservation Cache::Reserve(size_t count, size_t heap_bytes) {
+  const std::lock_guard lock(change_);
+  if (!Fits(count, heap_bytes)) Evict(count, heap_bytes);
+  Grow(count);
+  reserved_ = count;
+  return Reservation(this);
+}
+
+// A byte of each recent miss's hash. A scan meets each key once, so it gets
+// almost none past this, and cannot push out the rows that are in use.
+bool Cache::MissedBefore(std::string_view key) {
+  const size_t wanted = std::max<size_t>(dense_->entries(), 16);
+  if (missed_.size() < wanted / 2 || missed_.size() > wanted * 2) {
+    missed_ = std::vector<uint8_t>(wanted);
+    Account();
+  }
+  const uint64_t tag = dense_->Tag(key);
+  const auto print = static_cast<uint8_t>((tag >> 24) % 255 + 1);
+  const auto slot =
+      static_cast<size_t>(__uint128_t{tag} * missed_.size() >> 64);
+  return std::exchange(missed_[slot], print) == print;
+}
+
+Cache::Filled Cache::AddWhatFits(StagedBatch& staged) {
+  const size_t all = staged.batch().size();
+  size_t count = all;
+  while (count > 0 && !Fits(count, staged.heap_bytes() * count / all)) {
+    count /= 2;
+  }
+  if (count > 0) {
+    Grow(count);
+    const std::lock_guard lock(access_);
+    dense_->Fill(staged, count);
+    Account();
+  }
+  return count == all ? Filled::kDone : Filled::kNoRoom;
+}
+
+Cache::Filled Cache::Fill(FillKind kind, const Layout& layout,
+                          const Batch& rows,
+                          absl::FunctionRef<bool()> is_current) {
+  StagedBatch staged(layout, rows);
+  std::unique_lock lock(change_, std::defer_lock);
+  if (kind == FillKind::kWarming) {
+    lock.lock();
+  } else if (!lock.try_lock()) {
+    return Filled::kNoRoom;
+  }
+  if (!is_current()) return Filled::kStale;
+  if (kind == FillKind::kWarming || Fits(rows.size(), staged.heap_bytes())) {
+    return AddWhatFits(staged);
+  }
+  BatchBuffer repeated(layout);
+  for (size_t i = 0; i < rows.size(); ++i) {
+    if (MissedBefore(rows.keys[i])) repeated.Add(rows[i]);
+  }
+  if (repeated.size() == 0) return Filled::kNoRoom;
+  StagedBatch admitted(layout, repeated.batch());
+  if (!Fits(repeated.size(), admitted.heap_bytes())) {
+    Evict(repeated.size(), admitted.heap_bytes());
+  }
+  return AddWhatFits(admitted);
+}
+
+void Cache::Expect(size_t rows) {
+  const std::lock_guard lock(change_);
+  if (evicts() || dense_ == nullptr || rows <= dense_->rows()) return;
+  Grow(rows - dense_->rows());
+}
+
+bool Cache::Shrink(uint64_t bytes) {
+  const WriteLock lock = Write();
+  if (dense_ == nullptr) return false;
+  const uint64_t before = bytes_;
+  const double share = static_cast<double>(bytes) / static_cast<double>(before);
+  evictions_ += dense_->Shrink(share + 1.0 / 16, reserved_, safe_epoch_);
+  Account();
+  return bytes_ < before;
+}
+
+}  // namespace stowtable::internal

@@ -1,0 +1,118 @@
+// A dense table with its locks and its share of the store's memory budget.
+
+#ifndef STOWTABLE_STORE_CACHE_H_
+#define STOWTABLE_STORE_CACHE_H_
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "base/shared_mutex.h"
+#include "dense/dense_table.h"
+#include "stowtable/options.h"
+
+namespace stowtable::internal {
+
+// What the caches of one store may take together. A table that needs more
+// evicts its own rows, unless it has less than an even share: then it grows,
+// and the background takes the excess from the largest.
+struct CacheBudget {
+  bool limited() const { return limit != 0; }
+  // With some slack, as shrinking a table is not cheap.
+  bool exceeded() const { return limited() && used > limit + limit / 32; }
+
+  uint64_t limit = 0;
+  std::atomic<uint64_t> used = 0;
+  std::atomic<uint64_t> users = 0;  // caches that are not empty
+};
+
+// Two locks. Whoever changes the table holds `change`, so can build a bigger
+// index while readers go on, and takes `access` only to make the change
+// visible. Either is enough for reading. Neither is held across I/O.
+class Cache {
+ public:
+  using ReadLock = std::shared_lock<SharedMutex>;
+  struct WriteLock {
+    std::unique_lock<std::mutex> change;
+    std::unique_lock<SharedMutex> access;
+  };
+  struct GiveBack {
+    void operator()(Cache* cache) const;
+  };
+  // Room for one write, which fills leave alone. One at a time.
+  using Reservation = std::unique_ptr<Cache, GiveBack>;
+
+  explicit Cache(CacheBudget& budget) : budget_(budget) {}
+  ~Cache() { Reset(nullptr); }
+
+  bool evicts() const { return budget_.limited(); }
+  std::unique_ptr<DenseTable> NewDense(const TableOptions& options) const;
+
+  ReadLock Read() const { return ReadLock(access_); }
+  WriteLock Write() {
+    return {std::unique_lock(change_), std::unique_lock(access_)};
+  }
+
+  // These need a lock.
+  const DenseTable& dense() const { return *dense_; }
+  // Writes of epochs up to this have been folded, so their rows may be evicted.
+  uint32_t safe_epoch() const { return safe_epoch_; }
+  uint64_t evictions() const { return evictions_; }
+
+  // These need a WriteLock.
+  std::unique_ptr<DenseTable> Reset(std::unique_ptr<DenseTable> dense) noexcept;
+  void Apply(StagedBatch& staged, Reservation room,
+             bool keep_removals) noexcept;
+  void DropRemovals() noexcept;
+  // Returns the epoch of the writes so far; later ones get the next.
+  uint32_t EndEpoch() { return epoch_++; }
+  void set_safe_epoch(uint32_t epoch) { safe_epoch_ = epoch; }
+
+  // The rest take the locks themselves.
+
+  // Room for `count` new entries, even past the budget.
+  Reservation Reserve(size_t count, size_t heap_bytes);
+
+  enum class FillKind {
+    kWarming,  // waits for its turn, and evicts nothing
+    kMisses,   // never waits, and evicts for keys that have missed before
+  };
+  enum class Filled { kDone, kStale, kNoRoom };
+  // Caches rows read from RocksDB if `is_current`, which is called under a
+  // lock.
+  Filled Fill(FillKind kind, const Layout& layout, const Batch& rows,
+              absl::FunctionRef<bool()> is_current);
+  // Without a budget, sizes the table for `rows` in one step.
+  void Expect(size_t rows);
+  // Gives back at least about `bytes`. False if nothing could go.
+  bool Shrink(uint64_t bytes);
+  uint64_t bytes() const { return bytes_; }
+
+ private:
+  bool Fits(size_t count, size_t heap_bytes) const;
+  void Evict(size_t count, size_t heap_bytes);
+  void Grow(size_t count);
+  bool MissedBefore(std::string_view key);
+  Filled AddWhatFits(StagedBatch& staged);
+  void Account();
+
+  CacheBudget& budget_;
+  std::mutex change_;
+  mutable SharedMutex access_;
+  std::unique_ptr<DenseTable> dense_;
+  uint32_t epoch_ = 1;
+  uint32_t safe_epoch_ = 0;
+  uint64_t evictions_ = 0;
+  // Under `change_`.
+  size_t reserved_ = 0;
+  bool in_use_ = false;
+  std::vector<uint8_t> missed_;
+  std::atomic<uint64_t> bytes_ = 0;
+};
+
+}  // namespace stowtable::internal
+
+#endif  // STOWTABLE_STORE_CACHE_H_

@@ -1,0 +1,186 @@
+#include "store/live_table.h"
+
+#include <utility>
+
+#include "base/status.h"
+#include "storage/fold.h"
+#include "storage/folded_rows.h"
+#include "storage/seal.h"
+#include "storage/table_view.h"
+#include "storage/upkeep.h"
+
+namespace stowtable::internal {
+namespace {
+
+// Misses past this in one call are answered but not cached.
+constexpr size_t kMaxFillBytes = size_t{8} << 20;
+
+}  // namespace
+
+LiveTable::LiveTable(TableName key, StoredTablePtr stored, CacheBudget& budget)
+    : key_(std::move(key)), cache_(budget) {
+  Remains content = NewContent(std::move(stored));
+  Replace(content);
+}
+
+absl::Status LiveTable::Replay() {
+  const StoredTable& stored = *version_.stored;
+  ASSIGN_OR_RETURN(const Seal seal, ReadSeal(stored, {}));
+  version_.state = seal.state;
+  return ReadJournal(stored, {}, seal.state.position, kWholeJournal,
+                     [this](const Record& record) {
+                       ASSIGN_OR_RETURN(Prepared write, Prepare(record));
+                       Apply(write);
+                       return absl::OkStatus();
+                     });
+}
+
+absl::StatusOr<LiveTable::Version> LiveTable::Current() const {
+  const Cache::ReadLock lock = cache_.Read();
+  RETURN_IF_ERROR(ended_);
+  return version_;
+}
+
+absl::Status LiveTable::Find(const Column& keys, const Answers& answers,
+                             Asker asker) {
+  std::vector<uint32_t> misses;
+  Cache::ReadLock lock = cache_.Read();
+  if (!ended_.ok()) return ended_;
+  cache_.dense().Find(keys, answers, Resident() ? nullptr : &misses);
+  if (asker == Asker::kReader) {
+    hits_.fetch_add(keys.size() - misses.size(), std::memory_order_relaxed);
+  }
+  if (misses.empty()) return absl::OkStatus();
+  // Under the same lock as the hits, so that the batch sees one state.
+  const ReadMark mark = Mark();
+  ASSIGN_OR_RETURN(const Instant instant,
+                   mark.stored->family->database().Now());
+  lock.unlock();
+  if (asker == Asker::kReader) misses_ += misses.size();
+  return At(Describe(mark.stored->options.name()),
+            FindMisses(keys, answers, misses, mark, instant));
+}
+
+absl::Status LiveTable::FindMisses(const Column& keys, const Answers& answers,
+                                   const std::vector<uint32_t>& misses,
+                                   const ReadMark& mark,
+                                   const Instant& instant) {
+  const bool fill = answers.fixed != nullptr || answers.strings != nullptr;
+  BatchBuffer rows(mark.stored->layout);
+  RETURN_IF_ERROR(FindFoldedRows(*mark.stored, instant, keys, misses,
+                                 [&](size_t i, const Row& row) {
+                                   answers.Set(i, row.value, row.time);
+                                   if (fill && rows.bytes() < kMaxFillBytes)
+                                     rows.Add(row);
+                                 }));
+  if (rows.size() > 0) Fill(Cache::FillKind::kMisses, rows.batch(), mark);
+  return absl::OkStatus();
+}
+
+Cache::Filled LiveTable::Fill(Cache::FillKind kind, const Batch& rows,
+                              const ReadMark& mark) {
+  return cache_.Fill(kind, mark.stored->layout, rows, [&] {
+    // A resident table without a budget keeps no removals, and needs no rows.
+    return version_.stored == mark.stored &&
+           cache_.safe_epoch() == mark.safe_epoch && !Resident();
+  });
+}
+
+absl::StatusOr<std::shared_ptr<const TableSource>> LiveTable::Source() const {
+  Cache::ReadLock lock = cache_.Read();
+  RETURN_IF_ERROR(ended_);
+  const Version version = version_;
+  ASSIGN_OR_RETURN(Instant instant, version.stored->family->database().Now());
+  lock.unlock();
+  return ViewTable(version.stored, std::move(instant));
+}
+
+absl::StatusOr<TableStats> LiveTable::Stats() const {
+  Cache::ReadLock lock = cache_.Read();
+  RETURN_IF_ERROR(ended_);
+  const StoredTablePtr stored = version_.stored;
+  TableStats stats{.name = stored->options.name(),
+                   .rows = version_.state.rows,
+                   .resident_rows = static_cast<int64_t>(cache_.dense().rows()),
+                   .buckets = static_cast<int64_t>(cache_.dense().slots()),
+                   .memory_bytes = cache_.bytes(),
+                   .journal_bytes = version_.journal_cost,
+                   .hits = hits_,
+                   .misses = misses_,
+                   .evictions = cache_.evictions(),
+                   .folds = folds_,
+                   .warm = Resident()};
+  lock.unlock();
+  stats.disk_bytes = DiskBytes(*stored->family);
+  const std::lock_guard warm_lock(warm_mutex_);
+  stats.warm |= warm_result_ && warm_result_->ok();
+  return stats;
+}
+
+absl::StatusOr<LiveTable::Prepared> LiveTable::Prepare(const Record& record) {
+  const Layout& layout = version_.stored->layout;
+  ASSIGN_OR_RETURN(const Batch batch, record.Decode(layout));
+  size_t new_entries = batch.size();
+  if (const Cache::ReadLock lock = cache_.Read();
+      !cache_.evicts() && Resident()) {
+    // Each removal is of a row, so this counts the upserts that are not.
+    new_entries =
+        record.header.state.rows - version_.state.rows + batch.removals.size();
+  }
+  StagedBatch staged(layout, batch);
+  Cache::Reservation room = cache_.Reserve(new_entries, staged.heap_bytes());
+  return Prepared{std::move(staged), std::move(room), record.header.state,
+                  JournalCost(record.bytes.size(), batch.size())};
+}
+
+void LiveTable::Apply(Prepared& write) noexcept {
+  // With nothing evicted, a resident table never again looks at the folded
+  // rows.
+  const bool keep_removals = cache_.evicts() || !Resident();
+  cache_.Apply(write.staged, std::move(write.room), keep_removals);
+  version_.state = write.state;
+  version_.journal_cost += write.cost;
+}
+
+LiveTable::Remains LiveTable::NewContent(StoredTablePtr stored) const {
+  std::unique_ptr<DenseTable> dense = cache_.NewDense(stored->options);
+  const TableState state = stored->initial;
+  return {{std::move(stored), state}, std::move(dense)};
+}
+
+void LiveTable::Replace(Remains& content) noexcept {
+  std::swap(version_, content.version);
+  content.dense = cache_.Reset(std::move(content.dense));
+  chores_.next_sweep_micros = INT64_MIN;
+  SetWarmResult(std::nullopt);
+}
+
+LiveTable::Remains LiveTable::End(absl::Status reason) noexcept {
+  ended_ = std::move(reason);
+  SetWarmResult(ended_);
+  return {std::exchange(version_, {}), cache_.Reset(nullptr)};
+}
+
+absl::StatusOr<uint64_t> LiveTable::FoldJournal() {
+  Version folded;
+  uint32_t epoch = 0;
+  {
+    const Cache::WriteLock lock = cache_.Write();
+    if (version_.journal_cost == 0) return 0;
+    folded = version_;
+    epoch = cache_.EndEpoch();
+  }
+  RETURN_IF_ERROR(At(Describe(folded.stored->options.name()),
+                     Fold(*folded.stored, folded.state)));
+  const Cache::WriteLock lock = cache_.Write();
+  // A drop or a replacement has accounted for the old journal already.
+  if (version_.stored != folded.stored) return 0;
+  cache_.set_safe_epoch(epoch);
+  version_.journal_cost -= folded.journal_cost;
+  ++folds_;
+  ++chores_.trims;
+  chores_.trimmed_bytes += folded.journal_cost;
+  return folded.journal_cost;
+}
+
+}  // namespace stowtable::internal

@@ -1,0 +1,274 @@
+// Store::Recover. The new database is built beside the damaged one, and then:
+//
+//   1. STORE says "recovering", and where db/ is going. Open now refuses.
+//   2. db/ is renamed to that folder, and db.new/ to db/.
+//   3. STORE says "ready", with the new floor.
+//
+// A run that finds step 1 done but not step 3 undoes step 2 and starts again.
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdio>
+#include <optional>
+#include <set>
+#include <utility>
+
+#include "absl/time/clock.h"
+#include "base/file.h"
+#include "base/hash.h"
+#include "base/status.h"
+#include "storage/table_view.h"
+#include "store/directory.h"
+#include "store/salvage.h"
+#include "store/view_state.h"
+#include "stowtable/store.h"
+
+namespace stowtable {
+namespace internal {
+namespace {
+
+using Origin = RecoveredTable::Source;
+
+absl::Status RenameDurably(const std::string& from, const std::string& to) {
+  if (::rename(from.c_str(), to.c_str()) != 0) {
+    return ErrnoError(errno, "move", from);
+  }
+  return SyncDirectory(ParentOf(to));
+}
+
+RecoveredTable Kept(const TableSource& table, Origin origin,
+                    std::string damage) {
+  const TableInfo info = InfoOf(table.options(), table.state());
+  return {.name = table.options().name(),
+          .source = origin,
+          .rows = info.rows,
+          .as_of = info.last_write,
+          .damage = std::move(damage)};
+}
+
+class Recovery {
+ public:
+  Recovery(const Directory& directory, const RecoverOptions& options)
+      : directory_(directory),
+        options_(options),
+        damaged_path_(directory.database_path()) {}
+
+  absl::StatusOr<RecoveryReport> Run() {
+    absl::Status damage = FindDamage();
+    if (damage.ok()) return report_;
+    if (!absl::IsDataLoss(damage)) return damage;
+    report_ = {.needed = true, .damage = std::string(Message(damage))};
+    RETURN_IF_ERROR(UndoInterruptedRun());
+    if (identity_ && identity_->id == 0) identity_.reset();
+    RETURN_IF_ERROR(Plan());
+    if (!options_.dry_run) RETURN_IF_ERROR(Rebuild());
+    return report_;
+  }
+
+ private:
+  absl::Status FindDamage() {
+    absl::StatusOr<Identity> identity =
+        ReadIdentity(directory_.identity_path());
+    if (absl::IsNotFound(identity.status())) {
+      return DataLoss("the STORE file is missing");
+    }
+    ASSIGN_OR_RETURN(identity_, std::move(identity));
+    if (identity_->phase == Identity::Phase::kBuilding) {
+      return directory_.ReadyIdentity().status();
+    }
+    if (identity_->phase == Identity::Phase::kRecovering) {
+      return DataLoss("an earlier recovery was interrupted");
+    }
+    ASSIGN_OR_RETURN(const OpenDatabase opened, directory_.Check(*identity_));
+    TableSources sources;
+    for (const StoredTablePtr& table : opened.tables) {
+      ASSIGN_OR_RETURN(sources.emplace_back(), ViewTable(table, {}));
+      report_.tables.push_back(Kept(*sources.back(), Origin::kIntact, ""));
+    }
+    return MakeView(std::move(sources), absl::Now()).Verify(options_.progress);
+  }
+
+  absl::Status UndoInterruptedRun() {
+    if (!identity_ || identity_->set_aside.empty()) return absl::OkStatus();
+    const std::string aside = directory_ / identity_->set_aside;
+    ASSIGN_OR_RETURN(const bool moved, PathExists(aside));
+    if (!moved) return absl::OkStatus();
+    if (options_.dry_run) {
+      damaged_path_ = aside;
+      return absl::OkStatus();
+    }
+    RETURN_IF_ERROR(RemoveTree(damaged_path_));
+    return RenameDurably(aside, damaged_path_);
+  }
+
+  // Whether the damaged database still knows which tables there are.
+  bool CatalogIsCurrent() const {
+    return salvage_ && (!identity_ || salvage_->catalog_version >=
+                                          identity_->catalog_version);
+  }
+
+  const Floor* FloorOf(const TableName& name) const {
+    if (!identity_) return nullptr;
+    const auto floor = identity_->floors.find(name);
+    return floor == identity_->floors.end() ? nullptr : &floor->second;
+  }
+
+  absl::Status ReadSalvage() {
+    absl::StatusOr<Salvage> salvage =
+        SalvageDatabase(damaged_path_, options_.progress);
+    if (absl::IsDataLoss(salvage.status())) return absl::OkStatus();
+    ASSIGN_OR_RETURN(salvage_, std::move(salvage));
+    if (identity_ && identity_->id != salvage_->store_id) salvage_.reset();
+    return absl::OkStatus();
+  }
+
+  absl::Status ReadSnapshot() {
+    const std::string folder =
+        options_.snapshot_folder.empty()
+            ? directory_.SnapshotFolder(identity_.value_or(Identity()))
+            : options_.snapshot_folder;
+    const absl::StatusOr<View> view = OpenNewestVerified(
+        folder, options_.progress, report_.skipped_snapshots);
+    if (absl::IsNotFound(view.status())) {
+      if (salvage_ && !options_.snapshot_only) return absl::OkStatus();
+      return DataLoss(
+          "cannot recover: {}, and {} has no snapshot that verifies. Nothing "
+          "was modified",
+          report_.damage, folder);
+    }
+    RETURN_IF_ERROR(view.status());
+    snapshot_path_ = view->Snapshots().back().path;
+    ASSIGN_OR_RETURN(const TableSources tables, SelectTables(*view, {}));
+    for (const auto& table : tables) saved_[table->options().name()] = table;
+    return absl::OkStatus();
+  }
+
+  absl::Status Plan() {
+    RETURN_IF_ERROR(ReadSalvage());
+    RETURN_IF_ERROR(ReadSnapshot());
+    // The best witness of which tables existed. The others may hold dropped
+    // ones.
+    std::set<TableName> names;
+    if (CatalogIsCurrent()) {
+      for (const auto& [name, table] : salvage_->tables) names.insert(name);
+    } else if (identity_) {
+      for (const auto& [name, floor] : identity_->floors) names.insert(name);
+    }
+    if (options_.snapshot_only || (!CatalogIsCurrent() && !identity_)) {
+      for (const auto& [name, table] : saved_) names.insert(name);
+    }
+    for (const TableName& name : names) PlanTable(name);
+    return absl::OkStatus();
+  }
+
+  // What the database has of a table, held against the floor.
+  SalvagedTable SalvageOf(const TableName& name) const {
+    SalvagedTable table{.damage = report_.damage};
+    if (salvage_ && salvage_->tables.contains(name)) {
+      table = salvage_->tables.at(name);
+    }
+    const Floor* floor = FloorOf(name);
+    if (floor != nullptr)
+      table.counter = std::max(table.counter, floor->counter);
+    if (options_.snapshot_only) {
+      return {nullptr, "only the snapshot was asked for", table.counter};
+    }
+    if (table.source == nullptr || !table.damage.empty()) return table;
+    const Position& reached = table.source->state().position;
+    if (!identity_) {
+      table.damage = "without the STORE file, missing writes would not show";
+    } else if (floor != nullptr && floor->generation != reached.generation) {
+      if (!CatalogIsCurrent()) table.damage = "its replacement is missing";
+    } else if (floor != nullptr && floor->number > reached.number) {
+      table.damage = fmt::format("writes {} to {} are missing",
+                                 reached.number + 1, floor->number);
+    }
+    return table;
+  }
+
+  bool IsLater(const TableSource& saved, const TableSource& salvaged) const {
+    const Position& a = saved.state().position;
+    const Position& b = salvaged.state().position;
+    if (a.generation == b.generation) return a.number > b.number;
+    const Floor* floor = FloorOf(saved.options().name());
+    return !CatalogIsCurrent() && floor != nullptr &&
+           floor->generation == a.generation;
+  }
+
+  void PlanTable(const TableName& name) {
+    SalvagedTable table = SalvageOf(name);
+    const auto saved = saved_.find(name);
+    if (saved != saved_.end() &&
+        (table.source == nullptr || IsLater(*saved->second, *table.source))) {
+      if (table.damage.empty()) table.damage = "the snapshot has later writes";
+      copies_.push_back({saved->second, table.counter});
+      report_.tables.push_back(
+          Kept(*saved->second, Origin::kSnapshot, table.damage));
+      report_.tables.back().snapshot = snapshot_path_;
+    } else if (table.source != nullptr) {
+      copies_.push_back({table.source, table.counter});
+      report_.tables.push_back(
+          Kept(*table.source,
+               table.damage.empty() ? Origin::kIntact : Origin::kSalvaged,
+               table.damage));
+    } else {
+      report_.tables.push_back({.name = name, .damage = table.damage});
+    }
+  }
+
+  absl::Status Rebuild() {
+    const std::string fresh = directory_ / "db.new";
+    Identity ready{.id = RandomId()};
+    if (identity_) ready.snapshot_folder = identity_->snapshot_folder;
+    const absl::Status built =
+        BuildDatabase(fresh, copies_, options_.progress, ready);
+    if (!built.ok()) {
+      RemoveTree(fresh).IgnoreError();
+      return built;
+    }
+    copies_.clear();
+    salvage_.reset();
+
+    // An id of 0 tells a later run that the STORE file had been lost.
+    Identity recovering = identity_.value_or(Identity());
+    recovering.phase = Identity::Phase::kRecovering;
+    recovering.set_aside = fmt::format(
+        "damaged-{}-{:04x}",
+        absl::FormatTime("%Y%m%dT%H%M%SZ", absl::Now(), absl::UTCTimeZone()),
+        RandomId() & 0xffff);
+    report_.set_aside = directory_ / recovering.set_aside;
+    RETURN_IF_ERROR(MakeDirectory(damaged_path_));
+    RETURN_IF_ERROR(WriteIdentity(directory_.identity_path(), recovering));
+    RETURN_IF_ERROR(RenameDurably(damaged_path_, report_.set_aside));
+    RETURN_IF_ERROR(RenameDurably(fresh, directory_.database_path()));
+    return WriteIdentity(directory_.identity_path(), ready);
+  }
+
+  const Directory& directory_;
+  const RecoverOptions& options_;
+  std::string damaged_path_;
+  // Each is absent if damage has taken it.
+  std::optional<Identity> identity_;
+  std::optional<Salvage> salvage_;
+  std::map<TableName, std::shared_ptr<const TableSource>> saved_;
+  std::string snapshot_path_;
+  std::vector<TableCopy> copies_;
+  RecoveryReport report_;
+};
+
+}  // namespace
+}  // namespace internal
+
+absl::StatusOr<RecoveryReport> Store::Recover(const std::string& path,
+                                              const RecoverOptions& options) {
+  using internal::Directory;
+  return CatchBadAlloc([&]() -> absl::StatusOr<RecoveryReport> {
+    ASSIGN_OR_RETURN(
+        const auto directory,
+        Directory::Lock(path, options.dry_run ? Directory::Use::kRead
+                                              : Directory::Use::kWrite));
+    return internal::Recovery(*directory, options).Run();
+  });
+}
+
+}  // namespace stowtable

@@ -1,0 +1,79 @@
+// Copying the tables of a view into a store. Nothing shows until all of them
+// have been read, checked and written.
+
+#include <set>
+#include <utility>
+
+#include "base/status.h"
+#include "storage/fold.h"
+#include "store/directory.h"
+#include "store/engine.h"
+#include "store/view_state.h"
+#include "stowtable/store.h"
+
+namespace stowtable {
+namespace {
+
+absl::StatusOr<TableSources> TablesToRestore(const std::string& snapshot,
+                                             const RestoreOptions& options) {
+  ASSIGN_OR_RETURN(const View view, View::Open(snapshot));
+  return internal::SelectTables(view, options.tables);
+}
+
+}  // namespace
+
+absl::Status Store::RestoreNew(const std::string& snapshot,
+                               const std::string& path,
+                               const RestoreOptions& options) {
+  using internal::Directory;
+  return CatchBadAlloc([&] {
+    ASSIGN_OR_RETURN(const TableSources sources,
+                     TablesToRestore(snapshot, options));
+    ASSIGN_OR_RETURN(const auto directory,
+                     Directory::Lock(path, Directory::Use::kWriteOrCreate));
+    const absl::Status existing = directory->ReadyIdentity().status();
+    if (existing.ok()) {
+      return Error(Code::kAlreadyExists, "there is already a store at {}",
+                   path);
+    }
+    if (!absl::IsNotFound(existing)) return existing;
+    std::vector<internal::TableCopy> copies;
+    for (const auto& source : sources) copies.push_back({source});
+    return directory->Create(copies, options.progress).status();
+  });
+}
+
+absl::Status Store::Restore(const std::string& snapshot,
+                            const RestoreOptions& options) const {
+  using internal::TableSet;
+  return CatchBadAlloc([&] {
+    RETURN_IF_ERROR(engine_->context().Writable());
+    ASSIGN_OR_RETURN(const TableSources sources,
+                     TablesToRestore(snapshot, options));
+    int64_t total = 0;
+    for (const auto& source : sources) total += source->state().rows;
+    Meter meter(options.progress, total);
+    std::vector<StoredTable> built;
+    std::set<TableName> restored;
+    for (const auto& source : sources) {
+      ASSIGN_OR_RETURN(built.emplace_back(),
+                       CopyTable(*engine_->context().database, *source, meter));
+      restored.insert(source->options().name());
+    }
+    return engine_->tables().Switch([&](const TableSet::ByKey& tables) {
+      TableSet::Changes changes;
+      for (const StoredTable& table : built) {
+        changes.push_back(TableSet::Put(tables, table));
+      }
+      for (const auto& [key, table] : tables) {
+        if (options.tables.empty() && !restored.contains(key) &&
+            !TableSet::IsPrivate(*table)) {
+          changes.push_back({key, table, {}});
+        }
+      }
+      return changes;
+    });
+  });
+}
+
+}  // namespace stowtable
