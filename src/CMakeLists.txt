@@ -6,7 +6,7 @@ target_include_directories(stowtable PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(stowtable
   PUBLIC absl::status absl::statusor absl::time
-  PRIVATE absl::strings RocksDB::rocksdb-shared fmt::fmt Threads::Threads ZLIB::ZLIB
+  PRIVATE absl::flat_hash_map absl::strings RocksDB::rocksdb-shared fmt::fmt Threads::Threads ZLIB::ZLIB
           $<BUILD_INTERFACE:stowtable_internal>)
 
 # Generated headers insist on the exact FlatBuffers version, so they are made

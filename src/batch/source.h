@@ -70,6 +70,8 @@ class TableSource {
   }
   // Checks the stored bytes that Scan does not read, such as indexes.
   virtual absl::Status CheckFiles() const = 0;
+  // What the table takes in its files; 0 if it has none.
+  virtual uint64_t DiskBytes() const { return 0; }
 
  protected:
   static RowSourcePtr NoRows();

@@ -187,6 +187,9 @@ class TableView final : public TableSource {
   absl::Status CheckFiles() const override {
     return At(Name(), VerifyFiles(*table_->family));
   }
+  uint64_t DiskBytes() const override {
+    return stowtable::DiskBytes(*table_->family);
+  }
 
  private:
   std::string Name() const { return Describe(table_->options.name()); }

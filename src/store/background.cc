@@ -156,7 +156,6 @@ void Background::KeepHouse() {
   for (const LiveTablePtr& table : tables_.All()) {
     if (context_.Writable().ok()) KeepTable(*table);
   }
-  const absl::Time before = last_snapshot_time();
   const absl::Status status = snapshots_.Tick(
       context_.changed_bytes,
       [this]() -> absl::StatusOr<View> {
@@ -164,8 +163,7 @@ void Background::KeepHouse() {
         return MakeView(std::move(sources), context_.clock());
       },
       [this](int64_t, int64_t) { return !context_.closing; });
-  // An error stands until a snapshot succeeds.
-  if (!status.ok() || last_snapshot_time() != before) Report(kSnapshot, status);
+  Report(kSnapshot, status);
 }
 
 void Background::KeepTable(LiveTable& table) {

@@ -18,9 +18,9 @@ class CursorState {
   int64_t total() const { return total_; }
 
   absl::StatusOr<size_t> Next(Array& keys, Array& values) {
-    RETURN_IF_ERROR(status_);
-    status_ = CatchBadAlloc([&] { return Read(keys, values); });
-    RETURN_IF_ERROR(status_);
+    RETURN_IF_ERROR(failure_);
+    failure_ = CatchBadAlloc([&] { return Read(keys, values); });
+    RETURN_IF_ERROR(failure_);
     return buffer_.size();
   }
 
@@ -46,7 +46,7 @@ class CursorState {
   const AnyTable table_;  // also keeps the store open
   RowSourcePtr rows_;     // null after the last
   BatchBuffer buffer_;
-  absl::Status status_;
+  absl::Status failure_;
 };
 
 }  // namespace internal

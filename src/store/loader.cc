@@ -122,17 +122,17 @@ class LoadState {
 
   absl::Status Add(Elements keys, Elements values,
                    std::span<const int64_t> places) {
-    RETURN_IF_ERROR(status_);
-    status_ = CatchBadAlloc([&] { return AddRows(keys, values, places); });
-    return status_;
+    RETURN_IF_ERROR(failure_);
+    failure_ = CatchBadAlloc([&] { return AddRows(keys, values, places); });
+    return failure_;
   }
 
   absl::StatusOr<int64_t> Finish() {
-    RETURN_IF_ERROR(status_);
-    status_ = CatchBadAlloc([this] { return Publish(); });
+    RETURN_IF_ERROR(failure_);
+    failure_ = CatchBadAlloc([this] { return Publish(); });
     sorter_.reset();
-    RETURN_IF_ERROR(status_);
-    status_ = absl::FailedPreconditionError("the load has finished");
+    RETURN_IF_ERROR(failure_);
+    failure_ = absl::FailedPreconditionError("the load has finished");
     return totals_.distinct;
   }
 
@@ -252,7 +252,7 @@ class LoadState {
   int64_t added_ = 0;
   size_t added_bytes_ = 0;
   int64_t now_ = 0;
-  absl::Status status_;
+  absl::Status failure_;
 };
 
 }  // namespace internal
