@@ -1,13 +1,12 @@
 #include "formats/escape.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
-#include <algorithm>
 #include <array>
 #include <bit>
+#include <charconv>
 #include <cstdint>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 
 namespace stowtable::formats {
@@ -91,11 +90,19 @@ std::string ToHex(std::string_view bytes) {
 }
 
 std::optional<std::string> FromHex(std::string_view hex) {
-  if (hex.size() % 2 != 0 ||
-      !std::all_of(hex.begin(), hex.end(), absl::ascii_isxdigit)) {
-    return std::nullopt;
+  // Old and new abseil have no form of HexStringToBytes in common that is not
+  // deprecated.
+  if (hex.size() % 2 != 0) return std::nullopt;
+  std::string bytes;
+  for (size_t at = 0; at < hex.size(); at += 2) {
+    const char* digits = &hex[at];
+    unsigned char byte = 0;
+    if (std::from_chars(digits, digits + 2, byte, 16).ptr != digits + 2) {
+      return std::nullopt;
+    }
+    bytes += static_cast<char>(byte);
   }
-  return absl::HexStringToBytes({hex.data(), hex.size()});
+  return bytes;
 }
 
 }  // namespace stowtable::formats

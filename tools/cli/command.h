@@ -4,9 +4,7 @@
 #ifndef STOWTABLE_TOOLS_CLI_COMMAND_H_
 #define STOWTABLE_TOOLS_CLI_COMMAND_H_
 
-#include <CLI/App.hpp>
-#include <CLI/Config.hpp>
-#include <CLI/Formatter.hpp>
+#include <CLI/CLI.hpp>
 #include <memory>
 #include <string>
 #include <utility>

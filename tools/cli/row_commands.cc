@@ -1,6 +1,6 @@
 // get, put and remove.
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <functional>
 #include <numeric>
