@@ -130,9 +130,9 @@ constexpr std::string_view kPlaceMark = "\x01";
 absl::Status SpellOutPlaces(const absl::Status& status, std::string_view unit,
                             const std::vector<std::string>& paths) {
   std::string text(Message(status));
-  size_t at = text.find(kPlaceMark);
-  if (at == std::string::npos) return status;
-  for (; at != std::string::npos; at = text.find(kPlaceMark, at)) {
+  const auto places = std::count(text.begin(), text.end(), kPlaceMark[0]);
+  if (places == 0 || !absl::IsInvalidArgument(status)) return status;
+  for (size_t at = 0; (at = text.find(kPlaceMark, at)) != std::string::npos;) {
     int64_t place = 0;
     const char* const end =
         std::from_chars(&text[at + 2], text.data() + text.size(), place).ptr;
@@ -142,8 +142,9 @@ absl::Status SpellOutPlaces(const absl::Status& status, std::string_view unit,
     }
     text.replace(at, end - &text[at], words);
   }
-  const absl::Status spelled = Invalid(
-      "{}; pass --on-duplicate first or last to keep one of them", text);
+  // Only a repeated key has two places.
+  if (places == 2) text += "; pass --on-duplicate first or last to keep one";
+  const absl::Status spelled = Invalid("{}", text);
   return paths.size() > 1 ? spelled : At(InputName(paths[0]), spelled);
 }
 

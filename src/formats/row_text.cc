@@ -24,35 +24,38 @@ void AppendMember(std::string_view name, Elements elements, const Shape& shape,
              out);
 }
 
-// The scalars of a key or value that someone typed.
-absl::StatusOr<std::vector<std::string>> TypedScalars(std::string_view text,
-                                                      DType dtype) {
-  std::vector<std::string> scalars;
-  if (!text.starts_with('[') && !text.starts_with('"')) {
-    if (dtype == DType::kString) {
-      return Invalid("expected a JSON array of strings, but found {}",
-                     Quoted(text));
-    }
-    for (const auto part :
-         absl::StrSplit(absl::string_view(text.data(), text.size()), ',')) {
-      const size_t before = scalars.size();
-      for (const auto word : absl::StrSplit(part, ' ', absl::SkipEmpty())) {
-        scalars.emplace_back(word);
-      }
-      if (scalars.size() == before) scalars.emplace_back();  // missing
-    }
-    return scalars;
-  }
+absl::StatusOr<std::vector<std::string>> TypedStrings(std::string_view text) {
+  const auto malformed = [text] {
+    return Invalid("expected a JSON array of strings, but found {}",
+                   Quoted(text));
+  };
+  if (!TrimSpaces(text).starts_with('[')) return malformed();
+  std::vector<std::string> strings;
   RETURN_IF_ERROR(VisitJson(text, [&](auto /*path*/, JsonTensor& tensor) {
-    if (!tensor.regular) return Invalid("the arrays differ in length");
+    if (!tensor.regular) return malformed();
     for (JsonScalar& scalar : tensor.scalars) {
-      if (scalar.kind == JsonScalar::Kind::kNull)
-        return Invalid("a value is missing");
-      scalars.push_back(std::move(scalar.text));
+      if (scalar.kind != JsonScalar::Kind::kString) return malformed();
+      strings.push_back(std::move(scalar.text));
     }
     return absl::OkStatus();
   }));
-  return scalars;
+  return strings;
+}
+
+// Not by way of JSON, which would refuse the [inf, 1] of ToDisplayText. A gap
+// between commas gives an empty string.
+std::vector<std::string> TypedNumbers(std::string_view text) {
+  std::vector<std::string> numbers;
+  for (const auto part :
+       absl::StrSplit(absl::string_view(text.data(), text.size()), ',')) {
+    const size_t before = numbers.size();
+    for (const auto word : absl::StrSplit(part, absl::ByAnyChar(" \t\r\n[]\""),
+                                          absl::SkipEmpty())) {
+      numbers.emplace_back(word);
+    }
+    if (numbers.size() == before) numbers.emplace_back();
+  }
+  return numbers;
 }
 
 }  // namespace
@@ -88,9 +91,14 @@ absl::StatusOr<Array> ParseText(std::string_view text, DType dtype,
     if (dtype == DType::kString && shape.empty()) {
       return Array(Elements(dtype, &text, 1));
     }
-    ASSIGN_OR_RETURN(const std::vector<std::string> scalars,
-                     formats::TypedScalars(formats::TrimSpaces(text), dtype));
     const size_t count = formats::CountOf(shape);
+    std::vector<std::string> scalars;
+    if (dtype == DType::kString) {
+      ASSIGN_OR_RETURN(scalars, formats::TypedStrings(text));
+    } else {
+      scalars = formats::TypedNumbers(text);
+      if (count == 0) std::erase(scalars, "");
+    }
     const size_t parts = formats::IsComplex(dtype) ? 2 : 1;
     if (scalars.size() % parts != 0 || scalars.size() / parts != count) {
       return Invalid("{} has {} elements, but {}{} takes {}", Quoted(text),
