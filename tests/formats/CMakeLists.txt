@@ -1,0 +1,7 @@
+find_package(OpenSSL REQUIRED COMPONENTS Crypto)
+
+stowtable_test(formats_test
+  SOURCES csv_test.cc export_test.cc harness.cc import_test.cc jsonl_test.cc
+          matrix_test.cc row_text_test.cc sample_files_test.cc word_vectors_test.cc
+  LIBRARIES OpenSSL::Crypto ZLIB::ZLIB)
+target_include_directories(formats_test SYSTEM PRIVATE "${STOWTABLE_JSON_INCLUDE}")

@@ -30,3 +30,4 @@ endfunction()
 
 stowtable_fuzzer(batch_fuzzer SOURCES batch_fuzzer.cc)
 stowtable_fuzzer(snapshot_fuzzer SOURCES snapshot_fuzzer.cc LIBRARIES stowtable_fake_table)
+stowtable_fuzzer(formats_fuzzer SOURCES formats_fuzzer.cc)
