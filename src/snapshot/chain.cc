@@ -62,6 +62,17 @@ class ChainTable final : public TableSource {
     return absl::OkStatus();
   }
 
+  // Chunks, directories and indexes, in all the files.
+  uint64_t DiskBytes() const override {
+    uint64_t bytes = 0;
+    for (const auto& part : parts_) {
+      for (const Segment& segment : part->summary().segments) {
+        bytes += segment.index.end() - segment.offset;
+      }
+    }
+    return bytes;
+  }
+
  private:
   RowSourcePtr MergeFrom(size_t first) const {
     const size_t bytes =

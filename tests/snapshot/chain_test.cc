@@ -41,6 +41,15 @@ TEST_F(ThreeFiles, EachNamesItsParentAndHoldsItsOwnInstant) {
   EXPECT_EQ(last_.parent_file, "1");
 }
 
+TEST_F(ThreeFiles, ATablesSizeOnDiskSpansItsFiles) {
+  const auto bytes = [this](const char* name) {
+    return Must(NumbersIn(Must(View::Open(dir_ / name))).Stats()).disk_bytes;
+  };
+  EXPECT_GT(bytes("0"), 100U * 16);
+  EXPECT_LT(bytes("0"), fs::file_size(dir_ / "0"));
+  EXPECT_GT(bytes("1"), bytes("0"));
+}
+
 TEST_F(ThreeFiles, AMissingParentIsRefusedByName) {
   fs::remove(dir_ / "0");
   EXPECT_ERROR(View::Open(dir_ / "2"), kNotFound,
