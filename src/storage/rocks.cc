@@ -9,6 +9,9 @@
 #include <rocksdb/threadpool.h>
 #include <rocksdb/version.h>
 #include <sys/resource.h>
+#if ROCKSDB_MAJOR >= 8
+#include <rocksdb/advanced_cache.h>  // where Cache's methods moved
+#endif
 
 #include <algorithm>
 #include <utility>
