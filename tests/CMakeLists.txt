@@ -31,7 +31,6 @@ endfunction()
 
 add_subdirectory(batch)
 add_subdirectory(dense)
-add_subdirectory(storage)
 add_subdirectory(snapshot)
 add_subdirectory(store)
 add_subdirectory(shard)

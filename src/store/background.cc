@@ -64,8 +64,7 @@ Background::Background(Context& context, TableSet& tables,
       snapshots_(std::move(snapshots), context.clock) {}
 
 absl::Status Background::Start() {
-  if (syncer_.Start("stow-syncer", kSyncPeriod,
-                    [this] { Report(kFloor, tables_.RaiseFloor()); }) &&
+  if (syncer_.Start("stow-syncer", kSyncPeriod, [this] { EachSecond(); }) &&
       context_.folder.Start("stow-folder", kRoundPeriod,
                             [this] { FoldWhatIsDue(); }) &&
       context_.cacher.Start("stow-cacher", kRoundPeriod,
@@ -83,6 +82,11 @@ void Background::Stop() {
   context_.folder.Stop();
   syncer_.Stop();
   context_.database->AllowCompactions(true);
+}
+
+void Background::EachSecond() {
+  Report(kFloor, tables_.RaiseFloor());
+  for (const LiveTablePtr& table : tables_.All()) table->cache().HalveDemand();
 }
 
 void Background::FoldWhatIsDue() {
@@ -129,26 +133,31 @@ absl::Status Background::FoldTable(LiveTable& table) {
 
 void Background::TendCaches() {
   for (bool more = true; more && !context_.closing;) {
+    const std::vector<LiveTablePtr> tables = tables_.All();
+    if (context_.budget.exceeded()) ShrinkCaches(tables);
     more = false;
-    std::vector<LiveTablePtr> tables = tables_.All();
-    if (context_.budget.exceeded()) {
-      std::vector<std::pair<uint64_t, LiveTable*>> by_size;
-      by_size.reserve(tables.size());
-      for (const LiveTablePtr& table : tables) {
-        by_size.emplace_back(table->cache_bytes(), table.get());
-      }
-      std::sort(by_size.rbegin(), by_size.rend());
-      for (const auto& [bytes, table] : by_size) {
-        const uint64_t used = context_.budget.used;
-        if (used <= context_.budget.limit) break;
-        table->Shrink(used - context_.budget.limit);
-      }
-      if (context_.budget.exceeded() && context_.backlog.bytes() > 0) {
-        memory_pressure_ = true;
-        context_.folder.Wake();
-      }
-    }
     for (const LiveTablePtr& table : tables) more |= table->WarmSome();
+  }
+}
+
+void Background::ShrinkCaches(const std::vector<LiveTablePtr>& tables) {
+  const CacheBudget& budget = context_.budget;
+  std::vector<std::pair<uint64_t, Cache*>> excesses;
+  for (const LiveTablePtr& table : tables) {
+    Cache& cache = table->cache();
+    const uint64_t bytes = cache.bytes();
+    const uint64_t share = cache.share();
+    if (bytes > share) excesses.emplace_back(bytes - share, &cache);
+  }
+  std::sort(excesses.rbegin(), excesses.rend());
+  for (const auto& [excess, cache] : excesses) {
+    const uint64_t used = budget.used;
+    if (used <= budget.limit) return;
+    cache->Shrink(std::min(excess, used - budget.limit));
+  }
+  if (budget.exceeded() && context_.backlog.bytes() > 0) {
+    memory_pressure_ = true;
+    context_.folder.Wake();
   }
 }
 
@@ -217,12 +226,22 @@ absl::Status Background::PrepareToClose() {
 }
 
 void Background::Report(Job job, const absl::Status& status) {
-  const std::lock_guard lock(errors_mutex_);
+  const std::lock_guard lock(reports_mutex_);
   errors_[job] = status;
 }
 
+absl::Time Background::last_snapshot_time() const {
+  const std::lock_guard lock(reports_mutex_);
+  return std::max(noted_snapshot_time_, snapshots_.last_snapshot_time());
+}
+
+void Background::NoteSnapshot(absl::Time time) {
+  const std::lock_guard lock(reports_mutex_);
+  noted_snapshot_time_ = std::max(noted_snapshot_time_, time);
+}
+
 absl::Status Background::error() const {
-  const std::lock_guard lock(errors_mutex_);
+  const std::lock_guard lock(reports_mutex_);
   absl::Status first;
   for (const absl::Status& error : errors_) first.Update(error);
   return first;

@@ -37,17 +37,19 @@ class Background {
   absl::Status PrepareToClose();
 
   absl::Status error() const;
-  absl::Time last_snapshot_time() const {
-    return snapshots_.last_snapshot_time();
-  }
+  // Of automatic snapshots, and of those noted.
+  absl::Time last_snapshot_time() const;
+  void NoteSnapshot(absl::Time time);
 
  private:
   enum Job { kFloor, kSweep, kSnapshot, kCompaction, kJobs };
 
+  void EachSecond();
   void FoldWhatIsDue();
   LiveTablePtr NextToFold();
   absl::Status FoldTable(LiveTable& table);
   void TendCaches();
+  void ShrinkCaches(const std::vector<LiveTablePtr>& tables);
   void KeepHouse();
   void KeepTable(LiveTable& table);
   void Report(Job job, const absl::Status& status);
@@ -59,7 +61,8 @@ class Background {
   std::mutex fold_mutex_;
   // Set when the caches are over the budget and hold only unfolded rows.
   std::atomic<bool> memory_pressure_ = false;
-  mutable std::mutex errors_mutex_;
+  mutable std::mutex reports_mutex_;
+  absl::Time noted_snapshot_time_ = absl::InfinitePast();
   std::array<absl::Status, kJobs> errors_;
   Worker syncer_;
   Worker keeper_;

@@ -44,18 +44,25 @@ void Cache::DropRemovals() noexcept {
 void Cache::Account() {
   const uint64_t now = dense_ != nullptr ? dense_->bytes() + missed_.size() : 0;
   budget_.used += now - bytes_.exchange(now);
-  const bool in_use = dense_ != nullptr && dense_->entries() > 0;
-  if (std::exchange(in_use_, in_use) != in_use) {
-    budget_.users += in_use ? 1 : -1;
-  }
 }
 
-bool Cache::Fits(size_t count, size_t heap_bytes) const {
+uint64_t Cache::share() const {
+  const uint64_t all = std::max<uint64_t>(budget_.demand, 1);
+  return static_cast<uint64_t>(__uint128_t{budget_.limit} *
+                               std::min<uint64_t>(demand_, all) / all);
+}
+
+void Cache::HalveDemand() {
+  const uint64_t half = demand_ / 2;
+  demand_ -= half;
+  budget_.demand -= half;
+}
+
+bool Cache::Fits(size_t count, size_t heap_bytes, Claim claim) const {
   if (!evicts()) return true;
   const uint64_t extra = dense_->BytesToReserve(reserved_ + count) + heap_bytes;
-  const uint64_t users = budget_.users + (in_use_ ? 0 : 1);
   return extra == 0 || budget_.used + extra <= budget_.limit ||
-         bytes_ + extra <= budget_.limit / std::max<uint64_t>(users, 1);
+         (claim == Claim::kShare && bytes_ + extra <= share());
 }
 
 void Cache::Evict(size_t count, size_t heap_bytes) {
@@ -74,7 +81,7 @@ void Cache::Grow(size_t count) {
 
 Cache::Reservation Cache::Reserve(size_t count, size_t heap_bytes) {
   const std::lock_guard lock(change_);
-  if (!Fits(count, heap_bytes)) Evict(count, heap_bytes);
+  if (!Fits(count, heap_bytes, Claim::kShare)) Evict(count, heap_bytes);
   Grow(count);
   reserved_ = count;
   return Reservation(this);
@@ -95,10 +102,10 @@ bool Cache::MissedBefore(std::string_view key) {
   return std::exchange(missed_[slot], print) == print;
 }
 
-Cache::Filled Cache::AddWhatFits(StagedBatch& staged) {
+Cache::Filled Cache::AddWhatFits(StagedBatch& staged, Claim claim) {
   const size_t all = staged.batch().size();
   size_t count = all;
-  while (count > 0 && !Fits(count, staged.heap_bytes() * count / all)) {
+  while (count > 0 && !Fits(count, staged.heap_bytes() * count / all, claim)) {
     count /= 2;
   }
   if (count > 0) {
@@ -121,8 +128,9 @@ Cache::Filled Cache::Fill(FillKind kind, const Layout& layout,
     return Filled::kNoRoom;
   }
   if (!is_current()) return Filled::kStale;
-  if (kind == FillKind::kWarming || Fits(rows.size(), staged.heap_bytes())) {
-    return AddWhatFits(staged);
+  if (kind == FillKind::kWarming ||
+      Fits(rows.size(), staged.heap_bytes(), Claim::kSpare)) {
+    return AddWhatFits(staged, Claim::kSpare);
   }
   BatchBuffer repeated(layout);
   for (size_t i = 0; i < rows.size(); ++i) {
@@ -130,10 +138,10 @@ Cache::Filled Cache::Fill(FillKind kind, const Layout& layout,
   }
   if (repeated.size() == 0) return Filled::kNoRoom;
   StagedBatch admitted(layout, repeated.batch());
-  if (!Fits(repeated.size(), admitted.heap_bytes())) {
+  if (!Fits(repeated.size(), admitted.heap_bytes(), Claim::kShare)) {
     Evict(repeated.size(), admitted.heap_bytes());
   }
-  return AddWhatFits(admitted);
+  return AddWhatFits(admitted, Claim::kShare);
 }
 
 void Cache::Expect(size_t rows) {
@@ -142,14 +150,12 @@ void Cache::Expect(size_t rows) {
   Grow(rows - dense_->rows());
 }
 
-bool Cache::Shrink(uint64_t bytes) {
+void Cache::Shrink(uint64_t bytes) {
   const WriteLock lock = Write();
-  if (dense_ == nullptr) return false;
-  const uint64_t before = bytes_;
-  const double share = static_cast<double>(bytes) / static_cast<double>(before);
-  evictions_ += dense_->Shrink(share + 1.0 / 16, reserved_, safe_epoch_);
+  if (dense_ == nullptr) return;
+  const double part = static_cast<double>(bytes) / static_cast<double>(bytes_);
+  evictions_ += dense_->Shrink(part + 1.0 / 16, reserved_, safe_epoch_);
   Account();
-  return bytes_ < before;
 }
 
 }  // namespace stowtable::internal

@@ -16,9 +16,10 @@
 
 namespace stowtable::internal {
 
-// What the caches of one store may take together. A table that needs more
-// evicts its own rows, unless it has less than an even share: then it grows,
-// and the background takes the excess from the largest.
+// What the caches of one store may take together. Once it is used up, each
+// cache is due a share in proportion to the keys lately asked of it. One that
+// has its share evicts its own rows; one that has less grows, and the
+// background takes the excess from those furthest above theirs.
 struct CacheBudget {
   bool limited() const { return limit != 0; }
   // With some slack, as shrinking a table is not cheap.
@@ -26,7 +27,7 @@ struct CacheBudget {
 
   uint64_t limit = 0;
   std::atomic<uint64_t> used = 0;
-  std::atomic<uint64_t> users = 0;  // caches that are not empty
+  std::atomic<uint64_t> demand = 0;  // the sum of the caches'
 };
 
 // Two locks. Whoever changes the table holds `change`, so can build a bigger
@@ -46,7 +47,10 @@ class Cache {
   using Reservation = std::unique_ptr<Cache, GiveBack>;
 
   explicit Cache(CacheBudget& budget) : budget_(budget) {}
-  ~Cache() { Reset(nullptr); }
+  ~Cache() {
+    Reset(nullptr);
+    budget_.demand -= demand_;
+  }
 
   bool evicts() const { return budget_.limited(); }
   std::unique_ptr<DenseTable> NewDense(const TableOptions& options) const;
@@ -87,16 +91,27 @@ class Cache {
               absl::FunctionRef<bool()> is_current);
   // Without a budget, sizes the table for `rows` in one step.
   void Expect(size_t rows);
-  // Gives back at least about `bytes`. False if nothing could go.
-  bool Shrink(uint64_t bytes);
+  // Gives back at least about `bytes`, as far as rows have been folded.
+  void Shrink(uint64_t bytes);
+  // These need no lock.
   uint64_t bytes() const { return bytes_; }
+  uint64_t share() const;
+  void NoteDemand(size_t keys) {
+    if (!evicts()) return;
+    budget_.demand += keys;
+    demand_ += keys;
+  }
+  // From one thread, about once a second.
+  void HalveDemand();
 
  private:
-  bool Fits(size_t count, size_t heap_bytes) const;
+  // Rows that may never be asked for again get only memory that is spare.
+  enum class Claim { kSpare, kShare };
+  bool Fits(size_t count, size_t heap_bytes, Claim claim) const;
   void Evict(size_t count, size_t heap_bytes);
   void Grow(size_t count);
   bool MissedBefore(std::string_view key);
-  Filled AddWhatFits(StagedBatch& staged);
+  Filled AddWhatFits(StagedBatch& staged, Claim claim);
   void Account();
 
   CacheBudget& budget_;
@@ -108,8 +123,9 @@ class Cache {
   uint64_t evictions_ = 0;
   // Under `change_`.
   size_t reserved_ = 0;
-  bool in_use_ = false;
   std::vector<uint8_t> missed_;
+
+  std::atomic<uint64_t> demand_ = 0;
   std::atomic<uint64_t> bytes_ = 0;
 };
 

@@ -43,6 +43,7 @@ absl::StatusOr<LiveTable::Version> LiveTable::Current() const {
 
 absl::Status LiveTable::Find(const Column& keys, const Answers& answers,
                              Asker asker) {
+  cache_.NoteDemand(keys.size());
   std::vector<uint32_t> misses;
   Cache::ReadLock lock = cache_.Read();
   if (!ended_.ok()) return ended_;

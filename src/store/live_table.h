@@ -59,7 +59,8 @@ class LiveTable {
 
   const TableName& key() const { return key_; }
   Chores& chores() { return chores_; }
-  uint64_t cache_bytes() const { return cache_.bytes(); }
+  // For the background, to share out the budget.
+  Cache& cache() { return cache_; }
 
   absl::StatusOr<Version> Current() const;
   // Writers' lookups are left out of the statistics, and one that wants no
@@ -98,7 +99,6 @@ class LiveTable {
   // Folds all that has been applied, and returns the cost that this frees. One
   // fold at a time.
   absl::StatusOr<uint64_t> FoldJournal();
-  bool Shrink(uint64_t bytes) { return cache_.Shrink(bytes); }
 
   // Only tables that somebody has opened are warmed. True the first time.
   bool WantWarm() { return !wants_warm_.exchange(true); }

@@ -130,7 +130,9 @@ absl::Status Store::ResetContainer(const std::string& container) const {
     return engine_->tables().Switch([&](const TableSet::ByKey& tables) {
       TableSet::Changes drops;
       for (const auto& [key, table] : tables) {
-        if (key.container == wanted) drops.push_back({key, table, {}});
+        if (key.container == wanted && !TableSet::IsPrivate(*table)) {
+          drops.push_back({key, table, {}});
+        }
       }
       return drops;
     });
@@ -155,7 +157,10 @@ absl::StatusOr<View> Store::GetView() const {
 absl::StatusOr<SnapshotInfo> Store::WriteSnapshot(
     const std::string& path, const SnapshotOptions& options) const {
   ASSIGN_OR_RETURN(const View view, GetView());
-  return view.WriteSnapshot(path, options);
+  ASSIGN_OR_RETURN(SnapshotInfo info, view.WriteSnapshot(path, options));
+  // One of chosen tables leaves the others as exposed as before.
+  if (options.tables.empty()) engine_->background().NoteSnapshot(info.time);
+  return info;
 }
 
 absl::Status Store::Compact() const {

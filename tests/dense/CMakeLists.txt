@@ -1,0 +1,1 @@
+stowtable_test(dense_test SOURCES dense_table_test.cc)

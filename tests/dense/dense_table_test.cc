@@ -1,0 +1,138 @@
+#include "dense/dense_table.h"
+
+#include <map>
+#include <random>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "support/support.h"
+
+namespace stowtable {
+namespace {
+
+TEST(Bucket, VectorMatchEqualsItsPortableTwin) {
+  std::mt19937_64 random(test::Seed());
+  // Tags that agree in one half only are what a vector compare could confuse.
+  const auto tag = [&random] { return (random() % 3) << 32 | random() % 3; };
+  for (int round = 0; round < 5000; ++round) {
+    Bucket bucket{};
+    for (uint64_t& slot : bucket.tags) slot = tag();
+    bucket.used = random() & Bucket::kAllSlots;
+    const uint64_t wanted = tag();
+    ASSERT_EQ(bucket.Match(wanted), bucket.PortableMatch(wanted));
+  }
+}
+
+TEST(Index, EqualTagsAndSaturatedCountsStillFindEveryRow) {
+  constexpr uint32_t kRows = 300;  // more than `overflow` can count
+  Index index(kRows / Bucket::kSlots);
+  for (uint32_t row = 0; row < kRows; ++row) index.Insert(UINT64_MAX, row);
+  const auto find = [&index](uint32_t wanted) {
+    return index.Find(UINT64_MAX, [=](uint32_t row) { return row == wanted; });
+  };
+  for (uint32_t row = 0; row + 1 < kRows; ++row) {
+    ASSERT_TRUE(find(row));
+    index.Erase(find(row));
+    ASSERT_FALSE(find(row));
+    ASSERT_TRUE(find(kRows - 1));
+  }
+}
+
+// What the table must hold, and the epoch in which each key was last written.
+class DenseModel : public testing::TestWithParam<Layout> {
+ protected:
+  struct Entry {
+    std::optional<std::string> value;
+    uint32_t epoch = 0;
+  };
+  static constexpr size_t kKeys = 1500;
+
+  static std::string Bytes(uint64_t number, size_t width) {
+    std::string bytes = std::to_string(number);
+    bytes.resize(width == kVariableWidth ? 4 + number % 40 : width, '.');
+    return bytes;
+  }
+
+  void Write() {
+    BatchBuffer batch(GetParam());
+    std::set<std::string> seen;
+    for (size_t left = random_() % 300; left > 0; --left) {
+      const std::string key = Bytes(random_() % kKeys, GetParam().key_width);
+      if (!seen.insert(key).second) continue;
+      const std::string value = Bytes(random_(), GetParam().value_width);
+      const bool removed = random_() % 4 == 0;
+      batch.Add({key, value, epoch_, removed});
+      model_[key] = {removed ? std::nullopt : std::optional(value), epoch_};
+    }
+    StagedBatch staged(GetParam(), batch.batch());
+    std::optional<Index> grown = table_.GrownIndex(batch.size());
+    table_.Reserve(batch.size(), grown);
+    table_.Apply(staged, epoch_, /*keep_removals=*/true);
+  }
+
+  void Check() {
+    ColumnBuffer keys(GetParam().key_width);
+    for (size_t i = 0; i < kKeys; ++i) keys.Add(Bytes(i, GetParam().key_width));
+    const size_t width = GetParam().value_width;
+    std::vector<uint8_t> found(kKeys, 2);
+    std::vector<std::string> strings(kKeys);
+    std::string fixed(width == kVariableWidth ? 0 : kKeys * width, '\0');
+    std::vector<uint32_t> unknown;
+    table_.Find(keys.column(),
+                width == kVariableWidth
+                    ? Answers{.found = found.data(), .strings = strings.data()}
+                    : Answers{found.data(), fixed.data()},
+                &unknown);
+    for (const uint32_t i : unknown) {
+      const auto entry = model_.find(std::string(keys.column()[i]));
+      if (entry == model_.end()) continue;
+      ASSERT_LE(entry->second.epoch, safe_epoch_) << "evicted too early";
+      model_.erase(entry);
+    }
+    size_t rows = 0;
+    for (size_t i = 0; i < kKeys; ++i) {
+      const auto entry = model_.find(std::string(keys.column()[i]));
+      const bool present = entry != model_.end() && entry->second.value;
+      ASSERT_EQ(found[i], present);
+      if (!present) continue;
+      ++rows;
+      ASSERT_EQ(
+          width == kVariableWidth ? strings[i] : fixed.substr(i * width, width),
+          entry->second.value);
+    }
+    ASSERT_EQ(table_.rows(), rows);
+    ASSERT_EQ(table_.entries(), model_.size());
+  }
+
+  std::mt19937_64 random_{test::Seed()};
+  DenseTable table_{{GetParam(), 0, 0.95F, /*evictable=*/true}};
+  std::map<std::string, Entry> model_;
+  uint32_t epoch_ = 1;
+  uint32_t safe_epoch_ = 0;
+};
+
+TEST_P(DenseModel, AgreesWithAMapThroughGrowthEvictionAndShrinking) {
+  size_t evicted = 0;
+  for (int step = 0; step < 60; ++step) {
+    Write();
+    if (step % 5 == 0) safe_epoch_ = epoch_++;
+    if (step % 7 == 3) evicted += table_.EvictFor(200, 1000, safe_epoch_);
+    if (step % 11 == 10) {
+      const size_t before = table_.bytes();
+      evicted += table_.Shrink(0.5, 0, safe_epoch_);
+      EXPECT_LT(table_.bytes(), before);
+    }
+    ASSERT_NO_FATAL_FAILURE(Check()) << "step " << step;
+  }
+  EXPECT_GT(evicted, 0U);
+}
+
+INSTANTIATE_TEST_SUITE_P(
+    Layouts, DenseModel,
+    testing::Values(Layout{8, 64}, Layout{4, 4}, Layout{8, 0},
+                    Layout{16, 300, true}, Layout{kVariableWidth, 8},
+                    Layout{kVariableWidth, kVariableWidth, true}));
+
+}  // namespace
+}  // namespace stowtable
