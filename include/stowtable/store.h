@@ -127,7 +127,8 @@ class Store {
   absl::StatusOr<std::vector<TableInfo>> ListTables() const;
   // NOT_FOUND if there is no such table.
   absl::Status DropTable(const TableName& name) const;
-  // Drops every table and sparse map in exactly this container, if any.
+  // Drops every table and sparse map in exactly this container, if any, private
+  // tables included.
   absl::Status ResetContainer(const std::string& container) const;
 
   // All or nothing: to readers, across crashes and in snapshots.

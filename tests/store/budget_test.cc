@@ -133,9 +133,11 @@ TEST_F(Budget, ManyTablesShareIt) {
   for (const IntTable& table : tables) Read(table, 0, 300);
   ASSERT_OK(store_.Compact());
   EXPECT_LE(CachedBytes(), kBytes);
-  // Idle tables give way to a busy one.
-  for (int round = 0; round < 8; ++round) Read(tables[20], 0, 300);
-  EXPECT_LT(MissesReading(tables[20], 0, 300), 30U);
+  // A newcomer gets its share, though the others have taken everything.
+  const IntTable late = Wide("late");
+  ASSERT_OK(late.Replace(keys, ValuesOf(keys)));
+  ASSERT_OK(late.WaitUntilWarm());
+  EXPECT_TRUE(Eventually([&] { return MissesReading(late, 290, 300) == 0; }));
 }
 
 TEST_F(Budget, AnEmptyTableIsSmall) {

@@ -154,15 +154,26 @@ TEST_F(Catalog, PrivateTablesAreSeenOnlyThroughTheirHandles) {
   ASSERT_OK(store_.WriteSnapshot(dir_ / "s.stow"));
   EXPECT_TRUE(Must(View::Open(dir_ / "s.stow")).ListTables().empty());
   ASSERT_OK(store_.Restore(dir_ / "s.stow"));
-  ASSERT_OK(store_.ResetContainer(""));
   EXPECT_TRUE(Holds(first, {{1, 1}}));
   EXPECT_TRUE(Holds(second, {{2, 2}}));
+  ASSERT_OK(store_.ResetContainer(""));
+  EXPECT_ERROR(first.Size(), kNotFound, "dropped");
   Reopen();
   EXPECT_EQ(Names(), NameList{});
 }
 
 TEST_F(Catalog, APrivateTablesSpaceGoesWithItsLastHandleOrTheProcess) {
-  const auto disk_bytes = [this] { return Must(store_.Stats()).disk_bytes; };
+  const auto disk_bytes = [this] {
+    uint64_t total = 0;
+    for (const auto& file :
+         std::filesystem::directory_iterator(path_ + "/db")) {
+      std::error_code deleted_meanwhile;
+      const uint64_t bytes = file.file_size(deleted_meanwhile);
+      if (!deleted_meanwhile && file.path().extension() == ".sst")
+        total += bytes;
+    }
+    return total;
+  };
   for (const bool restart : {false, true}) {
     std::optional<IntTable> table = OpenInts("", {.is_private = true});
     ASSERT_OK(table->Replace(Range(0, 30'000), Range(0, 30'000)));

@@ -294,7 +294,28 @@ TEST_P(Race, CloseRacesWithEverythingAndKeepsWhatWasAcknowledged) {
   }
 }
 
-// How many syncs are saved depends on the disk; the benchmark measures that.
+TEST_P(Race, WaitingWritersShareASync) {
+  ReopenTiny(Durability::kPowerLoss);
+  const IntTable table = OpenInts();
+  constexpr int64_t kWriters = 16;
+  EXPECT_TRUE(Eventually([&] {
+    EXPECT_OK(store_.Compact());
+    const uint64_t before = Must(store_.Stats()).syncs;
+    std::vector<std::thread> writers;
+    // Holds the table as a slow disk would, so that the writers queue up.
+    EXPECT_OK(table.Update([&](Transaction&) {
+      for (int64_t key = 0; key < kWriters; ++key) {
+        writers.emplace_back([&, key] { EXPECT_OK(table.Put(key, key)); });
+      }
+      absl::SleepFor(absl::Milliseconds(30));
+      return absl::OkStatus();
+    }));
+    for (std::thread& writer : writers) writer.join();
+    return Must(store_.Stats()).syncs - before < kWriters / 2;
+  }));
+  EXPECT_EQ(Lookup(table, Range(0, kWriters)), Range(0, kWriters));
+}
+
 TEST_P(Race, SyncedWritersAllLand) {
   ReopenTiny(Durability::kPowerLoss);
   OnEachThread([&](int thread, const Ints& keys) {

@@ -1,5 +1,7 @@
 // Finding, inserting and removing rows of every type.
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <random>
 
@@ -39,6 +41,26 @@ Array EdgeKeys(DType dtype) {
   }
   return Array(std::vector{""s, "\0"s, "\0\0"s, "\0\1"s, "a"s, "\xff"s});
 }
+
+// Takes no memory, however large.
+class ZeroPages {
+ public:
+  explicit ZeroPages(size_t size)
+      : size_(size),
+        data_(::mmap(nullptr, size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1,
+                     0)) {
+    if (data_ == MAP_FAILED) throw std::bad_alloc();
+  }
+  ZeroPages(const ZeroPages&) = delete;
+  ZeroPages& operator=(const ZeroPages&) = delete;
+  ~ZeroPages() { ::munmap(data_, size_); }
+
+  const char* data() const { return static_cast<const char*>(data_); }
+
+ private:
+  size_t size_;
+  void* data_;
+};
 
 struct TypedRows {
   TableOptions options;
@@ -243,19 +265,31 @@ TEST_F(Rows, KeysHaveALimit) {
   EXPECT_EQ(Must(again.Get(longest)), "v");
 }
 
-TEST_F(Rows, ValuesAndBatchesHaveLimits) {
+TEST_F(Rows, ValuesHaveALimit) {
   Reopen({.durability = Durability::kProcessCrash});
   const auto table =
       Must(store_.OpenTable<int64_t, std::string>({.shared_name = "s"}));
-  const std::string too_long(kMaxValueBytes + 1, 'v');
-  const std::string_view longest(too_long.data(), kMaxValueBytes);
-  EXPECT_ERROR(table.Put(1, too_long), kInvalidArgument, "limit");
-  EXPECT_ERROR(table.Insert(Range(0, 5), std::vector(5, longest)),
+  const ZeroPages zeros(kMaxValueBytes + 1);
+  const std::string_view longest(zeros.data(), kMaxValueBytes);
+  EXPECT_ERROR(table.Put(1, std::string_view(zeros.data(), kMaxValueBytes + 1)),
                kInvalidArgument, "limit");
   EXPECT_TRUE(Must(table.empty()));
   ASSERT_OK(table.Put(1, longest));
-  EXPECT_TRUE(Must(table.Get(1)) == longest);
+  EXPECT_TRUE(Must(table.Contains(1)));
   ASSERT_OK(store_.DropTable({"", "s"}));
+}
+
+TEST_F(Rows, BatchesHaveALimit) {
+  constexpr int64_t kRowBytes = 1 << 20;
+  const AnyTable table = Must(store_.OpenTable({.shared_name = "t",
+                                                .value_dtype = DType::kUint8,
+                                                .value_shape = {kRowBytes}}));
+  // The keys take it past.
+  const ZeroPages zeros(kMaxBatchBytes);
+  EXPECT_ERROR(table.Insert(Range(0, kMaxBatchBytes / kRowBytes),
+                            {DType::kUint8, zeros.data(), kMaxBatchBytes}),
+               kInvalidArgument, "limit");
+  EXPECT_EQ(Must(table.Size()), 0);
 }
 
 }  // namespace

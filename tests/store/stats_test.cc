@@ -65,6 +65,8 @@ TEST_F(Monitoring, TheLastSnapshotAgesByTheStoresClock) {
   EXPECT_EQ(Must(store_.Stats()).last_snapshot_age, absl::InfiniteDuration());
   ASSERT_OK(store_.WriteSnapshot(dir_ / "s.stow"));
   seconds_ = 42;
+  const TableName one = OpenInts().options().name();
+  ASSERT_OK(store_.WriteSnapshot(dir_ / "part.stow", {.tables = {one}}));
   EXPECT_EQ(Must(store_.Stats()).last_snapshot_age, absl::Seconds(42));
 }
 
