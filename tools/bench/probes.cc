@@ -8,6 +8,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <fstream>
 #include <string_view>
@@ -67,9 +68,11 @@ int64_t DiskBytes(const std::string& folder) {
   int64_t bytes = 0;
   for (const auto& entry :
        std::filesystem::recursive_directory_iterator(folder)) {
-    // Blocks, as LMDB's file is sparse. A file may go while we look.
+    // Neither LMDB's holes count, nor what RocksDB reserves past a log's end.
+    // A file may go while we look.
     struct stat file = {};
-    if (stat(entry.path().c_str(), &file) == 0) bytes += file.st_blocks * 512;
+    if (stat(entry.path().c_str(), &file) != 0) continue;
+    bytes += std::min<int64_t>(file.st_size, file.st_blocks * 512);
   }
   return bytes;
 }
@@ -96,8 +99,8 @@ Facts DescribeMachine(const std::string& folder) {
   return {
       {"Processor", ProcField("/proc/cpuinfo", "model name")},
       {"Cores", std::to_string(std::thread::hardware_concurrency())},
-      {"Last-level cache",
-       fmt::format("{} MiB", sysconf(_SC_LEVEL3_CACHE_SIZE) >> 20)},
+      {"L3 cache",
+       ProcField("/sys/devices/system/cpu/cpu0/cache/index3/size", "")},
       {"Memory", fmt::format("{} GiB", memory >> 30)},
       {"System", fmt::format("{} {}", system.sysname, system.machine)},
       {"Transparent huge pages",
