@@ -90,7 +90,8 @@ Cache::Reservation Cache::Reserve(size_t count, size_t heap_bytes) {
 // A byte of each recent miss's hash. A scan meets each key once, so it gets
 // almost none past this, and cannot push out the rows that are in use.
 bool Cache::MissedBefore(std::string_view key) {
-  const size_t wanted = std::max<size_t>(dense_->entries(), 16);
+  // About as many as the cache may come to hold.
+  const auto wanted = std::max<size_t>({dense_->entries(), share() / 64, 64});
   if (missed_.size() < wanted / 2 || missed_.size() > wanted * 2) {
     missed_ = std::vector<uint8_t>(wanted);
     Account();
