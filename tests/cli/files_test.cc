@@ -110,7 +110,7 @@ TEST_F(CliFiles, ModesCreateMergeAndReplace) {
             "ferry\nharbour\npier\n");
   Out(import + " --mode replace");
   EXPECT_TRUE(Fails("stowtable get data words harbour", "no key"));
-  EXPECT_EQ(Out("stowtable get data words ferry"), "ferry\t[5, 6]\n");
+  EXPECT_EQ(Out("stowtable get data words ferry"), "ferry\t[5.0, 6.0]\n");
 }
 
 TEST_F(CliFiles, ABadFileOrADryRunLeavesTheStoreAsItWas) {
@@ -152,7 +152,7 @@ TEST_F(CliFiles, EveryImportFlagReachesTheReader) {
     "key_dtype": "int32", "key_shape": [],
     "value_dtype": "float16", "value_shape": [2, 1],
     "rows_read": 2, "rows": 1, "dry_run": false})"));
-  EXPECT_EQ(Out("stowtable get data t 7"), "7\t[[3], [2.5]]\n");
+  EXPECT_EQ(Out("stowtable get data t 7"), "7\t[[3.0], [2.5]]\n");
 }
 
 TEST_F(CliFiles, AMatrixWithItsKeysComesBack) {

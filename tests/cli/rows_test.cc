@@ -10,7 +10,7 @@ TEST_F(CliRows, AMissedKeyExitsWithOneAndTheOthersStillPrint) {
   MakeWords();
   Exit exit = Sh("stowtable get data words pier ferry");
   EXPECT_EQ(exit.status, 1);
-  EXPECT_EQ(exit.out, "ferry\t[3, 4]\n");
+  EXPECT_EQ(exit.out, "ferry\t[3.0, 4.0]\n");
   EXPECT_EQ(exit.err, "stowtable: words has no key \"pier\"\n");
 
   exit = Sh("stowtable get data words pier --json");
@@ -74,7 +74,7 @@ TEST_F(CliRows, PutTakesAVectorInAnyOfItsSpellings) {
   Out("stowtable put data words a 5 -6; stowtable put data words b 5,-6;"
       "stowtable put data words ferry '[5, -6]'");
   EXPECT_EQ(Out("stowtable get data words a b ferry | cut -f2 | uniq"),
-            "[5, -6]\n");
+            "[5.0, -6.0]\n");
   EXPECT_TRUE(Fails("stowtable put data words c 1 2 3", "bad value"));
   EXPECT_TRUE(Fails("stowtable get data words c", "no key"));
 }
@@ -136,7 +136,7 @@ TEST_F(CliRows, CompactGivesBackTheSpaceOfADroppedTableAndKeepsTheRest) {
   EXPECT_EQ(Out("stowtable drop data big"), "dropped big, with 50000 rows\n");
   EXPECT_LT(JsonOut("stowtable compact data")["bytes"], before);
   EXPECT_TRUE(Fails("stowtable get data big 1", "no table"));
-  EXPECT_EQ(Out("stowtable get data words ferry"), "ferry\t[3, 4]\n");
+  EXPECT_EQ(Out("stowtable get data words ferry"), "ferry\t[3.0, 4.0]\n");
 }
 
 }  // namespace

@@ -17,7 +17,8 @@ class CliSnapshots : public ShellTest {
 
 TEST_F(CliSnapshots, AStoreADeltaAndAFolderReadAlike) {
   for (const std::string path : {"data", "backups/2.stow", "backups"}) {
-    EXPECT_EQ(Out("stowtable get " + path + " words pier"), "pier\t[5, 6]\n");
+    EXPECT_EQ(Out("stowtable get " + path + " words pier"),
+              "pier\t[5.0, 6.0]\n");
     EXPECT_EQ(Out("stowtable verify " + path),
               path + " is sound: 1 table, 2 rows\n");
     Out("stowtable diff data " + path);

@@ -93,7 +93,7 @@ TEST_F(CliTerminal, AnInterruptedImportLeavesTheOldTable) {
   import.Feed(ManyTokens());
   import.Signal(SIGINT);
   EXPECT_EQ(import.Finish().status, -SIGINT);
-  EXPECT_EQ(Out("stowtable get data words ferry"), "ferry\t[3, 4]\n");
+  EXPECT_EQ(Out("stowtable get data words ferry"), "ferry\t[3.0, 4.0]\n");
 }
 
 TEST_F(CliTerminal, NohupIsHeeded) {
@@ -120,7 +120,7 @@ TEST_F(CliTerminal, OtherInterruptedWorkChangesNothing) {
     EXPECT_TRUE(Has(exit.err, "interrupted")) << arguments;
   }
   EXPECT_EQ(Out("ls -A; stowtable get data words pier"),
-            "data\nold.stow\npier\t[5, 6]\n");
+            "data\nold.stow\npier\t[5.0, 6.0]\n");
 }
 
 }  // namespace

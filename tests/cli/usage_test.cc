@@ -88,7 +88,7 @@ TEST_F(CliUsage, AHeldStoreNamesItsHolderAndHowToReadIt) {
   EXPECT_TRUE(Has(refusal.err, pid));
   const size_t advice = refusal.err.find("\n  stowtable get ");
   ASSERT_NE(advice, std::string::npos) << refusal.err;
-  EXPECT_EQ(Out(refusal.err.substr(advice)), "ferry\t[3, 4]\n");
+  EXPECT_EQ(Out(refusal.err.substr(advice)), "ferry\t[3.0, 4.0]\n");
 }
 
 TEST_F(CliUsage, OutputThatCannotBeWrittenIsAFailure) {
