@@ -20,6 +20,8 @@ thread_local bool in_callback = false;
 }  // namespace
 
 void WithoutGil(absl::FunctionRef<void()> body) {
+  // The thread holds a lock of the library's, and so must not be parked below.
+  if (in_callback) return body();
   PyThreadState* thread = PyEval_SaveThread();
   std::exception_ptr thrown;
   try {

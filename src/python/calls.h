@@ -20,9 +20,9 @@ namespace stowtable::python {
 
 namespace nb = nanobind;
 
-// Runs `body` with the GIL released. Nothing that can block, destructors
-// included, may run otherwise: a callback can hold a table's lock while it
-// waits for the GIL.
+// Runs `body` with the GIL released, except within a Callback. Nothing that can
+// block, destructors included, may run otherwise: a callback can hold a table's
+// lock while it waits for the GIL.
 void WithoutGil(absl::FunctionRef<void()> body);
 
 // Throws the package's exception for this status, or the one that a Callback

@@ -102,9 +102,17 @@ TableName NameOf(nb::handle name) {
           BoolOf(name[2]) ? Namespace::kSparseMaps : Namespace::kTables};
 }
 
+std::map<std::string, std::string> AttributesOf(nb::handle attributes) {
+  std::map<std::string, std::string> out;
+  for (const auto [key, value] : nb::cast<nb::dict>(attributes)) {
+    out[TextOf(key)] = TextOf(value);
+  }
+  return out;
+}
+
 TableOptions TableOptionsOf(nb::handle fields) {
   const TableName name = NameOf(fields["name"]);
-  TableOptions options = {
+  return {
       .container = name.container,
       .shared_name = name.shared_name,
       .key_dtype = DTypeOf(fields["key_dtype"]),
@@ -114,12 +122,9 @@ TableOptions TableOptionsOf(nb::handle fields) {
       .initial_num_buckets = IntOf(fields["initial_num_buckets"]),
       .max_load_factor = static_cast<float>(FloatOf(fields["max_load_factor"])),
       .time_to_live = DurationOf(fields["time_to_live"]),
+      .attributes = AttributesOf(fields["attributes"]),
       .space = name.space,
   };
-  for (const auto [key, value] : nb::cast<nb::dict>(fields["attributes"])) {
-    options.attributes[TextOf(key)] = TextOf(value);
-  }
-  return options;
 }
 
 nb::object ToPython(std::string_view text) {

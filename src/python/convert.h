@@ -5,6 +5,7 @@
 #ifndef STOWTABLE_PYTHON_CONVERT_H_
 #define STOWTABLE_PYTHON_CONVERT_H_
 
+#include <map>
 #include <span>
 #include <string>
 #include <string_view>
@@ -27,6 +28,7 @@ absl::Duration DurationOf(nb::handle seconds);
 WriteOptions WriteOptionsOf(double timeout_seconds);
 // From (container, name, is a sparse map).
 TableName NameOf(nb::handle name);
+std::map<std::string, std::string> AttributesOf(nb::handle attributes);
 TableOptions TableOptionsOf(nb::handle fields);
 
 template <typename Enum>

@@ -41,7 +41,8 @@ ops::TableAttrs AttrsOf(nb::handle fields) {
           .use_node_name_sharing = BoolOf(fields["use_node_name_sharing"]),
           .key_dtype = DTypeOf(fields["key_dtype"]),
           .value_dtype = DTypeOf(fields["value_dtype"]),
-          .value_shape = ShapeOf(fields["value_shape"])};
+          .value_shape = ShapeOf(fields["value_shape"]),
+          .attributes = AttributesOf(fields["attributes"])};
 }
 
 nb::object FromTensor(const ops::Tensor& tensor) {

@@ -1,8 +1,9 @@
-// Stores, commits, loaders and views.
+// Stores, commits, loaders, views and shards.
 
 #include <atomic>
 
 #include "python/convert.h"
+#include "stowtable/shard.h"
 
 namespace stowtable::python {
 namespace {
@@ -162,6 +163,24 @@ nb::object DiffViews(const PyView& left, const PyView& right,
   return ToPython(left.Run(&Diff, right.get(), options));
 }
 
+View ViewOf(nb::handle view) { return nb::cast<const PyView&>(view).get(); }
+
+nb::object ReshardViews(nb::handle views, int32_t count, nb::handle folder,
+                        nb::handle fields) {
+  const std::vector<View> shards = VectorOf(views, ViewOf);
+  const std::string path = TextOf(folder);
+  const ReshardOptions options = {.tables = VectorOf(fields["tables"], NameOf),
+                                  .progress = ProgressOf(fields["progress"])};
+  return ToPython(Run([&] { return Reshard(shards, count, path, options); }));
+}
+
+void ShardOfKeys(nb::handle keys, nb::handle dtype, size_t key_size,
+                 int32_t count, nb::handle shards) {
+  const Input input(keys, DTypeOf(dtype));
+  const Buffer out(shards, true);
+  Read([&] { return ShardOf(input, key_size, count, out.as<int32_t>()); });
+}
+
 // Methods that cannot fail still take locks, and so go through Run.
 template <auto kMethod>
 nb::object ViewList(const PyView& self) {
@@ -186,6 +205,8 @@ void BindView(nb::module_& module) {
     return Hold(Run([&] { return bindings::OpenView(source); }), nullptr);
   });
   module.def("diff", DiffViews);
+  module.def("reshard", ReshardViews);
+  module.def("shard_of", ShardOfKeys);
 }
 
 }  // namespace

@@ -37,7 +37,7 @@ def test_import_and_export(store, tmp_path):
 def test_text(ints):
     assert text.row_to_json(ints, 1, 2) == '{"key": 1, "value": 2}'
     assert text.row_to_json(ints, 1) == '{"key": 1, "value": null}'
-    assert text.display(np.array([1, 2.5])) == "[1, 2.5]"
+    assert text.display(np.array([0.5, 2.5])) == "[0.5, 2.5]"
     assert "\x1b" not in text.display("\x1b[0m")
     assert text.parse("1, 2", "int8", 2).tolist() == [1, 2]
     assert text.parse("61", str, hex=True) == "a"

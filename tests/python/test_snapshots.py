@@ -62,6 +62,16 @@ def test_diff(store):
     assert found.first_keys == [("b", "changed"), ("c", "only_left")]
 
 
+def test_resharding(store, ints, tmp_path):
+    keys = np.arange(100)
+    ints.insert(keys, keys)
+    owners = stowtable.shard_of(keys, 3)
+    files = stowtable.reshard([store.view()], 3, tmp_path / "shards")
+    held = [list(stowtable.open_snapshot(file.path).table("ints")) for file in files]
+    assert held == [keys[owners == shard].tolist() for shard in range(3)]
+    assert stowtable.shard_of([["a", b"b"]], 3, key_shape=2).shape == (1,)
+
+
 def test_progress_can_cancel_or_raise(store, ints, tmp_path):
     ints.insert(np.arange(20_000), np.arange(20_000))
     path, calls = tmp_path / "a.stow", []

@@ -36,6 +36,7 @@ from ._reports import (
     TableOptions,
     TableStats,
 )
+from ._shards import reshard, shard_of
 from ._store import Store, open, recover, restore
 from ._table import Cursor, Table
 from ._view import View, diff, open_snapshot
@@ -82,7 +83,9 @@ __all__ = [
     "open_snapshot",
     "ops",
     "recover",
+    "reshard",
     "restore",
+    "shard_of",
     "text",
 ]
 

@@ -114,8 +114,9 @@ def diff(
         "max_keys": count("max_keys", max_keys),
         "progress": progress,
     }
-    one, other = (
-        (side if isinstance(side, View) else open_snapshot(side))._source
-        for side in (left, right)
-    )
-    return [report(TableDiff, table) for table in _core.diff(one, other, fields)]
+    tables = _core.diff(view_of(left), view_of(right), fields)
+    return [report(TableDiff, table) for table in tables]
+
+
+def view_of(source: View | Path) -> _core.View:
+    return (source if isinstance(source, View) else open_snapshot(source))._source

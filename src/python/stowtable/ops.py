@@ -5,7 +5,7 @@ has the dtype that `numpy.asarray` gives it. Strings come back as bytes.
 docs/tensorflow-ops.md has the rules.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Required, TypedDict, Unpack
 
@@ -29,6 +29,7 @@ class TableAttrs(MapAttrs, total=False):
     key_dtype: Required[DTypeLike]
     value_dtype: Required[DTypeLike]
     value_shape: int | Iterable[int]
+    attributes: Mapping[str, Text]
 
 
 @dataclass(frozen=True)
@@ -95,6 +96,7 @@ def _table(attrs: TableAttrs) -> dict[str, Any]:
         "key_dtype": dtype_name(attrs["key_dtype"]),
         "value_dtype": dtype_name(attrs["value_dtype"]),
         "value_shape": shape_of(attrs.get("value_shape", ())),
+        "attributes": dict(attrs.get("attributes", {})),
     }
 
 
