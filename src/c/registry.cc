@@ -3,11 +3,13 @@
 #include <pthread.h>
 #include <sys/stat.h>
 
+#include <cstdio>
 #include <cstdlib>
 #include <filesystem>
 #include <map>
 #include <mutex>
 #include <tuple>
+#include <utility>
 
 #include "base/status.h"
 
@@ -25,6 +27,8 @@ struct Registry {
   // locked by a store that is not listed.
   std::mutex mutex;
   std::map<std::string, Entry> stores;
+  // An ancestor had a store open when it forked.
+  bool lost_threads = false;
 };
 
 namespace {
@@ -33,17 +37,26 @@ namespace {
 // starts a new one: its parent's stores are useless, and the mutex may be held.
 Registry*& CurrentRegistry() {
   static Registry* registry = [] {
-    pthread_atfork(nullptr, nullptr, [] { CurrentRegistry() = new Registry; });
+    pthread_atfork(nullptr, nullptr, [] {
+      const Registry* parent = std::exchange(CurrentRegistry(), new Registry);
+      CurrentRegistry()->lost_threads =
+          parent->lost_threads || !parent->stores.empty();
+    });
     return new Registry;
   }();
   return registry;
 }
 
-void CloseEveryStore() {
+void CloseEveryStore(int exit_status, void* /*unused*/) {
   Registry& registry = *CurrentRegistry();
   const std::lock_guard lock(registry.mutex);
   for (const auto& [path, entry] : registry.stores) {
     entry.store.Close().IgnoreError();
+  }
+  // RocksDB's static timer would next wait for ever for its parent's thread.
+  if (registry.lost_threads) {
+    std::fflush(nullptr);
+    std::_Exit(exit_status);
   }
 }
 
@@ -125,7 +138,7 @@ absl::StatusOr<std::unique_ptr<Lease>> Lease::Take(
   } else {
     ASSIGN_OR_RETURN(const Store store, Store::Open(canonical, options));
     // Registered after RocksDB has made its statics, so run before they go.
-    [[maybe_unused]] static const int kOnce = std::atexit(CloseEveryStore);
+    [[maybe_unused]] static const int kOnce = on_exit(CloseEveryStore, nullptr);
     lease.reset(new Lease(canonical, store));
     entry = registry.stores
                 .emplace(canonical,

@@ -127,12 +127,12 @@ def test_a_forked_child_reads_snapshots_and_leaves_the_store_alone(python):
                 except stowtable.Error as error:
                     print(type(error).__name__)
             print(frozen[1])
-            sys.exit()
-        status = os.wait()[1]
+            sys.exit(3)
+        status = os.waitstatus_to_exitcode(os.wait()[1])
         table[2] = 20
         print(status, len(table))
     """)
-    expected = "FailedPreconditionError UnavailableError 10 0 2"
+    expected = "FailedPreconditionError UnavailableError 10 3 2"
     assert result.stdout.split() == expected.split(), result.stderr
 
 
