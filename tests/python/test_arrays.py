@@ -139,6 +139,7 @@ def test_casts_that_keep_the_data(store, dtype, given, stored):
         ("float32", np.array([0.1])),
         ("float32", [np.array(0.1)]),
         ("float64", np.array([2**53 + 1])),
+        ("float64", [0.5, 2**53 + 1]),
         ("float64", np.array([2**63 - 1])),
         ("complex64", np.array([0.1j])),
         ("float32", np.ma.array([1], mask=[True], dtype=np.float32)),
@@ -147,9 +148,9 @@ def test_casts_that_keep_the_data(store, dtype, given, stored):
 def test_casts_that_would_lose_data(store, dtype, given):
     table = store.table("t", value_dtype=dtype)
     with pytest.raises(InvalidArgumentError, match="cannot hold|masked"):
-        table.insert([0], given)
-    with pytest.raises(InvalidArgumentError):
-        table.find([0], default=given)
+        table.insert(range(len(given)), given)
+    with pytest.raises(InvalidArgumentError, match="cannot hold|masked"):
+        table.find(range(len(given)), default=given)
     assert len(table) == 0
 
 

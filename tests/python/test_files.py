@@ -54,6 +54,7 @@ def test_text(ints):
         ("complex64", ()),
         ("complex128", (2,)),
         ("string", (2,)),
+        ("int8", (0,)),
     ],
 )
 @pytest.mark.parametrize("rows", [0, 5])

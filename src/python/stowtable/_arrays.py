@@ -29,12 +29,20 @@ def dtype_name(dtype: DTypeLike) -> str:
     """The library's name for a dtype, a type, or a name."""
     if isinstance(dtype, str) and dtype in ("string", "bfloat16"):
         return dtype
+    if dtype is None:
+        raise TypeError("a dtype cannot be None")
     parsed = np.dtype(dtype)
     if parsed.kind in "OSUT":
         return "string"
     if parsed.name not in _NUMBER_DTYPES:
         raise TypeError(f"a table cannot hold {parsed}")
     return parsed.name
+
+
+def natural_dtype(data: Any) -> str:
+    """The dtype that NumPy would give, without padding strings to find out."""
+    is_string = isinstance(_first_leaf(data), str | bytes)
+    return "string" if is_string else dtype_name(np.asarray(data).dtype)
 
 
 @functools.cache
@@ -117,7 +125,7 @@ class Column:
         array = np.asarray(data)
         if array.size == 0:
             return np.empty(array.shape, dtype)
-        if array.dtype == dtype:
+        if array.dtype == dtype and not isinstance(data, list | tuple):
             return array
         if array.dtype.kind == "O":
             data = array.tolist()
@@ -125,7 +133,8 @@ class Column:
         if array.dtype.type.__name__ == "bfloat16":
             array = array.astype(np.float32)
 
-        plain = _is_plain_python(data)
+        # Python's numbers have no dtype of their own to keep.
+        plain = isinstance(_first_leaf(data), int | float | complex)
         kind = array.dtype.kind
         if dtype.kind in "iub":
             # NumPy makes floats or objects of integers that share no dtype.
@@ -136,7 +145,14 @@ class Column:
                 raise TypeError(f"keys must be {dtype}, not {array.dtype}")
         if kind not in ("biufc" if dtype.kind == "c" else "biuf"):
             raise TypeError(f"{self.role} must be {dtype}, not {array.dtype}")
-        return self._cast(array, dtype, rounding=plain and kind in "fc")
+        cast = self._cast(array, dtype, rounding=plain and kind in "fc")
+        if plain and kind == "f" and _is_huge(array):
+            # NumPy may have rounded integers before the cast could see them.
+            given = np.asarray(data, dtype=object).flat
+            for item, kept in zip(given, cast.ravel().tolist(), strict=True):
+                if isinstance(item, int) and item != kept:
+                    raise self._lossy(item, dtype)
+        return cast
 
     def _big_integers(self, data: Any, dtype: np.dtype[Any]) -> Array:
         items = np.asarray(data, dtype=object)
@@ -185,11 +201,10 @@ class Column:
             raise InvalidArgumentError(f"some of the {self.role} are null or masked")
 
 
-def _is_plain_python(data: Any) -> bool:
-    """Whether `data` is numbers in lists, with no dtype of its own."""
-    while isinstance(data, list | tuple):
+def _first_leaf(data: Any) -> Any:
+    while isinstance(data, list | tuple) and data:
         data = data[0]
-    return isinstance(data, int | float | complex)
+    return data
 
 
 def _is_huge(floats: Array) -> bool:

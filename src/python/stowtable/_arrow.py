@@ -40,7 +40,8 @@ def _field(name: str, column: Column, as_bytes: bool) -> pa.Field:
     else:
         kind = pa.from_numpy_dtype(np.dtype(_STAND_INS.get(column.dtype, column.dtype)))
     for size in reversed(column.shape + (2,) * column.dtype.startswith("complex")):
-        kind = pa.list_(kind, size)
+        # Parquet cannot give back a fixed-size list of nothing.
+        kind = pa.list_(kind, size) if size > 0 else pa.list_(kind)
     metadata = {_DTYPE_KEY: column.dtype} if column.dtype in _STAND_INS else None
     return pa.field(name, kind, nullable=False, metadata=metadata)
 
@@ -59,8 +60,9 @@ def _to_arrow(array: Array, kind: pa.DataType) -> pa.Array:
             ) from None
     rows, size, *inner = array.shape
     items = _to_arrow(array.reshape(rows * size, *inner), kind.value_type)
-    # from_arrays cannot tell how many lists there are if each is empty.
-    return pa.Array.from_buffers(kind, rows, [None], children=[items])
+    if size == 0:
+        return pa.ListArray.from_arrays(np.zeros(rows + 1, np.int32), items)
+    return pa.FixedSizeListArray.from_arrays(items, size)
 
 
 def reader(table: Table) -> pa.RecordBatchReader:

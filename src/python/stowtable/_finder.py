@@ -98,6 +98,8 @@ class Finder:
 
     def _check_out(self, out: Array, shape: Shape, *inputs: Any) -> None:
         name = self._values.dtype
+        if not isinstance(out, np.ndarray):
+            raise TypeError(f"out must be an array, not {type(out).__name__}")
         if name == "string":
             raise InvalidArgumentError("strings cannot be found into out")
         if (out.dtype, out.shape) != (numpy_dtype(name), shape) or not out.flags.carray:

@@ -86,8 +86,8 @@ def choice(option: str, value: str, choices: Any) -> int:
     return names.index(value)
 
 
-def count(option: str, value: int) -> int:
-    if not 0 <= operator.index(value) < 2**63:
+def count(option: str, value: int, bits: int = 63) -> int:
+    if not 0 <= operator.index(value) < 2**bits:
         raise InvalidArgumentError(f"{option} cannot be {value}")
     return value
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from . import _core
-from ._arrays import Array, Column, dtype_name
-from ._options import Path, Progress, Tables, path_bytes, shape_of, table_names
+from ._arrays import Array, Column, natural_dtype
+from ._options import Path, Progress, Tables, count, path_bytes, shape_of, table_names
 from ._reports import SnapshotInfo, report
 from ._view import View, view_of
 
@@ -17,9 +17,10 @@ def shard_of(
     keys: Any, shard_count: int, *, key_shape: int | Iterable[int] = ()
 ) -> Array:
     """The shard of each integer or string key, by a rule that never changes."""
-    is_string = dtype_name(np.asarray(keys).dtype) == "string"
+    is_string = natural_dtype(keys) == "string"
     column = Column("keys", "string" if is_string else "int64", shape_of(key_shape))
     keys, batch = column.batch(keys)
+    count("shard_count", shard_count, bits=31)
     shards = np.empty(batch, np.int32)
     _core.shard_of(keys, column.dtype, math.prod(column.shape), shard_count, shards)
     return shards
@@ -35,6 +36,7 @@ def reshard(
 ) -> list[SnapshotInfo]:
     """Deals the rows of `shards` into `shard_count` snapshots in a new folder."""
     fields = {"tables": table_names(tables), "progress": progress}
+    count("shard_count", shard_count, bits=31)
     views = [view_of(shard) for shard in shards]
     files = _core.reshard(views, shard_count, path_bytes(folder), fields)
     return [report(SnapshotInfo, file) for file in files]

@@ -103,7 +103,12 @@ class Store(TableSet):
         """
         number = choice("mode", mode, OpenMode)
         if not definition and mode != "must_be_new":
-            return Table(self._core.get_table((container, name, sparse_map)))
+            try:
+                return Table(self._core.get_table((container, name, sparse_map)))
+            except NotFoundError as error:
+                if mode == "create_if_missing":
+                    error.add_note("To create it, give its dtypes or shapes.")
+                raise
         fields = definition_fields((container, name, sparse_map), definition)
         return Table(self._core.open_table(fields, number, False))
 
@@ -302,8 +307,10 @@ def open(
             "interval": seconds(snapshots.interval),
             "changed_bytes": count("changed_bytes", snapshots.changed_bytes),
             "folder": folder and os.path.abspath(folder),
-            "deltas_per_chain": snapshots.deltas_per_chain,
-            "chains_kept": snapshots.chains_kept,
+            "deltas_per_chain": count(
+                "deltas_per_chain", snapshots.deltas_per_chain, bits=31
+            ),
+            "chains_kept": count("chains_kept", snapshots.chains_kept, bits=31),
         },
         "clock": clock and clock._core,
     }

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from . import _core
-from ._arrays import Array, Column, dtype_name, from_core
+from ._arrays import Array, Column, dtype_name, from_core, natural_dtype
 from ._options import Text, shape_of
 from ._store import Store
 
@@ -68,7 +68,7 @@ def _handle(core: _core.Handle) -> Handle:
 
 
 def _tensor(data: Any) -> tuple[Any, ...]:
-    dtype = dtype_name(np.asarray(data).dtype)
+    dtype = natural_dtype(data)
     elements, shape = Column("elements", dtype, ()).convert(data)
     return dtype, shape, elements
 

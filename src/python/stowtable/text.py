@@ -3,11 +3,10 @@
 from collections.abc import Iterable
 from typing import Any
 
-import numpy as np
 from numpy.typing import DTypeLike
 
 from . import _core
-from ._arrays import Array, Column, dtype_name, from_core
+from ._arrays import Array, Column, dtype_name, from_core, natural_dtype
 from ._options import Text, shape_of
 from ._table import Table
 
@@ -22,7 +21,7 @@ def row_to_json(table: Table, key: Any, value: Any = None) -> str:
 
 def display(item: Any) -> str:
     """A key or value for people, safe to show on a terminal."""
-    dtype = dtype_name(np.asarray(item).dtype)
+    dtype = natural_dtype(item)
     elements, shape = Column("elements", dtype, ()).convert(item)
     return _core.display_text(elements, dtype, shape)
 
