@@ -5,6 +5,7 @@
 
 #include "absl/strings/ascii.h"
 #include "base/status.h"
+#include "formats/csv_doubts.h"
 #include "formats/csv_rows.h"
 #include "formats/element.h"
 #include "formats/file_limits.h"
@@ -18,64 +19,6 @@ namespace {
 constexpr std::string_view kFirstOfVector = "value_0";
 constexpr std::string_view kTitleHint =
     "if a title stands above the header, pass --skip-lines";
-
-// 1,234 and 1.234 each mean two numbers. The mark that goes with the separator
-// (a comma with semicolons, otherwise a point) is believed at once. The other
-// is believed if some number, such as 0.5, cannot be a grouped integer.
-class DecimalMarks {
- public:
-  DecimalMarks(std::optional<char> given, char separator)
-      : mark_(given),
-        usual_(given.value_or(separator == ';' ? ',' : '.')),
-        given_(given.has_value()) {}
-
-  // The cell as ParseElement reads it. Lasts until the next call.
-  absl::StatusOr<std::string_view> Respell(std::string_view cell,
-                                           int64_t line) {
-    const size_t at = cell.find_first_of(".,");
-    if (at == std::string_view::npos) return cell;
-    const char mark = cell[at];
-    if (mark == '.' && mark_ == '.' && sure_) return cell;
-    respelled_ = cell;
-    respelled_[at] = '.';
-    if (!IsNumber(respelled_)) return cell;
-    if (mark_.value_or(mark) != mark) {
-      return Invalid(
-          "{} has '{}' where {} '{}'; save the file without thousands "
-          "separators",
-          Quoted(cell), mark,
-          given_ ? "--decimal-mark is" : "earlier numbers have", *mark_);
-    }
-    if (!mark_) doubt_ = fmt::format("line {}: {}", line, Quoted(cell));
-    mark_ = mark;
-    sure_ = sure_ || mark == usual_ || !MayBeGrouped(cell, at);
-    return respelled_;
-  }
-
-  absl::Status Finish() const {
-    if (sure_ || doubt_.empty()) return absl::OkStatus();
-    return Invalid(
-        "{} may have a decimal mark or a thousands separator; pass "
-        "--decimal-mark '{}' for the first, or save the file without the "
-        "second",
-        doubt_, *mark_);
-  }
-
- private:
-  static bool MayBeGrouped(std::string_view cell, size_t at) {
-    const int64_t head = PlainInteger(cell.substr(0, at)).value_or(0);
-    const std::string_view tail = cell.substr(at + 1);
-    return head != 0 && head > -1000 && head < 1000 && tail.size() == 3 &&
-           IsIntegerText(tail);
-  }
-
-  std::optional<char> mark_;
-  const char usual_;
-  const bool given_;
-  bool sure_ = false;
-  std::string doubt_;
-  std::string respelled_;
-};
 
 struct Columns {
   // Trimmed; all empty if there is no header.
@@ -157,7 +100,14 @@ absl::StatusOr<Columns> ColumnsOfHeader(const std::vector<Cell>& cells,
     ASSIGN_OR_RETURN(columns.key, index.Find(options.key_column));
   }
   if (columns.names.size() < 2) {
-    return Invalid("the header has one column, so no values; {}", kTitleHint);
+    const bool separated =
+        columns.names.size() == 1 &&
+        columns.names[0].find_first_of(",;") != std::string::npos;
+    return Invalid(
+        "the header has one column, so no values; {}{}",
+        separated ? "if commas or semicolons separate them, pass --format csv; "
+                  : "",
+        kTitleHint);
   }
   for (const std::string& name : options.value_columns) {
     ASSIGN_OR_RETURN(columns.values.emplace_back(), index.Find(name));
@@ -242,6 +192,9 @@ class SheetReader {
         return WithHint(Blame(columns_.Describe(column), status));
       }
     }
+    if (GuessesStringKeys()) {
+      keys_.Note(cells[*columns_.key].text, value, rows_.line());
+    }
     ++added_;
     return job_.sink.Add(rows_.line());
   }
@@ -249,10 +202,16 @@ class SheetReader {
   absl::Status Finish() {
     // With no rows, only a dtype that was given makes a table.
     if (added_ == 0 && job_.sink.given_value_dtype()) return Declare();
+    RETURN_IF_ERROR(keys_.Finish(!job_.options.key_column.empty()));
     return marks_.Finish();
   }
 
  private:
+  bool GuessesStringKeys() const {
+    return columns_.key && !job_.sink.given_key_dtype() &&
+           job_.sink.type().key_dtype == DType::kString;
+  }
+
   absl::Status ReadKey() {
     const MutableElements key = job_.sink.key();
     if (!columns_.key) return job_.keys.Next(key);
@@ -275,7 +234,9 @@ class SheetReader {
 
   // A fault in the very first row is usually one of layout.
   absl::Status WithHint(const absl::Status& status) const {
-    if (added_ > 0 || !absl::IsInvalidArgument(status)) return status;
+    const bool advised = Message(status).find("; ") != std::string_view::npos;
+    if (added_ > 0 || advised || !absl::IsInvalidArgument(status))
+      return status;
     return Invalid("{} ({})", Message(status),
                    columns_.key ? "see --skip-lines for a title, --key-column "
                                   "and --value-columns to choose columns, and "
@@ -288,6 +249,7 @@ class SheetReader {
   const CsvRows& rows_;
   const Columns columns_;
   DecimalMarks marks_;
+  KeyDoubts keys_;
   int64_t added_ = 0;
 };
 

@@ -87,6 +87,10 @@ class TensorCollector final : public nlohmann::json::json_sax_t {
     cause = dash == std::string_view::npos ? "a number is out of range"
                                            : cause.substr(dash + 3);
     const size_t shown = std::min(position, text_.size());
+    if (shown > 0 && (text_.substr(shown - 1).starts_with("NaN") ||
+                      text_.substr(shown - 1).starts_with("Infinity"))) {
+      cause = R"(JSON has no NaN or Infinity; write "nan", "inf" or "-inf")";
+    }
     const size_t from = shown - std::min<size_t>(shown, 20);
     return Check(Invalid("not valid JSON at byte {}, after {}: {}", position,
                          Quoted(text_.substr(from, shown - from)), cause));

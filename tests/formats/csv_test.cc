@@ -62,6 +62,26 @@ TEST(Csv, ThousandsSeparatorsAreNotTakenForDecimalMarks) {
   }
 }
 
+TEST(Csv, ARowOfTotalsIsNotTakenForData) {
+  const std::string rows = "id,x\n1,0.1\n2,0.2\n";
+  EXPECT_REFUSED(Read(kCsv, rows + "Total,0.3\n"), "line 4: a row of totals");
+  EXPECT_EQ(Read(kCsv, rows + "Total,0.3\n", {.key_dtype = DType::kString}),
+            "string -> float32: 1=0.1 2=0.2 Total=0.3");
+  EXPECT_EQ(Read(kCsv, rows + "total,0.4\n"),
+            "string -> float32: 1=0.1 2=0.2 total=0.4");
+}
+
+TEST(Csv, AColumnOfFractionsIsTheKeyOnlyIfNamed) {
+  const std::string text = "x,id\n0.5,1\n1.5,2\n";
+  EXPECT_REFUSED(Read(kCsv, text), "line 2: every key is a fraction");
+  EXPECT_EQ(Read(kCsv, text, {.key_column = "x"}),
+            "string -> int64: 0.5=1 1.5=2");
+}
+
+TEST(Csv, TheWrongFormatIsNamed) {
+  EXPECT_REFUSED(Read(kTsv, "k,v\na,1\n"), "--format csv");
+}
+
 TEST(Csv, IntegersStayExactOrAreRefused) {
   EXPECT_EQ(Read(kCsv, "k,v\n1,9007199254740993\n"),
             "int64 -> int64: 1=9007199254740993");

@@ -62,6 +62,7 @@ TEST(Jsonl, MalformedValuesAreRefused) {
   EXPECT_REFUSED(ReadValues({"1} {"}), "not valid JSON at byte 24");
   EXPECT_REFUSED(ReadValues({std::string("1}\0", 3)}), "NUL");
   EXPECT_REFUSED(ReadValues({"\"\xff\""}), "UTF-8");
+  EXPECT_REFUSED(ReadValues({"-Infinity"}), "write \"nan\", \"inf\"");
   EXPECT_REFUSED(ReadValues({"1e999"}), "out of range");
   EXPECT_REFUSED(Read(Format::kJsonl, "[\n"), "one JSON object a line");
   EXPECT_REFUSED(Read(Format::kJsonl, R"({"key": 1.5, "value": 1})"), "plain");

@@ -1,0 +1,60 @@
+// Ways in which a csv or tsv file can parse and still not mean what it seems
+// to. Each shows only over the whole file.
+
+#ifndef STOWTABLE_FORMATS_CSV_DOUBTS_H_
+#define STOWTABLE_FORMATS_CSV_DOUBTS_H_
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "stowtable/types.h"
+
+namespace stowtable::formats {
+
+// 1,234 and 1.234 each mean two numbers. The mark that goes with the separator
+// (a comma with semicolons, otherwise a point) is believed at once. The other
+// is believed if some number, such as 0.5, cannot be a grouped integer.
+class DecimalMarks {
+ public:
+  DecimalMarks(std::optional<char> given, char separator)
+      : mark_(given),
+        usual_(given.value_or(separator == ';' ? ',' : '.')),
+        given_(given.has_value()) {}
+
+  // The cell as ParseElement reads it. Lasts until the next call.
+  absl::StatusOr<std::string_view> Respell(std::string_view cell, int64_t line);
+  absl::Status Finish() const;
+
+ private:
+  std::optional<char> mark_;
+  const char usual_;
+  const bool given_;
+  bool sure_ = false;
+  std::string doubt_;
+  std::string respelled_;
+};
+
+// Any text is a string key, so a row of totals or a column of values would pass
+// for keys.
+class KeyDoubts {
+ public:
+  void Note(std::string_view key, MutableElements value, int64_t line);
+  // `chosen`: the user named the key column.
+  absl::Status Finish(bool chosen) const;
+
+ private:
+  int64_t rows_ = 0;
+  int64_t first_line_ = 0;
+  bool all_fractions_ = true;
+  // Of the first value column, and of its magnitudes.
+  double sum_ = 0;
+  double scale_ = 0;
+  int64_t totals_line_ = 0;  // if the latest row is one of totals
+};
+
+}  // namespace stowtable::formats
+
+#endif  // STOWTABLE_FORMATS_CSV_DOUBTS_H_
