@@ -115,7 +115,7 @@ absl::Status LookupTableImport(const Store& store, const Handle& table,
                                const Tensor& keys, const Tensor& values);
 
 // Drops the tables and sparse maps of each container in turn, synced. An empty
-// list means "localhost". Their private tables go too.
+// list means "localhost". Private tables stay.
 absl::Status ResetContainers(const Store& store,
                              const std::vector<std::string>& containers);
 

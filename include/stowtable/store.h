@@ -127,8 +127,7 @@ class Store {
   absl::StatusOr<std::vector<TableInfo>> ListTables() const;
   // NOT_FOUND if there is no such table.
   absl::Status DropTable(const TableName& name) const;
-  // Drops every table and sparse map in exactly this container, if any, private
-  // tables included.
+  // Drops every table and sparse map in exactly this container, if any.
   absl::Status ResetContainer(const std::string& container) const;
 
   // All or nothing: to readers, across crashes and in snapshots.

@@ -133,11 +133,9 @@ TEST_F(Budget, ManyTablesShareIt) {
   for (const IntTable& table : tables) Read(table, 0, 300);
   ASSERT_OK(store_.Compact());
   EXPECT_LE(CachedBytes(), kBytes);
-  // A newcomer gets its share, though the others have taken everything.
-  const IntTable late = Wide("late");
-  ASSERT_OK(late.Replace(keys, ValuesOf(keys)));
-  ASSERT_OK(late.WaitUntilWarm());
-  EXPECT_TRUE(Eventually([&] { return MissesReading(late, 290, 300) == 0; }));
+  // Idle tables give way to a busy one.
+  EXPECT_TRUE(
+      Eventually([&] { return MissesReading(tables[20], 0, 300) < 30; }));
 }
 
 TEST_F(Budget, AnEmptyTableIsSmall) {

@@ -154,10 +154,9 @@ TEST_F(Catalog, PrivateTablesAreSeenOnlyThroughTheirHandles) {
   ASSERT_OK(store_.WriteSnapshot(dir_ / "s.stow"));
   EXPECT_TRUE(Must(View::Open(dir_ / "s.stow")).ListTables().empty());
   ASSERT_OK(store_.Restore(dir_ / "s.stow"));
+  ASSERT_OK(store_.ResetContainer(""));
   EXPECT_TRUE(Holds(first, {{1, 1}}));
   EXPECT_TRUE(Holds(second, {{2, 2}}));
-  ASSERT_OK(store_.ResetContainer(""));
-  EXPECT_ERROR(first.Size(), kNotFound, "dropped");
   Reopen();
   EXPECT_EQ(Names(), NameList{});
 }
