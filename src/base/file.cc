@@ -93,19 +93,21 @@ absl::StatusOr<PendingFile> PendingFile::Create(const std::string& path) {
   if (!file.ok()) return At(path, file.status());
   // Tells RemoveAbandonedFiles that the writer is alive.
   ::flock(file->fd(), LOCK_EX | LOCK_NB);
-  return PendingFile(*std::move(file), path);
+  file->path_ = path;
+  return PendingFile(*std::move(file), pending);
 }
 
 PendingFile::~PendingFile() {
-  if (!path_.empty()) ::unlink(file_.path().c_str());
+  if (!temporary_path_.empty()) ::unlink(temporary_path_.c_str());
 }
 
 absl::Status PendingFile::Publish() {
   RETURN_IF_ERROR(file_.Sync());
-  if (::rename(file_.path().c_str(), path_.c_str()) != 0) {
-    return ErrnoError(errno, "create", path_);
+  if (::rename(temporary_path_.c_str(), file_.path().c_str()) != 0) {
+    return ErrnoError(errno, "create", file_.path());
   }
-  return SyncDirectory(ParentOf(std::exchange(path_, {})));
+  temporary_path_.clear();
+  return SyncDirectory(ParentOf(file_.path()));
 }
 
 bool IsPendingFileName(std::string_view name) {

@@ -41,6 +41,7 @@ class File {
   absl::Status Sync() const;
 
  private:
+  friend class PendingFile;
   File(int fd, std::string path) : fd_(fd), path_(std::move(path)) {}
 
   int fd_;
@@ -54,20 +55,23 @@ class PendingFile {
   static absl::StatusOr<PendingFile> Create(const std::string& path);
 
   PendingFile(PendingFile&& other) noexcept
-      : file_(std::move(other.file_)), path_(std::exchange(other.path_, {})) {}
+      : file_(std::move(other.file_)),
+        temporary_path_(std::exchange(other.temporary_path_, {})) {}
   PendingFile& operator=(PendingFile&&) = delete;
   ~PendingFile();
 
+  // Its path() is the final one, which is the one that the user knows.
   const File& file() const { return file_; }
+  const std::string& temporary_path() const { return temporary_path_; }
   // Sync, rename, sync the directory.
   absl::Status Publish();
 
  private:
-  PendingFile(File file, std::string path)
-      : file_(std::move(file)), path_(std::move(path)) {}
+  PendingFile(File file, std::string temporary_path)
+      : file_(std::move(file)), temporary_path_(std::move(temporary_path)) {}
 
   File file_;
-  std::string path_;  // empty once published
+  std::string temporary_path_;  // empty once published
 };
 
 bool IsPendingFileName(std::string_view name);

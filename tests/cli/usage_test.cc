@@ -18,6 +18,7 @@ TEST_F(CliUsage, WrongUsageExitsWithTwoAndCreatesNothing) {
       {"import data words a.csv --value-shape 2x3", "4,16"},
       {"get data words", "KEY is required"},
       {"get data words key --jsn", "--jsn"},
+      {"get data words -x", "unexpected argument \"-x\""},
       {"info data more", "more"},
       {"diff a b --tolerance -1", "0 or more"},
       {"diff a b --tolerance nan", "0 or more"},

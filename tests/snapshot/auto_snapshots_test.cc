@@ -178,7 +178,7 @@ TEST_F(Automatic, DeletesOnlyItsOwnFilesAndAbandonedOnes) {
   WriteFile(options_.folder + "/.stowtable-pending-dead", "half");
   Run(7);
   EXPECT_EQ(Paths().size(), others.size() + 1 + 4);
-  EXPECT_TRUE(fs::exists(in_use.file().path()));
+  EXPECT_TRUE(fs::exists(in_use.temporary_path()));
   for (const std::string& name : others) {
     EXPECT_OK(Verifies(options_.folder + "/" + name));
   }

@@ -80,8 +80,14 @@ Outcome RunSubcommand(const Subcommand& subcommand,
     Print(parser.help());
     return Outcome::kDone;
   } catch (const CLI::ParseError& error) {
-    Complain(fmt::format("{}\nRun `{} --help` for usage and examples.",
-                         error.what(), parser.get_name()));
+    // A key taken for an option would otherwise be reported as missing.
+    std::vector<std::string> unused = parser.remaining();
+    std::erase(unused, "--");
+    const std::string cause = unused.empty()
+                                  ? error.what()
+                                  : "unexpected argument " + Quoted(unused[0]);
+    Complain(fmt::format("{}\nRun `{} --help` for usage and examples.", cause,
+                         parser.get_name()));
     return Outcome::kWrongUsage;
   }
   const absl::StatusOr<Outcome> outcome =
