@@ -213,7 +213,8 @@ class Array {
 };
 
 // Called now and then during long work, on the caller's thread, with rows or
-// bytes done and expected (0 if unknown). Returning false cancels the work.
+// bytes done and expected (0 if unknown). Returning false cancels the work. It
+// must not write to the store that calls it, or close it.
 using Progress = std::function<bool(int64_t done, int64_t total)>;
 
 }  // namespace stowtable

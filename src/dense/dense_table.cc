@@ -139,6 +139,7 @@ void DenseTable::Apply(StagedBatch& staged, uint32_t epoch,
 }
 
 void DenseTable::Fill(StagedBatch& staged, size_t count) noexcept {
+  all_pinned_at_.reset();
   VisitPrefetched(
       staged.batch(), count, [&](size_t i, const Row& row, uint64_t tag) {
         if (FindSlot(tag, row.key)) return;
@@ -162,6 +163,7 @@ template <typename Done>
 size_t DenseTable::EvictUntil(Done done, uint32_t safe_epoch) {
   constexpr uint64_t kStep = 0x9e3779b97f4a7c15;
   constexpr uint64_t kAhead = 8;
+  if (all_pinned_at_ == safe_epoch) return 0;
   const size_t before = entries_;
   // Such steps reach every bucket within three rounds, and it takes two visits.
   for (size_t left = 6 * index_.buckets(); left > 0 && !done(); --left) {
@@ -175,6 +177,7 @@ size_t DenseTable::EvictUntil(Done done, uint32_t safe_epoch) {
       }
     });
   }
+  if (!done()) all_pinned_at_ = safe_epoch;
   return before - entries_;
 }
 

@@ -151,6 +151,9 @@ class DenseTable {
   size_t entries_ = 0;
   size_t removals_ = 0;
   uint64_t hand_ = 0;
+  // The safe epoch at which nothing more could be evicted, so as not to look
+  // again.
+  std::optional<uint32_t> all_pinned_at_;
 };
 
 }  // namespace stowtable

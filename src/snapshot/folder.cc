@@ -223,7 +223,8 @@ absl::StatusOr<std::optional<Chain>> OpenNewer(const std::string& folder,
 
 absl::StatusOr<Chain> OpenNewestVerified(const std::string& folder,
                                          const Progress& progress,
-                                         std::vector<std::string>& skipped) {
+                                         std::vector<std::string>& skipped,
+                                         const TableName* holding) {
   Folder look(folder);
   RETURN_IF_ERROR(look.List());
   for (const absl::Status& fault : look.unreadable()) {
@@ -231,6 +232,13 @@ absl::StatusOr<Chain> OpenNewestVerified(const std::string& folder,
   }
   for (const auto& [path, header] : look.newest_first()) {
     absl::StatusOr<Chain> chain = look.Open(path);
+    if (chain.ok() && holding != nullptr &&
+        std::none_of(chain->tables().begin(), chain->tables().end(),
+                     [holding](const auto& table) {
+                       return table->options().name() == *holding;
+                     })) {
+      continue;
+    }
     std::string damaged;
     const absl::Status fault =
         chain.ok() ? chain->Verify(progress, &damaged) : chain.status();

@@ -28,10 +28,12 @@ absl::StatusOr<std::optional<Chain>> OpenNewer(const std::string& folder,
                                                const Chain& current);
 
 // The newest chain that passes Verify, or NOT_FOUND. Adds to `skipped` one
-// message for each file passed over.
+// message for each file passed over. With `holding`, only chains
+// that have such a table count.
 absl::StatusOr<Chain> OpenNewestVerified(const std::string& folder,
                                          const Progress& progress,
-                                         std::vector<std::string>& skipped);
+                                         std::vector<std::string>& skipped,
+                                         const TableName* holding = nullptr);
 
 // The highest Header::order of any file, complete or not.
 absl::StatusOr<std::optional<int64_t>> HighestOrder(const std::string& folder);

@@ -46,13 +46,15 @@ absl::StatusOr<int64_t> AnyTable::Size() const {
 }
 
 absl::StatusOr<TableInfo> AnyTable::Info() const {
-  if (handle_->live() == nullptr) {
-    ASSIGN_OR_RETURN(const auto source, handle_->Source());
-    return InfoOf(source->options(), source->state());
-  }
-  ASSIGN_OR_RETURN(const auto* live, internal::LiveHandle::Of(*this));
-  ASSIGN_OR_RETURN(const auto version, live->table()->Current());
-  return InfoOf(version.stored->options, version.state);
+  return CatchBadAlloc([this]() -> absl::StatusOr<TableInfo> {
+    if (handle_->live() == nullptr) {
+      ASSIGN_OR_RETURN(const auto source, handle_->Source());
+      return InfoOf(source->options(), source->state());
+    }
+    ASSIGN_OR_RETURN(const auto* live, internal::LiveHandle::Of(*this));
+    ASSIGN_OR_RETURN(const auto version, live->table()->Current());
+    return InfoOf(version.stored->options, version.state);
+  });
 }
 
 absl::Status AnyTable::WaitUntilWarm(absl::Duration timeout) const {
@@ -63,15 +65,17 @@ absl::Status AnyTable::WaitUntilWarm(absl::Duration timeout) const {
 }
 
 absl::StatusOr<TableStats> AnyTable::Stats() const {
-  if (handle_->live() == nullptr) {
-    ASSIGN_OR_RETURN(const auto source, handle_->Source());
-    return TableStats{.name = options().name(),
-                      .rows = source->state().rows,
-                      .disk_bytes = source->DiskBytes(),
-                      .warm = true};
-  }
-  ASSIGN_OR_RETURN(const auto* live, internal::LiveHandle::Of(*this));
-  return live->table()->Stats();
+  return CatchBadAlloc([this]() -> absl::StatusOr<TableStats> {
+    if (handle_->live() == nullptr) {
+      ASSIGN_OR_RETURN(const auto source, handle_->Source());
+      return TableStats{.name = options().name(),
+                        .rows = source->state().rows,
+                        .disk_bytes = source->DiskBytes(),
+                        .warm = true};
+    }
+    ASSIGN_OR_RETURN(const auto* live, internal::LiveHandle::Of(*this));
+    return live->table()->Stats();
+  });
 }
 
 }  // namespace stowtable

@@ -85,7 +85,7 @@ void Background::Stop() {
 }
 
 void Background::EachSecond() {
-  Report(kFloor, tables_.RaiseFloor());
+  Report(floor_error_, tables_.RaiseFloor());
   for (const LiveTablePtr& table : tables_.All()) table->cache().HalveDemand();
 }
 
@@ -172,7 +172,7 @@ void Background::KeepHouse() {
         return MakeView(std::move(sources), context_.clock());
       },
       [this](int64_t, int64_t) { return !context_.closing; });
-  Report(kSnapshot, status);
+  Report(snapshot_error_, status);
 }
 
 void Background::KeepTable(LiveTable& table) {
@@ -181,7 +181,7 @@ void Background::KeepTable(LiveTable& table) {
   LiveTable::Chores& chores = table.chores();
   if (version->stored->layout.timed &&
       context_.NowMicros() >= chores.next_sweep_micros) {
-    Report(kSweep, UnlessDropped(SweepExpired(context_, table)));
+    Report(chores.sweep_error, UnlessDropped(SweepExpired(context_, table)));
   }
   const Family& family = *version->stored->family;
   const bool idle = IsIdle(table, version->state);
@@ -193,7 +193,7 @@ void Background::KeepTable(LiveTable& table) {
   if (idle) chores.rows_unchecked = false;
   status.Update(CompactRows(family, version->state.rows,
                             idle ? kIdleRowRatio : kBusyRowRatio));
-  Report(kCompaction, status);
+  Report(chores.compaction_error, status);
 }
 
 absl::Status Background::CompactAll() {
@@ -225,9 +225,9 @@ absl::Status Background::PrepareToClose() {
   return context_.database->Checkpoint();
 }
 
-void Background::Report(Job job, const absl::Status& status) {
+void Background::Report(absl::Status& slot, const absl::Status& status) {
   const std::lock_guard lock(reports_mutex_);
-  errors_[job] = status;
+  slot = status;
 }
 
 absl::Time Background::last_snapshot_time() const {
@@ -241,9 +241,14 @@ void Background::NoteSnapshot(absl::Time time) {
 }
 
 absl::Status Background::error() const {
+  const std::vector<LiveTablePtr> tables = tables_.All();
   const std::lock_guard lock(reports_mutex_);
-  absl::Status first;
-  for (const absl::Status& error : errors_) first.Update(error);
+  absl::Status first = floor_error_;
+  first.Update(snapshot_error_);
+  for (const LiveTablePtr& table : tables) {
+    first.Update(table->chores().sweep_error);
+    first.Update(table->chores().compaction_error);
+  }
   return first;
 }
 

@@ -1,7 +1,6 @@
 #ifndef STOWTABLE_STORE_BACKGROUND_H_
 #define STOWTABLE_STORE_BACKGROUND_H_
 
-#include <array>
 #include <atomic>
 #include <mutex>
 
@@ -42,8 +41,6 @@ class Background {
   void NoteSnapshot(absl::Time time);
 
  private:
-  enum Job { kFloor, kSweep, kSnapshot, kCompaction, kJobs };
-
   void EachSecond();
   void FoldWhatIsDue();
   LiveTablePtr NextToFold();
@@ -52,7 +49,7 @@ class Background {
   void ShrinkCaches(const std::vector<LiveTablePtr>& tables);
   void KeepHouse();
   void KeepTable(LiveTable& table);
-  void Report(Job job, const absl::Status& status);
+  void Report(absl::Status& slot, const absl::Status& status);
 
   Context& context_;
   TableSet& tables_;
@@ -63,7 +60,8 @@ class Background {
   std::atomic<bool> memory_pressure_ = false;
   mutable std::mutex reports_mutex_;
   absl::Time noted_snapshot_time_ = absl::InfinitePast();
-  std::array<absl::Status, kJobs> errors_;
+  absl::Status floor_error_;
+  absl::Status snapshot_error_;
   Worker syncer_;
   Worker keeper_;
 };

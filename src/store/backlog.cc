@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/time/clock.h"
 #include "base/status.h"
 
@@ -29,40 +30,58 @@ absl::Time Backlog::TurnOf(uint64_t cost, absl::Time now) {
 
 absl::Status Backlog::Admit(uint64_t cost, absl::Time deadline,
                             absl::FunctionRef<absl::Status()> poll) {
-  if (bytes_ + cost <= bound_ / 2) return absl::OkStatus();
-  const auto full = [&] { return bytes_ > 0 && bytes_ + cost > bound_; };
+  if (bytes_ + cost <= bound_ / 2 && waiting_ == 0) return absl::OkStatus();
   const absl::Time start = absl::Now();
   std::unique_lock lock(mutex_);
   const absl::Time turn = std::min(TurnOf(cost, start), deadline);
+  const auto place = line_.insert(line_.end(), cost);
+  ++waiting_;
+  const absl::Cleanup leave = [&] {
+    line_.erase(place);
+    --waiting_;
+    changed_.notify_all();
+  };
+  // Behind whoever does not fit, or small writes would starve a large one.
+  const auto held = [&] {
+    return std::any_of(line_.begin(), std::next(place),
+                       [this](uint64_t wanted) {
+                         return bytes_ > 0 && bytes_ + wanted > bound_;
+                       });
+  };
   absl::Status status;
   absl::Time now = start;
-  for (; full() || (now < turn && bytes_ > bound_ / 2); now = absl::Now()) {
+  for (; status.ok(); now = absl::Now()) {
+    const bool is_held = held();
+    if (!is_held && (now >= turn || bytes_ <= bound_ / 2)) break;
     if (now >= deadline) {
       status = absl::DeadlineExceededError(
           "the journal stayed full until the deadline; nothing was written");
-      break;
+    } else if (status = poll(); status.ok()) {
+      const absl::Duration wait = (is_held ? deadline : turn) - now;
+      changed_.wait_for(lock,
+                        absl::ToChronoNanoseconds(std::min(wait, kPollPeriod)));
     }
-    const absl::Time until = full() ? deadline : turn;
-    ++waiting_;
-    status = poll();
-    if (status.ok()) {
-      shrunk_.wait_for(
-          lock, absl::ToChronoNanoseconds(std::min(until - now, kPollPeriod)));
-    }
-    --waiting_;
-    if (!status.ok()) break;
   }
-  if (now > start || !status.ok()) {
+  if (now > start) {
     ++stalls_;
     stall_nanos_ += absl::ToInt64Nanoseconds(now - start);
   }
   return status;
 }
 
+bool Backlog::FoldIsDue() const {
+  if (bytes_ == 0) return false;
+  if (bytes_ >= bound_ / 2) return true;
+  if (waiting_ == 0) return false;
+  const std::lock_guard lock(mutex_);
+  return std::any_of(line_.begin(), line_.end(),
+                     [this](uint64_t cost) { return bytes_ + cost > bound_; });
+}
+
 void Backlog::Remove(uint64_t cost) {
   const std::lock_guard lock(mutex_);
   bytes_ -= cost;
-  shrunk_.notify_all();
+  changed_.notify_all();
 }
 
 void Backlog::NoteFold(uint64_t cost, absl::Duration took) {

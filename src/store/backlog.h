@@ -4,6 +4,7 @@
 #include <atomic>
 #include <condition_variable>
 #include <cstdint>
+#include <list>
 #include <mutex>
 
 #include "absl/functional/function_ref.h"
@@ -23,9 +24,7 @@ class Backlog {
 
   uint64_t bound() const { return bound_; }
   uint64_t bytes() const { return bytes_; }
-  bool FoldIsDue() const {
-    return bytes_ > 0 && (bytes_ >= bound_ / 2 || waiting_ > 0);
-  }
+  bool FoldIsDue() const;
 
   // Returns when a write of `cost` may go ahead; a larger one than the bound
   // may when the journal is empty. While it waits it keeps calling `poll`,
@@ -50,8 +49,10 @@ class Backlog {
   std::atomic<uint64_t> stalls_ = 0;
   std::atomic<int64_t> stall_nanos_ = 0;
 
-  std::mutex mutex_;
-  std::condition_variable shrunk_;
+  mutable std::mutex mutex_;
+  std::condition_variable changed_;
+  std::list<uint64_t>
+      line_;  // the costs of the `waiting_` writes, oldest first
   double fold_bytes_per_second_ = 100e6;
   absl::Time last_turn_ = absl::InfinitePast();
 };

@@ -5,7 +5,9 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <utility>
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/status/status.h"
 #include "base/fork.h"
 #include "base/worker.h"
@@ -25,23 +27,37 @@ struct Context {
     return closing ? absl::FailedPreconditionError("the store is closed")
                    : absl::OkStatus();
   }
-  absl::Status OutsideUpdate() const {
-    if (updating != this) return absl::OkStatus();
+  absl::Status OutsideCallback() const {
+    if (calling_back != this) return absl::OkStatus();
     return absl::FailedPreconditionError(
-        "the function given to Update must write through its Transaction");
+        "a Progress callback or the function given to Update cannot write to "
+        "the store or close it; Update writes through its Transaction");
   }
   absl::Status Writable() const {
     absl::Status status = Usable();
     // Not after a fork, as the locks in there may be held for ever.
     if (status.ok()) status = database->Writable();
-    if (status.ok()) status = OutsideUpdate();
+    if (status.ok()) status = OutsideCallback();
     return status;
   }
   int64_t NowMicros() const { return absl::ToUnixMicros(clock()); }
 
-  // The store whose writer mutex this thread holds while it runs a user's
-  // function. Writing from there would wait for itself.
-  static inline thread_local const Context* updating = nullptr;
+  // Runs a user's function while this thread may hold what a write or Close
+  // would wait for, so that these fail instead.
+  template <typename Function>
+  auto CallBack(const Function& function) const {
+    const absl::Cleanup restore = [outer = std::exchange(calling_back, this)] {
+      calling_back = outer;
+    };
+    return function();
+  }
+  Progress Guarded(Progress progress) const {
+    if (!progress) return {};
+    return [this, progress = std::move(progress)](int64_t done, int64_t total) {
+      return CallBack([&] { return progress(done, total); });
+    };
+  }
+  static inline thread_local const Context* calling_back = nullptr;
 
   const ProcessMark process;
   std::shared_ptr<Database> database;

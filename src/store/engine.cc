@@ -128,7 +128,7 @@ absl::StatusOr<std::shared_ptr<Engine>> Engine::Open(
 
 absl::Status Engine::Close() {
   RETURN_IF_ERROR(context_.process.Check());
-  RETURN_IF_ERROR(context_.OutsideUpdate());
+  RETURN_IF_ERROR(context_.OutsideCallback());
   const std::lock_guard lock(close_mutex_);
   if (context_.closing.exchange(true)) return absl::OkStatus();
   // Without a background, opening failed halfway, and nothing may be written.

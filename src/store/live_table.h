@@ -49,6 +49,9 @@ class LiveTable {
     std::atomic<uint64_t> trimmed_bytes = 0;
     std::atomic<bool> rows_unchecked = true;
     std::atomic<int64_t> next_sweep_micros = INT64_MIN;
+    // Under Background's mutex.
+    absl::Status sweep_error;
+    absl::Status compaction_error;
   };
 
   // `key` is the table's name, or one made up if it is private.
@@ -145,6 +148,7 @@ class LiveTable {
   // The warming thread's own.
   uint64_t warming_generation_ = 0;
   std::string warming_from_;
+  absl::Time warming_retry_;
   mutable std::mutex warm_mutex_;
   std::condition_variable warm_changed_;
   std::optional<absl::Status> warm_result_;

@@ -15,16 +15,17 @@
 
 namespace stowtable {
 namespace internal {
-namespace {
-
-// A smaller merge is an ordinary write; a larger one rewrites the table.
-constexpr size_t kLargeMergeBytes = size_t{32} << 20;
-constexpr size_t kLoadSliceRows = 1024;
 
 struct LoadTotals {
   IdCounter ids;
   int64_t distinct = 0;
 };
+
+namespace {
+
+// A smaller merge is an ordinary write; a larger one rewrites the table.
+constexpr size_t kLargeMergeBytes = size_t{32} << 20;
+constexpr size_t kLoadSliceRows = 1024;
 
 // One row for each key, from sorted rows whose times are their places.
 class DistinctRows final : public RowSource {
@@ -181,7 +182,7 @@ class LoadState {
     now_ = context_.NowMicros();
     auto rows = std::make_unique<DistinctRows>(std::move(sorted), codec_,
                                                options_, now_, totals_);
-    Meter meter(options_.progress, added_);
+    Meter meter(context_.Guarded(options_.progress), added_);
     if (options_.dry_run) return DrainRows(*rows, meter, [](const Row&) {});
     if (target_ == nullptr) return PublishByName(*rows, meter);
     if (options_.mode == LoadMode::kReplace) return ReplaceTarget(*rows, meter);
@@ -234,7 +235,8 @@ class LoadState {
     std::vector<RowSourcePtr> layers;
     ASSIGN_OR_RETURN(layers.emplace_back(), old->Scan());
     layers.push_back(std::move(rows));
-    Meter meter(options_.progress, added_ + old->state().rows);
+    Meter meter(context_.Guarded(options_.progress),
+                added_ + old->state().rows);
     ASSIGN_OR_RETURN(
         StoredTable built,
         Build(old->options(), *MergeRows(std::move(layers)), meter));

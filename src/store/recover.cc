@@ -66,6 +66,11 @@ class Recovery {
   }
 
  private:
+  struct Saved {
+    std::shared_ptr<const TableSource> table;
+    std::string path;
+  };
+
   absl::Status FindDamage() {
     absl::StatusOr<Identity> identity =
         ReadIdentity(directory_.identity_path());
@@ -122,30 +127,39 @@ class Recovery {
     return absl::OkStatus();
   }
 
-  absl::Status ReadSnapshot() {
+  // Adds the tables of the newest snapshot that verifies and, if given, has the
+  // table `holding`. NOT_FOUND if there is none.
+  absl::Status ReadSnapshot(const TableName* holding) {
     const std::string folder =
         options_.snapshot_folder.empty()
             ? directory_.SnapshotFolder(identity_.value_or(Identity()))
             : options_.snapshot_folder;
-    const absl::StatusOr<View> view = OpenNewestVerified(
-        folder, options_.progress, report_.skipped_snapshots);
-    if (absl::IsNotFound(view.status())) {
-      if (salvage_ && !options_.snapshot_only) return absl::OkStatus();
-      return DataLoss(
-          "cannot recover: {}, and {} has no snapshot that verifies. Nothing "
-          "was modified",
-          report_.damage, folder);
+    std::vector<std::string> skipped;
+    const absl::StatusOr<View> view =
+        OpenNewestVerified(folder, options_.progress, skipped, holding);
+    for (std::string& message : skipped) {
+      std::vector<std::string>& all = report_.skipped_snapshots;
+      if (std::find(all.begin(), all.end(), message) == all.end()) {
+        all.push_back(std::move(message));
+      }
     }
     RETURN_IF_ERROR(view.status());
-    snapshot_path_ = view->Snapshots().back().path;
     ASSIGN_OR_RETURN(const TableSources tables, SelectTables(*view, {}));
-    for (const auto& table : tables) saved_[table->options().name()] = table;
+    for (const auto& table : tables) {
+      saved_.try_emplace(table->options().name(),
+                         Saved{table, view->Snapshots().back().path});
+    }
     return absl::OkStatus();
   }
 
   absl::Status Plan() {
     RETURN_IF_ERROR(ReadSalvage());
-    RETURN_IF_ERROR(ReadSnapshot());
+    const absl::Status newest = ReadSnapshot(nullptr);
+    if (!absl::IsNotFound(newest)) RETURN_IF_ERROR(newest);
+    if (!newest.ok() && (!salvage_ || options_.snapshot_only)) {
+      return DataLoss("cannot recover, and nothing was modified: {}; {}",
+                      report_.damage, Message(newest));
+    }
     // The best witness of which tables existed. The others may hold dropped
     // ones.
     std::set<TableName> names;
@@ -157,13 +171,21 @@ class Recovery {
     if (options_.snapshot_only || (!CatalogIsCurrent() && !identity_)) {
       for (const auto& [name, table] : saved_) names.insert(name);
     }
-    for (const TableName& name : names) PlanTable(name);
+    for (const TableName& name : names) {
+      // The newest snapshot may be of chosen tables only.
+      if (newest.ok() && !saved_.contains(name) &&
+          SalvageOf(name).source == nullptr) {
+        const absl::Status older = ReadSnapshot(&name);
+        if (!absl::IsNotFound(older)) RETURN_IF_ERROR(older);
+      }
+      PlanTable(name);
+    }
     return absl::OkStatus();
   }
 
   // What the database has of a table, held against the floor.
   SalvagedTable SalvageOf(const TableName& name) const {
-    SalvagedTable table{.damage = report_.damage};
+    SalvagedTable table{nullptr, report_.damage};
     if (salvage_ && salvage_->tables.contains(name)) {
       table = salvage_->tables.at(name);
     }
@@ -199,12 +221,13 @@ class Recovery {
     SalvagedTable table = SalvageOf(name);
     const auto saved = saved_.find(name);
     if (saved != saved_.end() &&
-        (table.source == nullptr || IsLater(*saved->second, *table.source))) {
+        (table.source == nullptr ||
+         IsLater(*saved->second.table, *table.source))) {
       if (table.damage.empty()) table.damage = "the snapshot has later writes";
-      copies_.push_back({saved->second, table.counter});
+      copies_.push_back({saved->second.table, table.counter});
       report_.tables.push_back(
-          Kept(*saved->second, Origin::kSnapshot, table.damage));
-      report_.tables.back().snapshot = snapshot_path_;
+          Kept(*saved->second.table, Origin::kSnapshot, table.damage));
+      report_.tables.back().snapshot = saved->second.path;
     } else if (table.source != nullptr) {
       copies_.push_back({table.source, table.counter});
       report_.tables.push_back(
@@ -250,8 +273,7 @@ class Recovery {
   // Each is absent if damage has taken it.
   std::optional<Identity> identity_;
   std::optional<Salvage> salvage_;
-  std::map<TableName, std::shared_ptr<const TableSource>> saved_;
-  std::string snapshot_path_;
+  std::map<TableName, Saved> saved_;
   std::vector<TableCopy> copies_;
   RecoveryReport report_;
 };

@@ -52,7 +52,7 @@ absl::Status Store::Restore(const std::string& snapshot,
                      TablesToRestore(snapshot, options));
     int64_t total = 0;
     for (const auto& source : sources) total += source->state().rows;
-    Meter meter(options.progress, total);
+    Meter meter(engine_->context().Guarded(options.progress), total);
     std::vector<StoredTable> built;
     std::set<TableName> restored;
     for (const auto& source : sources) {

@@ -127,9 +127,10 @@ absl::StatusOr<TableSources> SelectTables(const View& view,
 
 absl::StatusOr<View> OpenNewestVerified(const std::string& folder,
                                         const Progress& progress,
-                                        std::vector<std::string>& skipped) {
-  ASSIGN_OR_RETURN(auto chain,
-                   snapshot::OpenNewestVerified(folder, progress, skipped));
+                                        std::vector<std::string>& skipped,
+                                        const TableName* holding) {
+  ASSIGN_OR_RETURN(auto chain, snapshot::OpenNewestVerified(folder, progress,
+                                                            skipped, holding));
   return ViewOfChain(std::move(chain));
 }
 

@@ -48,9 +48,11 @@ absl::StatusOr<TableSources> SelectTables(const View& view,
 
 // The newest chain in `folder` that passes Verify, or NOT_FOUND. Adds to
 // `skipped` one message for each file passed over. Refresh does not move it.
+// With `holding`, only chains that have such a table count.
 absl::StatusOr<View> OpenNewestVerified(const std::string& folder,
                                         const Progress& progress,
-                                        std::vector<std::string>& skipped);
+                                        std::vector<std::string>& skipped,
+                                        const TableName* holding = nullptr);
 
 }  // namespace stowtable::internal
 

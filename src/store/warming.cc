@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "absl/time/clock.h"
 #include "base/status.h"
 #include "storage/folded_rows.h"
 #include "store/live_table.h"
@@ -12,7 +13,13 @@ namespace stowtable::internal {
 
 bool LiveTable::WarmSome() {
   if (!wants_warm_) return false;
-  if (const std::lock_guard lock(warm_mutex_); warm_result_) return false;
+  if (const std::lock_guard lock(warm_mutex_); warm_result_) {
+    // Damage stays, but a failure to read or to allocate may pass.
+    if (warm_result_->ok() || absl::IsDataLoss(*warm_result_) ||
+        absl::Now() < warming_retry_) {
+      return false;
+    }
+  }
   Cache::ReadLock lock = cache_.Read();
   if (!ended_.ok()) return false;
   const ReadMark mark = Mark();
@@ -23,6 +30,7 @@ bool LiveTable::WarmSome() {
   const absl::StatusOr<bool> more =
       resident ? false : CatchBadAlloc([&] { return WarmFrom(mark, rows); });
   if (more.ok() && *more) return true;
+  warming_retry_ = absl::Now() + absl::Seconds(1);
   EndWarming(mark, more.status());
   return false;
 }

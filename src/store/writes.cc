@@ -5,7 +5,6 @@
 #include <list>
 #include <vector>
 
-#include "absl/cleanup/cleanup.h"
 #include "base/status.h"
 #include "storage/keys.h"
 #include "store/commit.h"
@@ -173,14 +172,9 @@ absl::Status AnyTable::Update(
   if (!edit) return Invalid("Update needs a function");
   return CatchBadAlloc([&] {
     return EditTable(*this, options, [&](Draft& draft) {
-      using internal::Context;
-      const absl::Cleanup restore =
-          [outer =
-               std::exchange(Context::updating, &handle_->live()->context())] {
-            Context::updating = outer;
-          };
       auto transaction = internal::Access::Make<Transaction>(&draft);
-      return edit(transaction);
+      return handle_->live()->context().CallBack(
+          [&] { return edit(transaction); });
     });
   });
 }

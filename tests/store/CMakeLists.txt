@@ -1,5 +1,5 @@
 stowtable_test(store_test SOURCES
-  budget_test.cc catalog_test.cc cursor_test.cc expiry_test.cc load_test.cc
+  budget_test.cc catalog_test.cc contention_test.cc cursor_test.cc expiry_test.cc load_test.cc
   model_test.cc open_test.cc restore_test.cc rows_test.cc stats_test.cc
   update_test.cc)
 # Replaces operator new, so it keeps to itself.

@@ -124,5 +124,21 @@ TEST_F(Restoring, ADeltaIsSmallEvenAfterFoldsAndARestart) {
   EXPECT_TRUE(Holds(OpenInts("a"), wanted));
 }
 
+TEST_F(Restoring, RecoveryLooksPastASnapshotOfChosenTables) {
+  ASSERT_OK(OpenInts("x").Put(1, 1));
+  ASSERT_OK(OpenInts("y").Put(2, 2));
+  ASSERT_OK(store_.WriteSnapshot(path_ + "/snapshots/all.stow"));
+  seconds_ += 1;
+  ASSERT_OK(OpenInts("x").Put(1, 3));
+  ASSERT_OK(store_.WriteSnapshot(path_ + "/snapshots/x.stow",
+                                 {.tables = {{"", "x"}}}));
+  ASSERT_OK(store_.Close());
+  std::filesystem::remove_all(path_ + "/db");
+  ASSERT_OK(Store::Recover(path_));
+  Reopen();
+  EXPECT_TRUE(Holds(OpenInts("x"), {{1, 3}}));
+  EXPECT_TRUE(Holds(OpenInts("y"), {{2, 2}}));
+}
+
 }  // namespace
 }  // namespace stowtable
