@@ -6,9 +6,10 @@
 //   users->Insert(keys, values);
 //   users->Find(keys, default_value, out);
 //
-// Caveats: the directory must be on a local file system that honours fsync, and
-// a child of fork() cannot use its parent's store (it can read snapshots).
-// types.h lists the status codes.
+// Caveats: the directory must be on a local file system that honours fsync. A
+// child of fork() cannot use its parent's store (it can read snapshots), and
+// must end with _exit() or exec, since exit() would wait for a thread of
+// RocksDB's. types.h lists the status codes.
 
 #ifndef STOWTABLE_STORE_H_
 #define STOWTABLE_STORE_H_
