@@ -150,6 +150,9 @@ struct LoadOptions {
   bool dry_run = false;
   // Follows Finish, in rows.
   Progress progress = {};
+  // Spells out a place that place_name and a number would not, such as a line
+  // of one of several files. Called on the caller's thread.
+  std::function<std::string(int64_t place)> name_place = {};
 };
 
 }  // namespace stowtable

@@ -1,5 +1,5 @@
 #include <algorithm>
-#include <charconv>
+#include <tuple>
 
 #include "base/status.h"
 #include "formats/catalog.h"
@@ -123,29 +123,12 @@ class TableDestination final : public Destination {
   std::optional<Loader> loader_;
 };
 
-// The loader knows places only as numbers. Named with this, which a quoted key
-// cannot hold, they can be found in its message and spelled out.
-constexpr std::string_view kPlaceMark = "\x01";
-
-absl::Status SpellOutPlaces(const absl::Status& status, std::string_view unit,
-                            const std::vector<std::string>& paths) {
-  std::string text(Message(status));
-  const auto places = std::count(text.begin(), text.end(), kPlaceMark[0]);
-  if (places == 0 || !absl::IsInvalidArgument(status)) return status;
-  for (size_t at = 0; (at = text.find(kPlaceMark, at)) != std::string::npos;) {
-    int64_t place = 0;
-    const char* const end =
-        std::from_chars(&text[at + 2], text.data() + text.size(), place).ptr;
-    std::string words = fmt::format("{} {}", unit, place % kPlacesPerFile);
-    if (paths.size() > 1) {
-      words += " of " + InputName(paths[place / kPlacesPerFile]);
-    }
-    text.replace(at, end - &text[at], words);
-  }
-  // Only a repeated key has two places.
-  if (places == 2) text += "; pass --on-duplicate first or last to keep one";
-  const absl::Status spelled = Invalid("{}", text);
-  return paths.size() > 1 ? spelled : At(InputName(paths[0]), spelled);
+std::string PlaceInFiles(int64_t place, const FormatFacts& facts,
+                         const std::vector<std::string>& paths) {
+  const std::string words = fmt::format(
+      "{} {}", facts.Has(kLines) ? "line" : "row", place % kPlacesPerFile);
+  if (paths.size() == 1) return words;
+  return words + " of " + InputName(paths[place / kPlacesPerFile]);
 }
 
 absl::StatusOr<ImportResult> Import(const Store& store, const TableName& name,
@@ -170,25 +153,31 @@ absl::StatusOr<ImportResult> Import(const Store& store, const TableName& name,
                  "table {} already exists; pass --mode replace or merge",
                  Quoted(name.shared_name));
   }
-  TableDestination table(
-      store,
-      old.value_or(TableOptions{.container = name.container,
-                                .shared_name = name.shared_name,
-                                .space = name.space}),
-      {.mode = options.mode,
-       .on_duplicate = options.on_duplicate,
-       .place_name = std::string(kPlaceMark),
-       .dry_run = options.dry_run,
-       .progress = options.store_progress});
+  const TableOptions fresh{.container = name.container,
+                           .shared_name = name.shared_name,
+                           .space = name.space};
+  const auto name_place = [&](int64_t place) {
+    return PlaceInFiles(place, facts, paths);
+  };
+  TableDestination table(store, old.value_or(fresh),
+                         {.mode = options.mode,
+                          .on_duplicate = options.on_duplicate,
+                          .dry_run = options.dry_run,
+                          .progress = options.store_progress,
+                          .name_place = name_place});
   const bool merge = options.mode == LoadMode::kMerge;
-  const absl::StatusOr<int64_t> read = ReadFiles(
-      facts.format, paths, options, merge ? old : std::nullopt, table);
-  const absl::StatusOr<int64_t> rows = read.ok() ? table.Finish() : read;
-  if (!rows.ok()) {
-    return SpellOutPlaces(rows.status(), facts.Has(kLines) ? "line" : "row",
-                          paths);
+  ASSIGN_OR_RETURN(const int64_t read,
+                   ReadFiles(facts.format, paths, options,
+                             merge ? old : std::nullopt, table));
+  const absl::StatusOr<int64_t> rows = table.Finish();
+  if (absl::IsInvalidArgument(rows.status()) &&
+      options.on_duplicate == OnDuplicate::kError) {
+    return Invalid("{}{}; pass --on-duplicate first or last to keep one",
+                   paths.size() == 1 ? InputName(paths[0]) + ": " : "",
+                   Message(rows.status()));
   }
-  return ImportResult{facts.format, table.table(), *read, *rows};
+  RETURN_IF_ERROR(rows.status());
+  return ImportResult{facts.format, table.table(), read, *rows};
 }
 
 }  // namespace

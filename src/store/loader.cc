@@ -23,6 +23,11 @@ struct LoadTotals {
 
 namespace {
 
+std::string NamePlace(const LoadOptions& options, int64_t place) {
+  return options.name_place ? options.name_place(place)
+                            : fmt::format("{} {}", options.place_name, place);
+}
+
 // A smaller merge is an ordinary write; a larger one rewrites the table.
 constexpr size_t kLargeMergeBytes = size_t{32} << 20;
 constexpr size_t kLoadSliceRows = 1024;
@@ -67,9 +72,9 @@ class DistinctRows final : public RowSource {
       if (options_.on_duplicate == OnDuplicate::kError &&
           (repeat_.ok() || ahead_->time < repeat_place_)) {
         repeat_place_ = ahead_->time;
-        repeat_ =
-            Invalid("{0} {1}: the key {2} repeats {0} {3}", options_.place_name,
-                    repeat_place_, codec_.DescribeKey(key_), first_place);
+        repeat_ = Invalid(
+            "{}: the key {} repeats {}", NamePlace(options_, repeat_place_),
+            codec_.DescribeKey(key_), NamePlace(options_, first_place));
       }
     }
   }
@@ -162,8 +167,7 @@ class LoadState {
       status.Update(codec_.EncodeValues(values.Slice(first * v, count * v),
                                         count, encoded_values));
       if (!status.ok()) {
-        return At(fmt::format("from {} {}", options_.place_name, place(0)),
-                  status);
+        return At("from " + NamePlace(options_, place(0)), status);
       }
       for (size_t i = 0; i < count; ++i, ++added_) {
         const Row row{encoded_keys.column()[i], encoded_values.column()[i],
