@@ -1,0 +1,1 @@
+stowtable_test(compatibility_test SOURCES compatibility_test.cc)

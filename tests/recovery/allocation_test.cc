@@ -1,0 +1,171 @@
+// Fails the first allocation of a call, then the second, and so on.
+//
+// Only the calling thread's allocations fail, and none made inside RocksDB,
+// which is not exception-safe.
+
+#include <execinfo.h>
+#include <fmt/format.h>
+#include <link.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <cstring>
+#include <new>
+
+#include "base/status.h"
+#include "recovery/specimen.h"
+#include "support/support.h"
+
+namespace stowtable::test {
+namespace {
+
+// The allocation that brings this to 0 fails.
+thread_local int64_t allocations_left = 0;
+
+struct AddressRange {
+  uintptr_t begin = 0;
+  uintptr_t end = 0;
+};
+
+AddressRange FindRocksDb() {
+  AddressRange range;
+  ::dl_iterate_phdr(
+      [](dl_phdr_info* library, size_t, void* out) {
+        if (std::strstr(library->dlpi_name, "librocksdb") == nullptr) return 0;
+        auto& found = *static_cast<AddressRange*>(out);
+        found.begin = library->dlpi_addr;
+        for (const auto& part :
+             std::span(library->dlpi_phdr, library->dlpi_phnum)) {
+          found.end =
+              std::max(found.end, found.begin + part.p_vaddr + part.p_memsz);
+        }
+        return 1;
+      },
+      &range);
+  return range;
+}
+
+bool IsInsideRocksDb() {
+  static const AddressRange rocksdb = FindRocksDb();
+  std::array<void*, 48> frames{};
+  const int count = ::backtrace(frames.data(), frames.size());
+  return std::any_of(frames.begin(), frames.begin() + count, [](void* frame) {
+    const auto address = reinterpret_cast<uintptr_t>(frame);
+    return rocksdb.begin <= address && address < rocksdb.end;
+  });
+}
+
+// The specimen, open, and arguments made beforehand.
+struct Scene {
+  Scene() {
+    WriteImage(TheSpecimen().closed, root.path());
+    Open();
+  }
+  void Open() {
+    store = Must(Store::Open(StoreIn(root.path()), Timeless()));
+    weights = Must(store->OpenTable(OptionsOf("weights")));
+    words = Must(store->OpenTable(OptionsOf("words")));
+    ids = Must(store->OpenTable(OptionsOf("ids")));
+    commit = Commit();
+    commit.Accumulate(*weights, numbers, vectors)
+        .Insert(*words, strings, texts);
+  }
+
+  TempDir root;
+  std::optional<Store> store;
+  std::optional<AnyTable> weights, words, ids;
+  Commit commit;
+  const Rows rows = {{1, 5}, {2, 290}, {30, 7}, {100, 8}, {101, 280}};
+  const Array numbers = KeysOf("weights", rows);
+  const Array vectors = ValuesOf("weights", rows);
+  const Array strings = KeysOf("words", rows);
+  const Array texts = ValuesOf("words", rows);
+  Array found_texts = texts;
+  std::vector<int64_t> found_ids = std::vector<int64_t>(rows.size());
+  const TableOptions extra = OptionsOf("extra");
+  const std::string delta = root / TheSpecimen().delta.snapshot;
+  const std::string file = root / "new.stow";
+};
+
+struct Operation {
+  const char* name;
+  absl::Status (*run)(Scene&);
+};
+
+class FailingAllocation : public testing::TestWithParam<Operation> {};
+
+TEST_P(FailingAllocation, IsAStatusAndChangesNothing) {
+  Scene twin;
+  ASSERT_OK(GetParam().run(twin));
+  const std::array outcomes = {TheSpecimen().model(),
+                               Must(ReadModel(*twin.store))};
+
+  // The quick mode takes longer strides as it goes.
+  Random random(Seed());
+  auto scene = std::make_unique<Scene>();
+  int faults = 0;
+  for (int64_t nth = 1;;
+       nth += 1 + Scale(random() % (nth / 16 + 1), 0), ++faults) {
+    allocations_left = nth;
+    const absl::Status status = GetParam().run(*scene);
+    const bool met = std::exchange(allocations_left, 0) == 0;
+    SCOPED_TRACE(fmt::format("allocation {}: {}", nth, status.ToString()));
+    if (absl::IsResourceExhausted(status)) {
+      ASSERT_OK(CheckAmong(Must(ReadModel(*scene->store)), {&outcomes[0], 1}));
+      continue;
+    }
+    ASSERT_TRUE(status.ok() || absl::IsUnknown(status));
+    const auto allowed = std::span(outcomes).subspan(status.ok() ? 1 : 0);
+    if (status.ok()) {
+      ASSERT_OK(CheckSame(ReadTables(*scene->store), outcomes[1].tables));
+    }
+    scene->store->Close().IgnoreError();
+    ASSERT_OK(CheckAmong(Must(Inspect(scene->root.path())), allowed));
+    if (!met) break;
+    scene = std::make_unique<Scene>();
+  }
+  EXPECT_GT(faults, 0);
+  fmt::print("count: {} failed allocations\n", faults);
+}
+
+const Operation kOperations[] = {
+    {"Find",
+     [](Scene& s) { return s.words->Find(s.strings, s.texts, s.found_texts); }},
+    {"Insert", [](Scene& s) { return s.words->Insert(s.strings, s.texts); }},
+    {"Remove", [](Scene& s) { return s.words->Remove(s.strings); }},
+    {"Commit", [](Scene& s) { return s.store->Apply(s.commit); }},
+    {"AssignIds",
+     [](Scene& s) { return s.ids->AssignIds(s.strings, s.found_ids); }},
+    {"Create", [](Scene& s) { return s.store->OpenTable(s.extra).status(); }},
+    {"Drop",
+     [](Scene& s) { return s.store->DropTable({.shared_name = "counts"}); }},
+    {"Replace", [](Scene& s) { return s.words->Replace(s.strings, s.texts); }},
+    {"Snapshot",
+     [](Scene& s) { return s.store->WriteSnapshot(s.file).status(); }},
+    {"Restore", [](Scene& s) { return s.store->Restore(s.delta); }},
+};
+
+INSTANTIATE_TEST_SUITE_P(Allocation, FailingAllocation,
+                         testing::ValuesIn(kOperations),
+                         [](const auto& info) { return info.param.name; });
+
+}  // namespace
+}  // namespace stowtable::test
+
+// Out of line, or GCC takes free for the wrong partner of new.
+[[gnu::noinline]] void* operator new(size_t size) {
+  int64_t& left = stowtable::test::allocations_left;
+  if (left > 0 && !stowtable::test::IsInsideRocksDb() && --left == 0) {
+    throw std::bad_alloc();
+  }
+  if (void* memory = std::malloc(std::max<size_t>(size, 1))) return memory;
+  throw std::bad_alloc();
+}
+
+[[gnu::noinline]] void operator delete(void* memory) noexcept {
+  std::free(memory);
+}
+[[gnu::noinline]] void operator delete(void* memory, size_t) noexcept {
+  std::free(memory);
+}
