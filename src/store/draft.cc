@@ -98,7 +98,20 @@ std::string_view Draft::Keep(std::string_view bytes) {
   return {copy, bytes.copy(copy, bytes.size())};
 }
 
+// An abseil map that runs out of memory while growing cannot even be destroyed,
+// so a larger one is made to take its place.
+void Draft::MakeRoom(size_t rows) {
+  if (changes_.size() + rows <= changes_.capacity()) return;
+  const size_t room = std::max(changes_.size() + rows, 2 * changes_.size());
+  // It fills seven slots in eight.
+  decltype(position_of_) larger(room + room / 7 + 1);
+  larger.insert(position_of_.begin(), position_of_.end());
+  changes_.reserve(room);
+  position_of_.swap(larger);
+}
+
 Row& Draft::Change(std::string_view key) {
+  MakeRoom(1);
   // Copied even if it repeats, which is cheaper than looking it up twice.
   key = Keep(key);
   const auto [entry, is_new] = position_of_.try_emplace(
@@ -121,7 +134,7 @@ void Draft::Put(std::string_view key, std::string_view value) {
 }
 
 void Draft::Put(const Column& keys, const Column& values) {
-  position_of_.reserve(changes_.size() + keys.size());
+  MakeRoom(keys.size());
   for (size_t i = 0; i < keys.size(); ++i) Put(keys[i], values[i]);
 }
 

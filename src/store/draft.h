@@ -65,6 +65,7 @@ class Draft {
                                              uint64_t commit) const;
 
  private:
+  void MakeRoom(size_t rows);
   Row& Change(std::string_view key);
   const Row* FindChange(std::string_view key) const;
   std::string_view Keep(std::string_view bytes);
