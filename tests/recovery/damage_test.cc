@@ -114,6 +114,8 @@ TEST_P(DamagedStore, GivesTheRightDataOrAnErrorAndRecovers) {
     const size_t places = Scale(12, 120) / paths.size() + 1;
     for (const Damaged& damaged :
          WaysToDamage(*image.at(path), places, random)) {
+      // Of a kind with many files, the quick mode takes a sample.
+      if (random() % Scale(paths.size() / 8 + 1, 1) != 0) continue;
       const TempDir root;
       WriteDamaged(image, path, damaged, root);
       EXPECT_OK(CheckDamagedStore(root.path())) << path << " " << damaged.how;

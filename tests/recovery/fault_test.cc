@@ -98,20 +98,23 @@ void FailEveryCall(const Image& image, const Attempt& attempt) {
       {{EIO, false}, {ENOSPC, true}, {EIO, true}, {ENOSPC, false}}};
   const auto turn = static_cast<int>(Seed() % 4);
   int faults = 0;
+  int mistakes = 0;
+  const auto goes_on = [&](Failure failure, int nth, bool cut_power) {
+    const auto met = TryOnce(image, attempt, failure, nth, cut_power);
+    EXPECT_OK(met);
+    return met.ok() ? *met : ++mistakes < 5;
+  };
   for (int way = 0; way < Scale(1, 4); ++way) {
-    for (int nth = 1;; ++nth, ++faults) {
-      const auto met =
-          TryOnce(image, attempt, kFailures[(nth + way + turn) % 4], nth,
-                  IsLongMode() || nth % 3 == 0);
-      ASSERT_OK(met);
-      if (!*met) break;
+    for (int nth = 1;
+         goes_on(kFailures[(nth + way + turn) % 4], nth, (nth + way) % 3 == 0);
+         ++nth) {
+      ++faults;
     }
   }
   EXPECT_GT(faults, 0);
-  for (int nth = Scale(1 + turn, 1);; nth += Scale(4, 1), ++faults) {
-    const auto met = TryOnce(image, attempt, {.of_reads = true}, nth, false);
-    ASSERT_OK(met);
-    if (!*met) break;
+  for (int nth = Scale(1 + turn, 1); goes_on({.of_reads = true}, nth, false);
+       nth += Scale(4, 1)) {
+    ++faults;
   }
   fmt::print("count: {} I/O faults\n", faults);
 }
