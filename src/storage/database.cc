@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <utility>
 
+#include "absl/cleanup/cleanup.h"
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/status.h"
@@ -66,16 +67,32 @@ absl::Status Database::OpenRocks() {
   }
   std::vector<rocksdb::ColumnFamilyHandle*> handles;
   const rocksdb::Status status = settings_->Open(options_, names, handles, db_);
-  // Our options are valid, so it is the files that disagree with them.
-  if (status.IsInvalidArgument()) return DataLoss("{}", status.ToString());
+  // Our options are valid, so it is the files that disagree with them. But a
+  // writer has checked those, and gets this code when CURRENT cannot be read.
+  if (status.IsInvalidArgument() &&
+      options_.mode >= DatabaseOptions::Mode::kRead) {
+    return DataLoss("{}", status.ToString());
+  }
   RETURN_IF_ERROR(FromRocks(status));
-  handles_.insert(handles.begin(), handles.end());
-  for (size_t i = 0; i < names.size(); ++i) {
-    if (const uint64_t generation = GenerationOf(names[i])) {
-      unclaimed_[generation] = handles[i];
+  Adopt(handles);
+  return absl::OkStatus();
+}
+
+// If memory runs out, no handle may be forgotten: closing would then abort.
+void Database::Adopt(std::vector<rocksdb::ColumnFamilyHandle*>& handles) {
+  const absl::Cleanup destroy_the_rest = [&] {
+    for (auto* handle : handles) {
+      db_->DestroyColumnFamilyHandle(handle).PermitUncheckedError();
+    }
+  };
+  const std::lock_guard lock(mutex_);
+  while (!handles.empty()) {
+    auto* handle = *handles_.insert(handles.back()).first;
+    handles.pop_back();
+    if (const uint64_t generation = GenerationOf(handle->GetName())) {
+      unclaimed_[generation] = handle;
     }
   }
-  return absl::OkStatus();
 }
 
 // RocksDB checks only its table files in this way.
@@ -165,11 +182,7 @@ absl::Status Database::AddSpareFamilies() {
   absl::Status status = FromRocks(
       db_->CreateColumnFamilies(settings_->family(), names, &handles));
   // After a failure some may exist all the same.
-  const std::lock_guard lock(mutex_);
-  for (auto* handle : handles) {
-    handles_.insert(handle);
-    unclaimed_[GenerationOf(handle->GetName())] = handle;
-  }
+  Adopt(handles);
   return status;
 }
 

@@ -135,6 +135,7 @@ class Database : public std::enable_shared_from_this<Database> {
   friend class Family;
   Database(DatabaseOptions options, std::shared_ptr<const void> held);
   absl::Status OpenRocks();
+  void Adopt(std::vector<rocksdb::ColumnFamilyHandle*>& handles);
   absl::Status CheckBlobFiles() const;
   absl::Status AddSpareFamilies();
   void Release(rocksdb::ColumnFamilyHandle* handle, bool drop);

@@ -17,6 +17,7 @@
 #include <utility>
 
 #include "base/status.h"
+#include "storage/guarded_env.h"
 
 namespace stowtable {
 namespace {
@@ -27,9 +28,8 @@ constexpr size_t kMiB = size_t{1} << 20;
 // Gives a database background threads of its own. The default ones belong to
 // the process, so a child of fork() that opened a store would wait on them for
 // ever.
-class OwnThreadsEnv final : public rocksdb::EnvWrapper {
+class OwnThreadsEnv final : public GuardedEnv {
  public:
-  OwnThreadsEnv() : EnvWrapper(rocksdb::Env::Default()) {}
   ~OwnThreadsEnv() override {
     flushes_->WaitForJobsAndJoinAllThreads();
     compactions_->WaitForJobsAndJoinAllThreads();
@@ -61,11 +61,15 @@ class OwnThreadsEnv final : public rocksdb::EnvWrapper {
 
 class ErrorListener final : public rocksdb::EventListener {
  public:
-  explicit ErrorListener(std::function<void(const absl::Status&)> on_error)
-      : on_error_(std::move(on_error)) {}
+  ErrorListener(GuardedEnv& env,
+                std::function<void(const absl::Status&)> on_error)
+      : env_(env), on_error_(std::move(on_error)) {}
 
-  void OnBackgroundError(rocksdb::BackgroundErrorReason /*reason*/,
+  void OnBackgroundError(rocksdb::BackgroundErrorReason reason,
                          rocksdb::Status* error) override {
+    if (reason == rocksdb::BackgroundErrorReason::kManifestWrite) {
+      env_.KeepAllFiles();
+    }
     on_error_(FromRocks(*error));
   }
   // Resuming would go on without the write that failed.
@@ -75,6 +79,7 @@ class ErrorListener final : public rocksdb::EventListener {
   }
 
  private:
+  GuardedEnv& env_;
   std::function<void(const absl::Status&)> on_error_;
 };
 
@@ -105,7 +110,9 @@ rocksdb::DBOptions MakeDatabaseOptions(const DatabaseOptions& ours) {
   options.wal_recovery_mode =
       salvage ? rocksdb::WALRecoveryMode::kPointInTimeRecovery
               : rocksdb::WALRecoveryMode::kTolerateCorruptedTailRecords;
-  options.track_and_verify_wals_in_manifest = !salvage;
+  // Even for salvage: a read-only open without it follows a null pointer if the
+  // MANIFEST tracks any WAL.
+  options.track_and_verify_wals_in_manifest = true;
   options.paranoid_checks = ours.mode != Mode::kReadPastDamage;
   options.max_bgerror_resume_count = 0;
   // Without these, memtables grow with the number of tables, and one idle table
@@ -186,14 +193,15 @@ absl::Status FromRocks(const rocksdb::Status& status) {
 
 RocksSettings::RocksSettings(const DatabaseOptions& options,
                              std::function<void(const absl::Status&)> on_error)
-    : env_(std::make_unique<OwnThreadsEnv>()),
-      block_cache_(rocksdb::NewLRUCache(options.block_cache_bytes, 2, false,
+    : block_cache_(rocksdb::NewLRUCache(options.block_cache_bytes, 2, false,
                                         /*high_pri_pool_ratio=*/0.9)),
       database_(MakeDatabaseOptions(options)),
       family_(MakeFamilyOptions(options)) {
-  database_.env = env_.get();
+  auto env = std::make_unique<OwnThreadsEnv>();
   database_.listeners.push_back(
-      std::make_shared<ErrorListener>(std::move(on_error)));
+      std::make_shared<ErrorListener>(*env, std::move(on_error)));
+  env_ = std::move(env);
+  database_.env = env_.get();
   rocksdb::BlockBasedTableOptions table = MakeTableOptions(options);
   table.block_cache = block_cache_;
   family_.table_factory.reset(rocksdb::NewBlockBasedTableFactory(table));
