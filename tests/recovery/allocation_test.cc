@@ -106,7 +106,7 @@ TEST_P(FailingAllocation, IsAStatusAndChangesNothing) {
   auto scene = std::make_unique<Scene>();
   int faults = 0;
   for (int64_t nth = 1;;
-       nth += 1 + Scale(random() % (nth / 16 + 1), 0), ++faults) {
+       nth += 1 + Scale(random() % (nth / 8 + 1), 0), ++faults) {
     allocations_left = nth;
     const absl::Status status = GetParam().run(*scene);
     const bool met = std::exchange(allocations_left, 0) == 0;

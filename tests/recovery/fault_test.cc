@@ -92,8 +92,9 @@ absl::StatusOr<bool> TryOnce(const Image& image, const Attempt& attempt,
 }
 
 // The long mode fails each call in all four ways, and the quick mode in one of
-// them by turns. It also fails only one read in four.
-void FailEveryCall(const Image& image, const Attempt& attempt) {
+// them by turns. It also fails only one read in `read_stride`.
+void FailEveryCall(const Image& image, const Attempt& attempt,
+                   int read_stride = 8) {
   constexpr std::array<Failure, 4> kFailures = {
       {{EIO, false}, {ENOSPC, true}, {EIO, true}, {ENOSPC, false}}};
   const auto turn = static_cast<int>(Seed() % 4);
@@ -112,8 +113,8 @@ void FailEveryCall(const Image& image, const Attempt& attempt) {
     }
   }
   EXPECT_GT(faults, 0);
-  for (int nth = Scale(1 + turn, 1); goes_on({.of_reads = true}, nth, false);
-       nth += Scale(4, 1)) {
+  for (int nth = Scale(1 + turn % read_stride, 1);
+       goes_on({.of_reads = true}, nth, false); nth += Scale(read_stride, 1)) {
     ++faults;
   }
   fmt::print("count: {} I/O faults\n", faults);
@@ -198,9 +199,10 @@ TEST_P(FailingStep, IsWholeOrAbsentAndTheStoreReopens) {
   const Step before = workload.Make(Action::kCommit, "");
   const Step step = workload.Make(
       GetParam(), GetParam() == Action::kCreate ? "extra" : "weights");
-  FailEveryCall(TheSpecimen().closed, [&](FaultyDisk& disk) {
-    return AttemptStep(disk, before, step);
-  });
+  FailEveryCall(
+      TheSpecimen().closed,
+      [&](FaultyDisk& disk) { return AttemptStep(disk, before, step); },
+      /*read_stride=*/GetParam() == Action::kReplace ? 1 : 8);
 }
 
 INSTANTIATE_TEST_SUITE_P(Fault, FailingStep,

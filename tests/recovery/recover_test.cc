@@ -74,6 +74,27 @@ TEST_F(Recover, SalvagesWritesNewerThanTheSnapshot) {
       CheckAmong(Must(Inspect(root_.path())), {&specimen_.past.end()[-2], 1}));
 }
 
+// Each flush closes a log, and the MANIFEST then lists it.
+TEST_F(Recover, SalvagesADatabaseWithSeveralLogs) {
+  WriteImage(image_, root_.path());
+  Workload workload = specimen_.workload;
+  Service service(root_.path(), kPlain, 1);
+  ASSERT_OK(service.Open());
+  for (const Action action :
+       {Action::kAssignIds, Action::kFold, Action::kCreate, Action::kCommit,
+        Action::kFold, Action::kCommit}) {
+    ASSERT_OK(workload.Make(action, "extra").run(service));
+  }
+  ASSERT_OK(service.Close());
+  image_ = ReadImage(root_.path());
+  const std::vector<std::string> logs = PathsWith(image_, ".log");
+  ASSERT_GT(logs.size(), 1);
+  *image_.at(logs.back()) += kGarbageRecord;
+  WriteImage(image_, root_.path());
+  ASSERT_TRUE(Must(Store::Recover(store_)).needed);
+  EXPECT_OK(CheckAmong(Must(Inspect(root_.path())), {&workload.model(), 1}));
+}
+
 TEST_F(Recover, KeepsTheDamagedDatabaseAsItWas) {
   CutTheLog();
   const RecoveryReport report = Recovered();
