@@ -170,6 +170,14 @@ absl::Status CheckEntries(const Entries& entries, const Shape& key_shape) {
                      Concat({values.shape[0]}, key_shape));
 }
 
+bool AnyEmptyBucket(Elements keys, const DenseAttrs& dense) {
+  const Array& empty = dense.empty_key.elements;
+  for (size_t at = 0; at < keys.size(); at += empty.size()) {
+    if (Array(keys.Slice(at, empty.size())) == empty) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 absl::Status CheckSentinels(const DenseAttrs& dense, DType key_dtype) {
@@ -229,10 +237,14 @@ absl::StatusOr<Entries> LiveBuckets(Elements keys, Elements values,
   const size_t key_width = dense.empty_key.elements.size();
   const auto [rows, repeats] = FindDistinctRows(keys, dense);
   // TensorFlow never fills its arrays, so theirs hold one sentinel or another.
-  if (repeats > 0 && rows.size() + repeats == keys.size() / key_width) {
+  // And a key that it stored twice is rare, whereas empty buckets are many.
+  const size_t buckets = keys.size() / key_width;
+  const bool no_sentinel = repeats > 0 && rows.size() + repeats == buckets;
+  if (no_sentinel ||
+      (repeats > 2 && repeats >= buckets / 8 && !AnyEmptyBucket(keys, dense))) {
     return Invalid(
-        "keys repeat and none is empty_key or deleted_key: these buckets were "
-        "written with other sentinels");
+        "keys repeat and none is empty_key: these buckets were written with "
+        "other sentinels");
   }
   const auto count = static_cast<int64_t>(rows.size());
   Entries live{

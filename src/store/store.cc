@@ -130,7 +130,9 @@ absl::Status Store::ResetContainer(const std::string& container) const {
     return engine_->tables().Switch([&](const TableSet::ByKey& tables) {
       TableSet::Changes drops;
       for (const auto& [key, table] : tables) {
-        if (key.container == wanted) drops.push_back({key, table, {}});
+        if (key.container == wanted && !TableSet::IsPrivate(*table)) {
+          drops.push_back({key, table, {}});
+        }
       }
       return drops;
     });

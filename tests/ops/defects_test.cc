@@ -115,6 +115,10 @@ TEST_F(Defect, Q8SentinelsNeverBecomeEntries) {
   EXPECT_ERROR(LookupTableImport(store_, other, buckets.keys, buckets.values),
                kInvalidArgument, "other sentinels");
   EXPECT_ERROR(FromBuckets(buckets, {}), kInvalidArgument, "empty_key");
+  // Written with empty_key 0, and a deleted_key that is ours by chance.
+  const Tensor shifted = IntColumn({0, 5, -2, 0, 0, 0, 0, 0});
+  EXPECT_ERROR(FromBuckets({shifted, shifted}, Sentinels()), kInvalidArgument,
+               "other sentinels");
 
   const Entries live = Must(FromBuckets(buckets, Sentinels()));
   const Handle plain =
