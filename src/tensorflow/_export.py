@@ -18,16 +18,17 @@ import tensorflow as tf
 Tables = Mapping[str, Name | tuple[Name, Name]]
 
 
-def _sentinel(table: Any, attribute: str) -> tf.Tensor:
+def _sentinel(table: Any, attribute: str) -> np.ndarray:
+    # Not a tensor, with which a stock table cannot go into a SavedModel.
     data = table.attributes[attribute].encode("utf-8", "surrogateescape")
     if table.key_dtype != "string":
-        return tf.constant(np.frombuffer(data, table.key_dtype), shape=table.key_shape)
+        return np.frombuffer(data, table.key_dtype).reshape(table.key_shape)
     strings = []
     for _ in range(math.prod(table.key_shape)):
         end = 8 + int.from_bytes(data[:8], "little")
         strings.append(data[8:end])
         data = data[end:]
-    return tf.constant(strings, shape=table.key_shape)
+    return np.array(strings, object).reshape(table.key_shape)
 
 
 def _stock_table(table: Any, default_value: Any) -> Any:

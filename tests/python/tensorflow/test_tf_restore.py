@@ -119,7 +119,8 @@ def test_an_asynchronous_checkpoint(tmp_path):
     options = tf.train.CheckpointOptions(enable_async=True)
     prefix = checkpoint.write(str(tmp_path / "ckpt"), options)
     checkpoint.sync()
-    restore(mutable(tmp_path / "s", "copy"), prefix)
+    copy = tf.train.Checkpoint(table=mutable(tmp_path / "s", "copy"))
+    copy.read(prefix).expect_partial()
     assert stored(tmp_path / "s", "copy") == OLD
 
 
@@ -182,3 +183,24 @@ def test_the_environment_steers_a_model_loaded_as_a_server_would(tmp_path, monke
     monkeypatch.setenv("STOWTABLE_LOAD_ON_IMPORT", "kep")
     with pytest.raises(tf.errors.InvalidArgumentError, match="LOAD_ON_IMPORT"):
         tf.saved_model.load(path)
+
+
+def test_a_keras_model_exports_and_loads(tmp_path):
+    class Lookup(tf.keras.layers.Layer):
+        def __init__(self):
+            super().__init__()
+            self.table = mutable(tmp_path / "s")
+
+        def call(self, keys):
+            return self.table.lookup(keys)
+
+        def compute_output_shape(self, shape):
+            return shape
+
+    layer = Lookup()
+    model = tf.keras.Sequential([tf.keras.Input((), dtype="int64"), layer])
+    layer.table.insert([1], [1.0])
+    model.export(str(tmp_path / "model"), verbose=False)
+    layer.table.insert([2], [2.0])
+    loaded = stf.load_saved_model(tmp_path / "model", on_import="keep")
+    assert loaded.serve(ints([1, 2, 3])).numpy().tolist() == [1, 2, -1]

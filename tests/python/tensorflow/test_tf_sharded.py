@@ -32,7 +32,12 @@ def rows(count):
 def test_each_key_is_stored_on_its_own_shard(tmp_path):
     table = sharded(tmp_path / "s{shard}", 3)
     keys, values = rows(100)
-    tf.function(table.insert)(keys, values)
+
+    @tf.function
+    def insert():
+        table.insert(keys, values)
+
+    insert()
     owners = table.shard_of(keys).numpy()
     for index in range(3):
         mine = keys[owners == index].tolist()
