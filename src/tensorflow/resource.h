@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <string>
+#include <tuple>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -267,15 +268,29 @@ class DurableTable final : public tf::lookup::LookupInterface {
     same = rows == keys.NumElements() / key_width();
     // The rows of buckets are distinct already.
     if (same && !settings_.dense) same = AreDistinct(keys);
-    if (!same) return absl::OkStatus();
-    Tensor stored;
-    TF_RETURN_IF_ERROR(
-        context->allocate_temp(value_dtype(), values.shape(), &stored));
-    std::vector<uint8_t> found(rows);
-    TF_RETURN_IF_ERROR(Lookup(keys, values, stored, found.data()));
-    same = std::count(found.begin(), found.end(), 0) == 0 &&
-           SameBits(stored, values);
+    // So many of the longest keys fit in one batch.
+    constexpr int64_t kRowsAtOnce = 1024;
+    for (int64_t first = 0; same && first < rows; first += kRowsAtOnce) {
+      const int64_t count = std::min(kRowsAtOnce, rows - first);
+      const Tensor wanted = Rows(values, value_width(), first, count);
+      Tensor stored;
+      TF_RETURN_IF_ERROR(
+          context->allocate_temp(value_dtype(), wanted.shape(), &stored));
+      std::vector<uint8_t> found(count);
+      TF_RETURN_IF_ERROR(Lookup(Rows(keys, key_width(), first, count), wanted,
+                                stored, found.data()));
+      same = std::count(found.begin(), found.end(), 0) == 0 &&
+             SameBits(stored, wanted);
+    }
     return absl::OkStatus();
+  }
+
+  // The elements of some rows, flat and not copied.
+  static Tensor Rows(const Tensor& all, int64_t width, int64_t first,
+                     int64_t count) {
+    Tensor flat;
+    std::ignore = flat.CopyFrom(all, {all.NumElements()});  // the sizes agree
+    return flat.Slice(first * width, (first + count) * width);
   }
 
   static bool AreDistinct(const Tensor& keys) {

@@ -43,6 +43,17 @@ def test_refuse_protects_newer_rows(make, tmp_path):
     restore(table, prefix)
 
 
+@both_kinds
+def test_a_long_table_is_compared_to_its_end(make, tmp_path):
+    table = make(tmp_path / "s")
+    table.insert(tf.range(3000, dtype=tf.int64), tf.range(3000.0))
+    prefix = tf.train.Checkpoint(table=table).write(str(tmp_path / "ckpt"))
+    restore(table, prefix)
+    table.insert([2999], [0.0])
+    with pytest.raises(tf.errors.FailedPreconditionError, match="on_import"):
+        restore(table, prefix)
+
+
 @pytest.mark.parametrize(
     ("keys", "values"),
     [

@@ -42,7 +42,7 @@ def test_each_key_is_stored_on_its_own_shard(tmp_path):
     for index in range(3):
         mine = keys[owners == index].tolist()
         assert mine and list(stored(tmp_path / f"s{index}")) == mine
-    find = tf.function(table.lookup).get_concrete_function(
+    find = tf.function(lambda keys: table[keys]).get_concrete_function(
         tf.TensorSpec([None, 5], tf.int64)
     )
     assert find.structured_outputs.shape.as_list() == [None, 5, 2]
