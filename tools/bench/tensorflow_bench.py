@@ -35,7 +35,7 @@ def find_all(table: Any, batches: tf.Tensor) -> tf.Tensor:
     total = 0.0
     for keys in batches:
         tf.autograph.experimental.set_loop_options(parallel_iterations=1)
-        total += table.lookup(keys)[0, 0]
+        total += tf.ensure_shape(table.lookup(keys), (BATCH, WIDTH))[0, 0]
     return total
 
 
