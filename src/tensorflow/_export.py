@@ -78,6 +78,7 @@ def _gather(
             ("" if info.container == "localhost" else _escape(info.container) + "/")
             + _escape(info.name): (info.container, info.name)
             for info in view.tables()
+            if not info.sparse_map
         }
     if unknown := [path for path in defaults if path not in tables]:
         raise ValueError(f"default_values names {unknown}, which are not exported")

@@ -78,8 +78,9 @@ class ShardedHashTable(tf.Module):
         self.key_dtype = tf.as_dtype(key_dtype)
         self.value_dtype = tf.as_dtype(value_dtype)
         self._default_value = tf.convert_to_tensor(default_value, value_dtype)
+        self._shard_count = len(devices)
+        self._on_import = on_import
         # In order, so that a wrong count is refused before a store is created.
-        self.shards: list[MutableHashTable] = []
         for index, device in enumerate(devices):
             with tf.device(device):
                 shard = _Shard(
@@ -97,7 +98,35 @@ class ShardedHashTable(tf.Module):
                     durability=durability,
                     memory_budget=memory_budget,
                 )
-            self.shards.append(shard)
+            setattr(self, self._shard_name(index), shard)
+
+    def _shard_name(self, index: int) -> str:
+        # A checkpoint matches objects by name. Were it just the index, shards 0
+        # and 1 of 4 would pass for those of 2, with half of the rows.
+        return f"shard_{index}_of_{self._shard_count}"
+
+    @property
+    def shards(self) -> list[MutableHashTable]:
+        """The table of each shard, by index."""
+        return [getattr(self, self._shard_name(i)) for i in range(self._shard_count)]
+
+    def _serialize_to_tensors(self) -> dict[str, tf.Tensor]:
+        return {"shard_count": tf.constant(self._shard_count)}
+
+    def _restore_from_tensors(self, restored_tensors: dict[str, tf.Tensor]) -> Any:
+        # Another count restores no shard, which must not go unnoticed unless the
+        # rows were to be skipped anyway.
+        saved = restored_tensors["shard_count"]
+        fits = tf.equal(saved, self._shard_count)
+        # A SavedModel's graph cannot reach the shards from here, and has no need.
+        eager = tf.compat.v1.executing_eagerly_outside_functions()
+        if eager and self._on_import == "keep":
+            fits |= self.size() > 0
+        message = (
+            f"this table has {self._shard_count} shards; use `stowtable reshard` "
+            'and on_import="keep", since the number in the checkpoint is'
+        )
+        return tf.debugging.Assert(fits, [message, saved])
 
     def shard_of(self, keys: Any) -> tf.Tensor:
         """The index of each key's shard, as int32."""

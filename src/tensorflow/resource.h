@@ -296,9 +296,10 @@ class DurableTable final : public tf::lookup::LookupInterface {
   static bool AreDistinct(const Tensor& keys) {
     return WithKeys(keys, [&](const auto* key) {
       using Key = std::decay_t<decltype(*key)>;
-      std::vector<
-          std::conditional_t<std::is_integral_v<Key>, Key, std::string_view>>
-          sorted(key, key + keys.NumElements());
+      using Light =
+          std::conditional_t<std::is_integral_v<Key>, Key, std::string_view>;
+      std::vector<Light> sorted(keys.NumElements());
+      for (size_t i = 0; i < sorted.size(); ++i) sorted[i] = key[i];
       std::sort(sorted.begin(), sorted.end());
       return std::adjacent_find(sorted.begin(), sorted.end()) == sorted.end();
     });

@@ -10,6 +10,7 @@ import tensorflow as tf
 from tf_support import assert_same_bits, ints, mutable, stock, stock_dense, stored
 
 import stowtable
+import stowtable.ops
 
 RECORDED = Path(__file__).with_name("checkpoints")
 FOLDERS = sorted(path.parent.name for path in RECORDED.glob("*/expected.json"))
@@ -83,6 +84,8 @@ def test_a_saved_model_goes_out_and_comes_back_with_its_sentinels(tmp_path):
     words.insert([["x", ""], ["y", "z"]], [[1], [2]])
     mutable(tmp_path / "s", container="ranking").insert([1], [2.0])
     with stowtable.open(tmp_path / "s") as store:
+        sparse = stowtable.ops.SparseTensor(np.array([[0]]), np.ones(1), np.array([1]))
+        stowtable.ops.add_sparse_to_tensors_map(store, sparse, shared_name="map")
         store.write_snapshot(tmp_path / "s.stow")
     model = tmp_path / "model"
     stf.export_saved_model(tmp_path / "s.stow", model, None, {"ranking/t": 9.0})

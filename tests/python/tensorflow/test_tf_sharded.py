@@ -79,18 +79,50 @@ def test_another_index_or_count_is_refused(tmp_path):
         stf.ShardedHashTable(tf.int64, tf.int64, 0, **where)
 
 
-def test_a_checkpoint_fits_only_the_same_number_of_shards(tmp_path):
-    table = sharded(tmp_path / "s{shard}", 2)
+@pytest.mark.parametrize("count", [1, 2, 3])
+def test_a_checkpoint_fits_only_the_same_number_of_shards(count, tmp_path):
+    table = sharded(tmp_path / "s{shard}", 4)
     keys, values = rows(100)
     table.insert(keys, values)
     prefix = tf.train.Checkpoint(table=table).write(str(tmp_path / "ckpt"))
-    same = sharded(tmp_path / "same{shard}", 2)
+    same = sharded(tmp_path / "same{shard}", 4)
     tf.train.Checkpoint(table=same).read(prefix).assert_consumed()
     assert_same_bits(same.lookup(keys), values)
-    more = sharded(tmp_path / "more{shard}", 3)
-    with pytest.raises(tf.errors.InvalidArgumentError, match="belongs to shard"):
-        tf.train.Checkpoint(table=more).read(prefix)
-    assert more.size() == 0
+
+    def restore(policy):
+        other = sharded(tmp_path / "other{shard}", count, on_import=policy)
+        tf.train.Checkpoint(table=other).read(prefix).expect_partial()
+
+    with pytest.raises(tf.errors.InvalidArgumentError, match="reshard"):
+        restore("keep")
+    other = sharded(tmp_path / "other{shard}", count)
+    assert other.size() == 0
+    other.insert(*rows(200))
+    with pytest.raises(tf.errors.InvalidArgumentError, match="reshard"):
+        restore("replace")
+    restore("keep")
+    assert other.size() == 200
+
+
+@pytest.mark.parametrize("policy", ["refuse", "keep"])
+def test_a_saved_model_holds_every_shard(policy, tmp_path):
+    model = tf.Module()
+    model.table = table = sharded(tmp_path / "s{shard}", 2, on_import=policy)
+    model.find = tf.function(
+        lambda keys: table[keys], input_signature=[tf.TensorSpec([None], tf.int64)]
+    )
+    keys, values = rows(20)
+    table.insert(keys, values)
+    tf.saved_model.save(model, str(tmp_path / "model"))
+    loaded = stf.load_saved_model(tmp_path / "model", store=tmp_path / "m{shard}")
+    assert_same_bits(loaded.find(keys), values)
+
+
+def test_a_shard_refuses_the_rows_of_another(tmp_path):
+    table = sharded(tmp_path / "s{shard}", 2)
+    with pytest.raises(tf.errors.InvalidArgumentError, match="belongs to shard 1"):
+        table.shards[0].insert(*rows(20))
+    assert table.size() == 0
 
 
 def free_addresses(count):
