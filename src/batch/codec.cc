@@ -63,6 +63,21 @@ absl::Status CheckMask(std::span<uint8_t> found, size_t rows) {
                  rows);
 }
 
+// Through a bit mask, since a branch on each key would be guessed wrong as
+// often as keys are absent.
+template <typename Visit>
+void ForEachAbsent(std::span<const uint8_t> found, Visit visit) {
+  for (size_t first = 0; first < found.size(); first += 64) {
+    uint64_t absent = 0;
+    for (size_t i = std::min<size_t>(64, found.size() - first); i-- > 0;) {
+      absent = absent * 2 + static_cast<uint64_t>(found[first + i] == 0);
+    }
+    for (; absent != 0; absent &= absent - 1) {
+      visit(first + std::countr_zero(absent));
+    }
+  }
+}
+
 // Keeps the memory of an array that a cursor fills again and again.
 void ResetArray(Array& array, DType dtype, size_t size) {
   if (array.dtype() != dtype) array = Array(dtype);
@@ -240,18 +255,17 @@ void Codec::FillDefaults(std::span<const uint8_t> found, Elements default_value,
   const size_t size = DTypeSize(value_.dtype);
   const auto* from = static_cast<const char*>(default_value.data());
   bool is_whole_value = default_value.size() >= count;
-  for (size_t row = 0; row < found.size(); ++row) {
-    if (found[row] != 0) continue;
+  ForEachAbsent(found, [&](size_t row) {
     char* to = static_cast<char*>(out.data()) + row * width;
     if (is_whole_value) {
       std::memmove(to, from + row * row_step * size, width);
-      continue;
+      return;
     }
     // Spread the one element once, and copy that value from then on.
     for (size_t i = 0; i < count; ++i) std::memmove(to + i * size, from, size);
     from = to;
     is_whole_value = true;
-  }
+  });
 }
 
 absl::Status Codec::Find(Elements keys, Elements default_value,

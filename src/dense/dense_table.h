@@ -82,8 +82,9 @@ class DenseTable {
 
   uint64_t Tag(std::string_view key) const {
     if (rows_.holds_keys()) return Hash(key, seed_);
-    return key.size() == sizeof(uint64_t) ? ShortTag<uint64_t>(key.data())
-                                          : ShortTag<uint32_t>(key.data());
+    return key.size() == sizeof(uint64_t)
+               ? ShortTag<uint64_t>(key.data(), seed_)
+               : ShortTag<uint32_t>(key.data(), seed_);
   }
 
   // Sets found[i] for every key, and the values of those that have rows. The
@@ -120,10 +121,10 @@ class DenseTable {
 
   // Each step is one to one. The index uses the high bits, which depend on all.
   template <typename Word>
-  uint64_t ShortTag(const char* key) const {
+  static uint64_t ShortTag(const char* key, uint64_t seed) {
     Word word;
     std::memcpy(&word, key, sizeof word);
-    uint64_t x = word ^ seed_;
+    uint64_t x = word ^ seed;
     x = (x ^ x >> 32) * 0xd6e8feb86659fd93;
     return (x ^ x >> 32) * 0xd6e8feb86659fd93;
   }

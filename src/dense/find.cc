@@ -51,7 +51,7 @@ class DenseTable::Finder {
   // In place of a row number.
   static constexpr uint32_t kNoEntry = UINT32_MAX;
   static constexpr uint32_t kUnsettled = UINT32_MAX - 1;  // left to FindOne
-  static constexpr int kProbeRounds = 4;
+  static constexpr int kProbeRounds = 8;
 
   struct Group {
     size_t first;
@@ -62,58 +62,76 @@ class DenseTable::Finder {
   };
 
   void Hash(Group& group) const {
+    Bucket* const buckets = table_.index_.Home(0);
+    const size_t bucket_count = table_.index_.buckets();
+    const size_t size = group.size;
     const auto run = [&](auto tag_of) {
-      for (size_t i = 0; i < group.size; ++i) {
-        const uint64_t tag = tag_of(group.first + i);
+      for (size_t i = 0; i < size; ++i) {
+        const uint64_t tag = tag_of(i);
+        const Bucket* const home = buckets + Index::HomeOf(tag, bucket_count);
+        __builtin_prefetch(home);
         group.tags[i] = tag;
-        group.buckets[i] = table_.index_.Home(tag);
-        __builtin_prefetch(group.buckets[i]);
+        group.buckets[i] = home;
       }
     };
     if (keys_.width() == sizeof(uint64_t)) {
-      run([this](size_t i) {
-        return table_.ShortTag<uint64_t>(keys_.data() + i * sizeof(uint64_t));
+      run([keys = keys_[group.first].data(), seed = table_.seed_](size_t i) {
+        return ShortTag<uint64_t>(keys + i * sizeof(uint64_t), seed);
       });
     } else {
-      run([this](size_t i) { return table_.Tag(keys_[i]); });
+      run([&](size_t i) { return table_.Tag(keys_[group.first + i]); });
     }
   }
 
+  // The keys whose search goes on in the next bucket.
+  struct Open {
+    std::array<uint16_t, kGroup> keys;
+    size_t size = 0;
+  };
+
   void Probe(Group& group) const {
+    Open open;
+    ProbeRound(
+        group, group.size, [](size_t k) { return k; }, open);
+    for (int round = 1; round < kProbeRounds && open.size > 0; ++round) {
+      for (size_t k = 0; k < open.size; ++k) {
+        const Bucket*& bucket = group.buckets[open.keys[k]];
+        bucket = table_.index_.After(bucket);
+        __builtin_prefetch(bucket);
+      }
+      ProbeRound(
+          group, open.size, [&open](size_t k) { return open.keys[k]; }, open);
+    }
+  }
+
+  // All that the loop reads is copied into locals first, or every store would
+  // make the compiler load it again.
+  template <typename KeyAt>
+  void ProbeRound(Group& group, size_t count, KeyAt key_at, Open& open) const {
     const char* const rows = table_.rows_.At(0);
     const size_t stride = table_.rows_.stride();
     const size_t last_byte = std::clamp<size_t>(stride, 1, 128) - 1;
     const bool one_line = stride == 0 || 64 % stride == 0;
     const bool evictable = table_.evictable_;
-    std::array<uint16_t, kGroup> open;  // keys that may lie further on
-    size_t open_count = 0;
-
-    const auto probe = [&](size_t i) {
+    size_t still_open = 0;
+    for (size_t k = 0; k < count; ++k) {
+      const size_t i = key_at(k);
       const Bucket& bucket = *group.buckets[i];
       const unsigned match = bucket.Match(group.tags[i]);
       const unsigned live = match & ~unsigned{bucket.removed};
-      const uint32_t row = bucket.rows[std::countr_zero(live | 1U << 4)];
-      const char* const address = rows + (row & -uint32_t{live != 0}) * stride;
-      __builtin_prefetch(address);
-      if (!one_line) __builtin_prefetch(address + last_byte);
+      const uint32_t hit = -uint32_t{live != 0};
+      const uint32_t row = bucket.rows[std::countr_zero(live | 1U << 4)] & hit;
+      __builtin_prefetch(rows + row * stride);
+      if (!one_line) __builtin_prefetch(rows + row * stride + last_byte);
       if (evictable) bucket.MarkRecent(live);
-      const bool goes_on = (match == 0) & (bucket.overflow != 0);
-      const uint32_t mark = kNoEntry - (goes_on | (match != 0));
-      group.rows[i] = mark ^ ((mark ^ row) & -uint32_t{live != 0});
-      open[open_count] = static_cast<uint16_t>(i);
-      open_count += goes_on;
-    };
-
-    for (size_t i = 0; i < group.size; ++i) probe(i);
-    for (int round = 1; round < kProbeRounds && open_count > 0; ++round) {
-      const size_t count = std::exchange(open_count, 0);
-      for (size_t k = 0; k < count; ++k) {
-        const Bucket*& bucket = group.buckets[open[k]];
-        bucket = table_.index_.After(bucket);
-        __builtin_prefetch(bucket);
-      }
-      for (size_t k = 0; k < count; ++k) probe(open[k]);
+      const unsigned goes_on =
+          unsigned{match == 0} & unsigned{bucket.overflow != 0};
+      const uint32_t mark = kNoEntry - (goes_on | unsigned{match != 0});
+      group.rows[i] = row | (mark & ~hit);
+      open.keys[still_open] = static_cast<uint16_t>(i);
+      still_open += goes_on;
     }
+    open.size = still_open;
   }
 
   void Gather(const Group& group) const {
@@ -158,22 +176,36 @@ class DenseTable::Finder {
         });
   }
 
+  // Hits and the rest are told apart without a branch, and each get a loop.
   template <typename Copy>
   void GatherWith(const Group& group, Copy copy) const {
-    const Rows& rows = table_.rows_;
-    const bool holds_keys = rows.holds_keys();
+    std::array<uint16_t, kGroup> hits;
+    std::array<uint16_t, kGroup> others;
     const size_t first = group.first;
     const size_t size = group.size;
-    for (size_t i = first; i < first + size; ++i) {
-      const uint32_t row = group.rows[i - first];
-      if (row < kUnsettled && (!holds_keys || rows.Key(row) == keys_[i])) {
+    size_t hit_count = 0;
+    for (size_t i = 0; i < size; ++i) {
+      hits[hit_count] = others[i - hit_count] = static_cast<uint16_t>(i);
+      hit_count += static_cast<size_t>(group.rows[i] < kUnsettled);
+    }
+    const bool holds_keys = table_.rows_.holds_keys();
+    for (size_t k = 0; k < hit_count; ++k) {
+      const size_t i = first + hits[k];
+      const uint32_t row = group.rows[hits[k]];
+      if (!holds_keys || table_.rows_.Key(row) == keys_[i]) {
         copy(i, row);
-      } else if (row == kNoEntry) {
-        answers_.found[i] = 0;
-        if (unknown_ != nullptr) unknown_->push_back(static_cast<uint32_t>(i));
       } else {
         FindOne(i);
       }
+    }
+    for (size_t k = 0; k < size - hit_count; ++k) {
+      const size_t i = first + others[k];
+      if (group.rows[others[k]] == kUnsettled) {
+        FindOne(i);
+        continue;
+      }
+      answers_.found[i] = 0;
+      if (unknown_ != nullptr) unknown_->push_back(static_cast<uint32_t>(i));
     }
   }
 

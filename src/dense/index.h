@@ -101,9 +101,10 @@ class Index {
   size_t buckets() const { return size_; }
   size_t bytes() const { return size_ * sizeof(Bucket); }
 
-  Bucket* Home(uint64_t tag) const {
-    return begin() + static_cast<size_t>(__uint128_t{tag} * size_ >> 64);
+  static size_t HomeOf(uint64_t tag, size_t buckets) {
+    return static_cast<size_t>(__uint128_t{tag} * buckets >> 64);
   }
+  Bucket* Home(uint64_t tag) const { return begin() + HomeOf(tag, size_); }
   Bucket* After(const Bucket* bucket) const {
     const size_t next = bucket - begin() + 1;
     return begin() + (next == size_ ? 0 : next);

@@ -98,8 +98,7 @@ bool Cache::MissedBefore(std::string_view key) {
   }
   const uint64_t tag = dense_->Tag(key);
   const auto print = static_cast<uint8_t>((tag >> 24) % 255 + 1);
-  const auto slot =
-      static_cast<size_t>(__uint128_t{tag} * missed_.size() >> 64);
+  const size_t slot = Index::HomeOf(tag, missed_.size());
   return std::exchange(missed_[slot], print) == print;
 }
 
@@ -148,7 +147,9 @@ Cache::Filled Cache::Fill(FillKind kind, const Layout& layout,
 void Cache::Expect(size_t rows) {
   const std::lock_guard lock(change_);
   if (evicts() || dense_ == nullptr || rows <= dense_->rows()) return;
-  Grow(rows - dense_->rows());
+  // With the room that growing would leave. A full index is slower, and would
+  // be rebuilt at the first new key.
+  Grow(rows + rows / 2 - dense_->rows());
 }
 
 void Cache::Shrink(uint64_t bytes) {
