@@ -25,29 +25,32 @@ TEST_F(Examples, Demo) {
 }
 
 TEST_F(Examples, AKilledTrainerResumesExactlyAndItsReplicaFollows) {
+  const std::string endless = " 1000000000";
   Process replica(folder_.path(),
-                  "exec example_replica killed/snapshots 40000");
+                  "exec example_replica killed/snapshots" + endless);
   replica.AwaitOutput("waiting");
-  // The replica has a model before there is any more training.
   Out("example_trainer killed 1000");
   replica.AwaitOutput("offset 1000:");
-  for (int kills = 0; kills < 2; ++kills) {
-    Process trainer(folder_.path(), "exec example_trainer killed 40000");
+  for (int kills = 0; kills < 3; ++kills) {
+    Process trainer(folder_.path(), "exec example_trainer killed" + endless);
     trainer.AwaitOutput("loss");
     trainer.Signal(SIGKILL);
-    trainer.AwaitExit();
+    ASSERT_EQ(trainer.AwaitExit().status, -SIGKILL);
   }
-  const std::string resumed = Out("example_trainer killed 40000");
-  EXPECT_GE(std::stoi(resumed.substr(resumed.find_first_of("0123456789"))),
-            10000);
+  const int64_t offset =
+      JsonOut("stowtable get killed offsets clicks")["value"];
+  EXPECT_GE(offset, 15000);
+  const std::string events = std::to_string(offset + 1000);
+  EXPECT_TRUE(Has(Out("example_trainer killed " + events),
+                  "starting at offset " + std::to_string(offset) + "\n"));
 
-  const std::string result = LastLine(Out("example_trainer straight 40000"));
+  const std::string result =
+      LastLine(Out("example_trainer straight " + events));
   // Guessing gives a loss of 0.69.
-  EXPECT_TRUE(Has(result, "offset 40000: loss 0.5"));
+  EXPECT_TRUE(Has(result, "offset " + events + ": loss 0.5"));
   Out("stowtable diff straight killed");
-  const Exit followed = replica.Finish();
-  EXPECT_EQ(followed.status, 0) << followed.err;
-  EXPECT_EQ(LastLine(followed.out), result);
+  replica.AwaitOutput(result);
+  EXPECT_EQ(Out("example_replica killed/snapshots " + events), result);
 }
 
 }  // namespace
