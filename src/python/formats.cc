@@ -55,7 +55,7 @@ nb::object RowAsJson(const Held<AnyTable>& table, nb::handle key,
                      const nb::tuple& value) {
   const TableOptions& options = table.get().options();
   const Input key_input(key, options.key_dtype);
-  if (value.size() == 0) return ToPython(RowToJson(options, key_input, {}));
+  if (value.empty()) return ToPython(RowToJson(options, key_input, {}));
   const Input value_input(value[0], options.value_dtype);
   return ToPython(RowToJson(options, key_input, Elements(value_input)));
 }

@@ -1,7 +1,7 @@
 # An outside project. It fetches stowtable from STOWTABLE_SOURCE if that is set,
 # and otherwise finds it installed.
 cmake_minimum_required(VERSION 3.25)
-project(consumer LANGUAGES C CXX)
+project(consumer LANGUAGES CXX)
 
 if(STOWTABLE_SOURCE)
   include(FetchContent)
@@ -18,6 +18,3 @@ endif()
 
 add_executable(consumer main.cc)
 target_link_libraries(consumer PRIVATE stowtable::stowtable)
-
-add_executable(c_consumer ../../../examples/basic.c)
-target_link_libraries(c_consumer PRIVATE stowtable::c)
