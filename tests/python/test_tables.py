@@ -50,6 +50,11 @@ def test_absent_and_impossible_keys(ints):
         ints[[1, 2]] = [1, 2]
 
 
+def test_a_number_is_no_string_key(store):
+    table = store.table("t", key_dtype=str)
+    assert 5 not in table and table.get(None) is None
+
+
 def test_vector_keys_are_tuples(store):
     table = store.table("t", key_dtype=str, key_shape=2, value_shape=2)
     table["a", "b"] = [1, 2]

@@ -21,8 +21,7 @@ _NUMBER_DTYPES = frozenset(
     "bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 "
     "float16 bfloat16 float32 float64 complex64 complex128".split()
 )
-# From here on, a float64 no longer tells neighbouring integers apart.
-_EXACT_FLOAT_LIMIT = 2.0**53
+_PRECISION_BITS = {"bfloat16": 8, "float16": 11, "float32": 24, "complex64": 24}
 
 
 def dtype_name(dtype: DTypeLike) -> str:
@@ -146,11 +145,15 @@ class Column:
         if kind not in ("biufc" if dtype.kind == "c" else "biuf"):
             raise TypeError(f"{self.role} must be {dtype}, not {array.dtype}")
         cast = self._cast(array, dtype, rounding=plain and kind in "fc")
-        if plain and kind == "f" and _is_huge(array):
+        if (
+            kind == "f"
+            and isinstance(data, list | tuple)
+            and _is_huge(array, self.dtype)
+        ):
             # NumPy may have rounded integers before the cast could see them.
             given = np.asarray(data, dtype=object).flat
             for item, kept in zip(given, cast.ravel().tolist(), strict=True):
-                if isinstance(item, int) and item != kept:
+                if isinstance(item, int | np.integer) and int(item) != kept:
                     raise self._lossy(item, dtype)
         return cast
 
@@ -195,6 +198,9 @@ class Column:
 
     def _refuse_gaps(self, data: Any) -> None:
         """NumPy would replace masked elements and Arrow's nulls by numbers."""
+        if isinstance(data, list | tuple) and hasattr(_first_leaf(data), "__len__"):
+            for item in data:
+                self._refuse_gaps(item)
         nulls = getattr(data, "null_count", 0)
         masked = hasattr(data, "mask") and np.ma.is_masked(data)
         if masked or (isinstance(nulls, int) and nulls > 0):
@@ -207,8 +213,9 @@ def _first_leaf(data: Any) -> Any:
     return data
 
 
-def _is_huge(floats: Array) -> bool:
-    return bool((np.abs(floats) >= _EXACT_FLOAT_LIMIT).any())
+def _is_huge(floats: Array, dtype: str = "float64") -> bool:
+    """Whether `dtype` might confuse one of these with the next integer."""
+    return bool((np.abs(floats) >= 2.0 ** _PRECISION_BITS.get(dtype, 53)).any())
 
 
 def _range_of(dtype: np.dtype[Any]) -> tuple[int, int]:

@@ -276,9 +276,13 @@ class Table(Finder, MutableMapping[Any, Any]):
 
     def _is_key(self, key: Any) -> bool:
         try:
-            return self._keys.batch(key)[1] == ()
+            elements, batch = self._keys.batch(key)
         except (TypeError, ValueError):
             return False
+        return batch == () and (
+            self.key_dtype != "string"
+            or all(isinstance(element, str | bytes) for element in elements)
+        )
 
     def __contains__(self, key: object) -> bool:
         return self._is_key(key) and bool(self.contains(key))

@@ -92,7 +92,8 @@ def open_snapshot(path: Path) -> View:
     """Opens a snapshot, a delta, a folder of them, or a store, to read.
 
     Snapshots are mapped rather than loaded, take no lock, and survive fork().
-    A store must not be open in another process.
+    A store must not be open in another process. If this one has it open, the
+    view lasts only as long as it stays open.
     """
     return View(_core.open_view(path_bytes(path)))
 
