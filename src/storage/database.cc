@@ -62,8 +62,7 @@ absl::Status Database::OpenRocks() {
     // RocksDB would make it, but not sync its parent.
     RETURN_IF_ERROR(MakeDirectory(options_.path));
   } else {
-    RETURN_IF_ERROR(FromRocks(rocksdb::DB::ListColumnFamilies(
-        settings_->database(), options_.path, &names)));
+    RETURN_IF_ERROR(FromRocks(settings_->ListFamilies(options_, names)));
   }
   std::vector<rocksdb::ColumnFamilyHandle*> handles;
   const rocksdb::Status status = settings_->Open(options_, names, handles, db_);

@@ -1,4 +1,4 @@
-// Three ways in which RocksDB loses data when the disk or the power fails,
+// Four ways in which RocksDB loses data when the disk or the power fails,
 // closed from beneath it. Thread-safe.
 
 #ifndef STOWTABLE_STORAGE_GUARDED_ENV_H_
@@ -6,7 +6,9 @@
 
 #include <rocksdb/env.h>
 
+#include <algorithm>
 #include <atomic>
+#include <cstdint>
 #include <filesystem>
 #include <memory>
 #include <string>
@@ -49,7 +51,40 @@ class GuardedEnv : public rocksdb::EnvWrapper {
     return status;
   }
 
+  // A MANIFEST that is cut short opens, but not one with garbage at its end, as
+  // a power cut can leave. So salvage hides all but the first `bytes`.
+  void LimitManifest(uint64_t bytes) { manifest_limit_ = bytes; }
+  rocksdb::Status NewSequentialFile(
+      const std::string& path, std::unique_ptr<rocksdb::SequentialFile>* file,
+      const rocksdb::EnvOptions& options) override {
+    rocksdb::Status status = EnvWrapper::NewSequentialFile(path, file, options);
+    if (status.ok() &&
+        path.substr(path.rfind('/') + 1).starts_with("MANIFEST-")) {
+      *file = std::make_unique<LimitedFile>(std::move(*file), manifest_limit_);
+    }
+    return status;
+  }
+
  private:
+  class LimitedFile final : public rocksdb::SequentialFileWrapper {
+   public:
+    LimitedFile(std::unique_ptr<rocksdb::SequentialFile> file, uint64_t limit)
+        : SequentialFileWrapper(file.get()),
+          file_(std::move(file)),
+          left_(limit) {}
+
+    rocksdb::Status Read(size_t size, rocksdb::Slice* bytes,
+                         char* buffer) override {
+      size = std::min<uint64_t>(size, left_);
+      left_ -= size;
+      return file_->Read(size, bytes, buffer);
+    }
+
+   private:
+    const std::unique_ptr<rocksdb::SequentialFile> file_;
+    uint64_t left_;
+  };
+
   // RocksDB 7 ignores a failure to read a file's first or last key, and goes on
   // to ingest it with the wrong range. So such a read gets a second try, and
   // then the file is removed, which fails the ingestion.
@@ -76,6 +111,7 @@ class GuardedEnv : public rocksdb::EnvWrapper {
   };
 
   std::atomic<bool> keeps_files_ = false;
+  std::atomic<uint64_t> manifest_limit_ = UINT64_MAX;
 };
 
 }  // namespace stowtable

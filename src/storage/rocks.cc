@@ -211,6 +211,27 @@ size_t RocksSettings::BlockCacheBytes() const {
   return block_cache_->GetUsage();
 }
 
+rocksdb::Status RocksSettings::ListFamilies(
+    const DatabaseOptions& options, std::vector<std::string>& names) const {
+  const auto list = [&] {
+    return rocksdb::DB::ListColumnFamilies(database_, options.path, &names);
+  };
+  rocksdb::Status status = list();
+  if (!status.IsCorruption() || options.mode < Mode::kReadUpToDamage)
+    return status;
+  // Bisects for the longest start of the MANIFEST that is sound.
+  auto& env = static_cast<GuardedEnv&>(*env_);
+  uint64_t sound = 0;
+  for (uint64_t step = uint64_t{1} << 40; step > 0; step /= 2) {
+    env.LimitManifest(sound + step);
+    status = list();
+    if (status.IsIOError()) return status;
+    if (status.ok()) sound += step;
+  }
+  env.LimitManifest(sound);
+  return list();
+}
+
 rocksdb::Status RocksSettings::Open(
     const DatabaseOptions& options, const std::vector<std::string>& families,
     std::vector<rocksdb::ColumnFamilyHandle*>& handles,

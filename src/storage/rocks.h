@@ -34,6 +34,9 @@ class RocksSettings {
   const rocksdb::ColumnFamilyOptions& family() const { return family_; }
   size_t BlockCacheBytes() const;
 
+  // For salvage, this and then Open stop at the first damage in the MANIFEST.
+  rocksdb::Status ListFamilies(const DatabaseOptions& options,
+                               std::vector<std::string>& names) const;
   // Opens with the families named, giving their handles in the same order.
   rocksdb::Status Open(const DatabaseOptions& options,
                        const std::vector<std::string>& families,

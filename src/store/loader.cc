@@ -135,10 +135,15 @@ class LoadState {
 
   absl::StatusOr<int64_t> Finish() {
     RETURN_IF_ERROR(failure_);
-    failure_ = CatchBadAlloc([this] { return Publish(); });
+    absl::Status finished;
+    failure_ = CatchBadAlloc([&] {
+      // First, since nothing may fail once the rows are published.
+      finished = absl::FailedPreconditionError("the load has finished");
+      return Publish();
+    });
     sorter_.reset();
     RETURN_IF_ERROR(failure_);
-    failure_ = absl::FailedPreconditionError("the load has finished");
+    failure_ = std::move(finished);
     return totals_.distinct;
   }
 

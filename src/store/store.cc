@@ -70,12 +70,19 @@ absl::StatusOr<AnyTable> Store::OpenTable(const TableOptions& options) const {
       if (table == nullptr && options.mode == OpenMode::kMustExist) {
         return internal::NoSuchTable(wanted.name());
       }
-      if (table == nullptr) {
+      const bool creates = table == nullptr;
+      if (creates) {
         ASSIGN_OR_RETURN(table, CreateEmptyTable(*engine_, wanted));
         if (table == nullptr) continue;
       }
-      auto handle = internal::LiveHandle::Make(engine_, std::move(table));
+      auto handle = CatchBadAlloc([&] {
+        return internal::LiveHandle::Make(engine_, std::move(table));
+      });
       if (absl::IsNotFound(handle.status())) continue;
+      // That code would say that nothing has changed.
+      if (creates && absl::IsResourceExhausted(handle.status())) {
+        return absl::UnknownError("out of memory after creating the table");
+      }
       if (handle.ok()) {
         RETURN_IF_ERROR(internal::CheckSameTable(handle->options(), wanted));
       }

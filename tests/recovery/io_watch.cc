@@ -248,6 +248,11 @@ int remove(const char* path) noexcept {
   return Watched(Kind::kRemove, {.name = path}, Forward(NEXT(remove), path));
 }
 
+// RocksDB rests for a second after each flush or compaction that fails.
+int usleep(useconds_t micros) {
+  return NEXT(usleep)(micros == 1'000'000 ? 1000 : micros);
+}
+
 // Other builds of RocksDB use these names.
 [[gnu::alias("fsync")]] int fdatasync(int);
 [[gnu::alias("open")]] int open64(const char*, int, ...);

@@ -74,6 +74,12 @@ TEST_F(Recover, SalvagesWritesNewerThanTheSnapshot) {
       CheckAmong(Must(Inspect(root_.path())), {&specimen_.past.end()[-2], 1}));
 }
 
+TEST_F(Recover, GarbageAfterTheManifestCostsNoWrite) {
+  *image_.at(PathsWith(image_, "MANIFEST").back()) += kGarbageRecord;
+  EXPECT_TRUE(Recovered().needed);
+  EXPECT_OK(CheckAmong(Must(Inspect(root_.path())), {&specimen_.model(), 1}));
+}
+
 // Each flush closes a log, and the MANIFEST then lists it.
 TEST_F(Recover, SalvagesADatabaseWithSeveralLogs) {
   WriteImage(image_, root_.path());
