@@ -358,7 +358,7 @@ stowtable_error* stowtable_restore_new(
 stowtable_error* stowtable_store_view(const stowtable_store* store,
                                       stowtable_view** view);
 /* A snapshot, a delta, a folder of them, or a store that no other process is
- * writing. */
+ * writing. A view of a store that is open here fails once that closes. */
 stowtable_error* stowtable_view_open(const char* path, stowtable_view** view);
 /* `moved`, unless NULL, receives 1 if a folder had a newer chain, else 0. */
 stowtable_error* stowtable_view_refresh(const stowtable_view* view, int* moved);

@@ -29,6 +29,7 @@ struct Registry {
   std::map<std::string, Entry> stores;
   // An ancestor had a store open when it forked.
   bool lost_threads = false;
+  std::atomic<int> callbacks = 0;
 };
 
 namespace {
@@ -49,12 +50,18 @@ Registry*& CurrentRegistry() {
 
 void CloseEveryStore(int exit_status, void* /*unused*/) {
   Registry& registry = *CurrentRegistry();
-  const std::lock_guard lock(registry.mutex);
-  for (const auto& [path, entry] : registry.stores) {
-    entry.store.Close().IgnoreError();
+  const bool stuck = registry.callbacks > 0;
+  std::unique_lock lock(registry.mutex, std::defer_lock);
+  if (!stuck) lock.lock();
+  // A thread that is closing a store may be waiting for the callback too.
+  if (!stuck || lock.try_lock()) {
+    for (const auto& [path, entry] : registry.stores) {
+      (stuck ? entry.store.Sync() : entry.store.Close()).IgnoreError();
+    }
   }
-  // RocksDB's static timer would next wait for ever for its parent's thread.
-  if (registry.lost_threads) {
+  // RocksDB's statics must not go while a database is open, and in a child its
+  // timer would wait for ever for the parent's thread.
+  if (stuck || registry.lost_threads) {
     std::fflush(nullptr);
     std::_Exit(exit_status);
   }
@@ -159,6 +166,8 @@ absl::Status Lease::Release() {
   registry->stores.erase(entry);
   return store_.Close();
 }
+
+std::atomic<int>& CallbacksRunning() { return CurrentRegistry()->callbacks; }
 
 absl::StatusOr<View> OpenView(const std::string& path) {
   ASSIGN_OR_RETURN(const std::string canonical, CanonicalPath(path));

@@ -47,7 +47,12 @@ class Lease {
   std::atomic<Registry*> registry_ = nullptr;
 };
 
-// View::Open, which also takes the path of a leased store.
+// How many threads are in their user's code with a store's lock held. They may
+// never return, so while there is one, exit syncs stores and leaves them open.
+std::atomic<int>& CallbacksRunning();
+
+// View::Open, which also takes the path of a leased store. That view holds no
+// lease, and fails once the store closes.
 absl::StatusOr<View> OpenView(const std::string& path);
 
 }  // namespace stowtable::bindings

@@ -5,6 +5,7 @@
 
 #include <chrono>
 #include <exception>
+#include <vector>
 
 #include "python/convert.h"
 #include "stowtable/c.h"
@@ -16,6 +17,7 @@ namespace {
 constexpr std::chrono::milliseconds kSignalCheckInterval(100);
 
 thread_local bool in_callback = false;
+thread_local std::vector<std::shared_ptr<void>> disposed;
 
 }  // namespace
 
@@ -30,6 +32,7 @@ void WithoutGil(absl::FunctionRef<void()> body) {
     } catch (const std::exception&) {
       thrown = std::current_exception();
     }
+    disposed.clear();
     PyEval_RestoreThread(thread);
   } catch (const abi::__forced_unwind&) {
     // Python ends a daemon thread that wants the GIL during shutdown. The
@@ -37,6 +40,11 @@ void WithoutGil(absl::FunctionRef<void()> body) {
     while (true) pause();
   }
   if (thrown) std::rethrow_exception(thrown);
+}
+
+void Dispose(std::shared_ptr<void> object) {
+  disposed.push_back(std::move(object));
+  WithoutGil([] {});
 }
 
 void Check(const absl::Status& status) {
@@ -56,6 +64,8 @@ void RefuseInCallback() {
 }
 
 bool Callback(absl::FunctionRef<bool()> body) {
+  std::atomic<int>& running = bindings::CallbacksRunning();
+  ++running;
   // Not a scoped guard: a thread that Python is ending has no GIL to release.
   const PyGILState_STATE state = PyGILState_Ensure();
   const bool was_in_callback = std::exchange(in_callback, true);
@@ -69,6 +79,7 @@ bool Callback(absl::FunctionRef<bool()> body) {
   }
   in_callback = was_in_callback;
   PyGILState_Release(state);
+  --running;
   return go_on;
 }
 

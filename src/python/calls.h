@@ -25,6 +25,10 @@ namespace nb = nanobind;
 // lock while it waits for the GIL.
 void WithoutGil(absl::FunctionRef<void()> body);
 
+// Destroys `object` without the GIL: now, or within a Callback, once the call
+// that runs it has let go of the library's locks.
+void Dispose(std::shared_ptr<void> object);
+
 // Throws the package's exception for this status, or the one that a Callback
 // has left pending.
 void Check(const absl::Status& status);
@@ -70,10 +74,9 @@ class Held {
   Held(const Held&) = delete;
   Held& operator=(const Held&) = delete;
   ~Held() {
-    WithoutGil([&] {
-      value_.reset();
-      lease_.reset();
-    });
+    // The second goes first.
+    Dispose(std::make_shared<std::pair<SharedLease, std::optional<T>>>(
+        std::move(lease_), std::move(value_)));
   }
 
   const SharedLease& lease() const { return lease_; }

@@ -112,6 +112,39 @@ def test_exit_while_daemon_threads_work(python):
     assert (result.returncode, result.stderr) == (0, "")
 
 
+def test_exit_while_a_transaction_is_blocked(python):
+    result = python("""
+        import sys, threading
+        table = stowtable.open("store").table("t", value_dtype="int64")
+        inside = threading.Event()
+        def edit(_):
+            inside.set()
+            threading.Event().wait()
+        threading.Thread(target=table.transact, args=[edit], daemon=True).start()
+        inside.wait()
+        sys.exit(3)
+    """)
+    assert (result.returncode, result.stderr) == (3, "")
+
+
+def test_a_transaction_drops_a_store_while_its_own_is_closing(python):
+    result = python("""
+        import threading, time
+        store, others = stowtable.open("store"), [stowtable.open("other")]
+        closer = threading.Thread(target=store.close)
+        def edit(_):
+            closer.start()
+            time.sleep(0.1)
+            others.clear()
+        try:
+            store.table("t", value_dtype="int64").transact(edit)
+        except stowtable.FailedPreconditionError:
+            pass
+        closer.join()
+    """)
+    assert (result.returncode, result.stderr) == (0, "")
+
+
 def test_a_forked_child_reads_snapshots_and_leaves_the_store_alone(python):
     result = python("""
         import os, sys
