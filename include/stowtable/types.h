@@ -15,8 +15,8 @@
 //   CANCELLED            a Progress callback said stop; nothing changed
 //   DATA_LOSS            stored bytes are damaged or missing
 //   UNIMPLEMENTED        the file comes from a newer release
-//   UNKNOWN              the disk failed during a write, which may or may not
-//                        be there after reopening, whole in either case
+//   UNKNOWN              the disk failed, or memory ran out, during a change,
+//                        which may or may not be there, whole in either case
 
 #ifndef STOWTABLE_TYPES_H_
 #define STOWTABLE_TYPES_H_

@@ -121,12 +121,7 @@ Cache::Filled Cache::Fill(FillKind kind, const Layout& layout,
                           const Batch& rows,
                           absl::FunctionRef<bool()> is_current) {
   StagedBatch staged(layout, rows);
-  std::unique_lock lock(change_, std::defer_lock);
-  if (kind == FillKind::kWarming) {
-    lock.lock();
-  } else if (!lock.try_lock()) {
-    return Filled::kNoRoom;
-  }
+  const std::lock_guard lock(change_);
   if (!is_current()) return Filled::kStale;
   if (kind == FillKind::kWarming ||
       Fits(rows.size(), staged.heap_bytes(), Claim::kSpare)) {

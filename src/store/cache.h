@@ -81,8 +81,8 @@ class Cache {
   Reservation Reserve(size_t count, size_t heap_bytes);
 
   enum class FillKind {
-    kWarming,  // waits for its turn, and evicts nothing
-    kMisses,   // never waits, and evicts for keys that have missed before
+    kWarming,  // evicts nothing
+    kMisses,   // evicts for keys that have missed before
   };
   enum class Filled { kDone, kStale, kNoRoom };
   // Caches rows read from RocksDB if `is_current`, which is called under a

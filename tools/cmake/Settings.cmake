@@ -17,8 +17,9 @@ add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-restrict>)
 
 set(STOWTABLE_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize=")
 if(STOWTABLE_SANITIZE)
+  # Optimizing instrumented code takes longer than the tests would save.
   add_compile_options(-fsanitize=${STOWTABLE_SANITIZE} -fno-sanitize-recover=all
-                      -O1 -g1 -fno-omit-frame-pointer)
+                      -O0 -g1 -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${STOWTABLE_SANITIZE})
 endif()
 
