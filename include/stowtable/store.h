@@ -129,6 +129,7 @@ class Store {
   // NOT_FOUND if there is no such table.
   absl::Status DropTable(const TableName& name) const;
   // Drops every table and sparse map in exactly this container, if any.
+  // Private tables stay.
   absl::Status ResetContainer(const std::string& container) const;
 
   // All or nothing: to readers, across crashes and in snapshots.

@@ -83,14 +83,17 @@ absl::StatusOr<PendingFile> PendingFile::Create(const std::string& path) {
   if (path.empty() || path.find('\0') != std::string::npos) {
     return Invalid("{} is not a file name", Quoted(path));
   }
+  struct stat old {};
+  const bool replaces = ::stat(path.c_str(), &old) == 0;
   // Renaming over a device or a pipe would destroy it.
-  if (struct stat info{};
-      ::stat(path.c_str(), &info) == 0 && !S_ISREG(info.st_mode)) {
+  if (replaces && !S_ISREG(old.st_mode)) {
     return Error(Code::kFailedPrecondition, "{} is not a regular file", path);
   }
   const std::string pending = PendingPathIn(ParentOf(path));
   absl::StatusOr<File> file = File::Open(pending, O_RDWR | O_CREAT | O_EXCL);
   if (!file.ok()) return At(path, file.status());
+  // A private file stays private. Some file systems have no modes, and refuse.
+  if (replaces) ::fchmod(file->fd(), old.st_mode & ACCESSPERMS);
   // Tells RemoveAbandonedFiles that the writer is alive.
   ::flock(file->fd(), LOCK_EX | LOCK_NB);
   file->path_ = path;

@@ -77,13 +77,13 @@ class ColumnIndex {
 };
 
 // Whether the supposed header is a row of data, which would be lost. pandas
-// numbers unnamed columns from 0, and that is a header.
+// numbers unnamed columns from 0, after an unnamed index, and that is a header.
 bool LooksLikeData(const Columns& columns) {
-  bool counts = columns.values.size() > 1 || columns.names[0].empty();
+  bool counts = columns.names[0].empty();
   for (size_t i = 0; i < columns.values.size(); ++i) {
-    std::string name = columns.names[columns.values[i]];
+    std::string name = absl::AsciiStrToLower(columns.names[columns.values[i]]);
     std::replace(name.begin(), name.end(), ',', '.');
-    if (!IsNumber(name)) return false;
+    if (!IsNumber(name) && name != "true" && name != "false") return false;
     counts = counts && name == std::to_string(i);
   }
   return !counts;
@@ -124,7 +124,7 @@ absl::StatusOr<Columns> ColumnsOfHeader(const std::vector<Cell>& cells,
   }
   if (options.key_column.empty() && LooksLikeData(columns)) {
     return Invalid(
-        "expected a header, but found numbers; add one, or pass --key-column "
+        "expected a header, but found values; add one, or pass --key-column "
         "if this is it, or --keys if the file has only values");
   }
   return columns;
@@ -151,13 +151,18 @@ absl::Status MatchShards(const Columns& columns,
       "--value-columns");
 }
 
+bool WantsIntegers(const RowSink& sink) {
+  return IsInteger(sink.given_value_dtype().value_or(DType::kFloat32));
+}
+
 class SheetReader {
  public:
   SheetReader(Reading& job, const CsvRows& rows, Columns columns)
       : job_(job),
         rows_(rows),
         columns_(std::move(columns)),
-        marks_(job.options.decimal_mark, rows.separator()) {}
+        marks_(job.options.decimal_mark, rows.separator(),
+               WantsIntegers(job.sink)) {}
 
   absl::Status Declare() {
     const size_t width = columns_.values.size();
@@ -261,8 +266,11 @@ absl::Status ReadSheet(Reading& job, Dialect dialect) {
   CsvRows rows(job.input, dialect,
                job.sink.given_value_dtype() == DType::kString);
   ASSIGN_OR_RETURN(bool more, rows.Next());
-  if (!more) return absl::OkStatus();
   const bool header = job.options.keys_file.empty();
+  if (!more && header && job.one_of_several) {
+    return Invalid("the file is empty, without even a header");
+  }
+  if (!more) return absl::OkStatus();
   absl::StatusOr<Columns> columns =
       header ? ColumnsOfHeader(rows.cells(), job.options)
              : ColumnsOfBareRow(rows.cells());

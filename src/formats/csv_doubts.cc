@@ -19,7 +19,9 @@ bool MayBeGrouped(std::string_view cell, size_t mark_at) {
 }
 
 bool IsTotalsLabel(std::string_view key) {
-  constexpr std::array kLabels = {"total", "totals", "grand total", "sum"};
+  key = TrimSpaces(key);
+  if (key.ends_with(':')) key = TrimSpaces(key.substr(0, key.size() - 1));
+  constexpr std::array kLabels = {"", "total", "totals", "grand total", "sum"};
   return std::any_of(kLabels.begin(), kLabels.end(), [key](const char* label) {
     return absl::EqualsIgnoreCase({key.data(), key.size()}, label);
   });
@@ -30,7 +32,12 @@ bool IsTotalsLabel(std::string_view key) {
 absl::StatusOr<std::string_view> DecimalMarks::Respell(std::string_view cell,
                                                        int64_t line) {
   const size_t at = cell.find_first_of(".,");
-  if (at == std::string_view::npos) return cell;
+  if (at == std::string_view::npos) {
+    if (trusts_usual_ && !shows_locale_ && IsIntegerText(cell)) {
+      trusts_usual_ = false;
+    }
+    return cell;
+  }
   const char mark = cell[at];
   if (mark == '.' && mark_ == '.' && sure_) return cell;
   respelled_ = cell;
@@ -44,12 +51,14 @@ absl::StatusOr<std::string_view> DecimalMarks::Respell(std::string_view cell,
   }
   if (!mark_) doubt_ = fmt::format("line {}: {}", line, Quoted(cell));
   mark_ = mark;
-  sure_ = sure_ || mark == usual_ || !MayBeGrouped(cell, at);
+  sure_ = sure_ || given_ || !MayBeGrouped(cell, at);
   return respelled_;
 }
 
 absl::Status DecimalMarks::Finish() const {
-  if (sure_ || !mark_ || given_) return absl::OkStatus();
+  if (sure_ || !mark_ || given_ || (mark_ == usual_ && trusts_usual_)) {
+    return absl::OkStatus();
+  }
   return Invalid(
       "{} may have a decimal mark or a thousands separator; pass "
       "--decimal-mark '{}' for the first, or save the file without the second",

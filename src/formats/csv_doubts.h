@@ -14,15 +14,18 @@
 
 namespace stowtable::formats {
 
-// 1,234 and 1.234 each mean two numbers. The mark that goes with the separator
-// (a comma with semicolons, otherwise a point) is believed at once. The other
-// is believed if some number, such as 0.5, cannot be a grouped integer.
+// 1,234 and 1.234 each mean two numbers. A mark is believed if some number,
+// such as 0.5, cannot be a grouped integer. Failing that, the usual one (a
+// comma with semicolons, otherwise a point) is believed, unless integers were
+// asked for, or are present and the separator says nothing of the locale.
 class DecimalMarks {
  public:
-  DecimalMarks(std::optional<char> given, char separator)
+  DecimalMarks(std::optional<char> given, char separator, bool wants_integers)
       : mark_(given),
-        usual_(given.value_or(separator == ';' ? ',' : '.')),
-        given_(given.has_value()) {}
+        usual_(separator == ';' ? ',' : '.'),
+        given_(given.has_value()),
+        shows_locale_(separator == ';' || separator == ','),
+        trusts_usual_(!wants_integers) {}
 
   // The cell as ParseElement reads it. Lasts until the next call.
   absl::StatusOr<std::string_view> Respell(std::string_view cell, int64_t line);
@@ -32,6 +35,8 @@ class DecimalMarks {
   std::optional<char> mark_;
   const char usual_;
   const bool given_;
+  const bool shows_locale_;
+  bool trusts_usual_;
   bool sure_ = false;
   std::string doubt_;
   std::string respelled_;

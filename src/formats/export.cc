@@ -36,12 +36,20 @@ bool SameFile(const std::string& a, const std::string& b) {
 
 absl::StatusOr<int64_t> WriteFiles(const FormatFacts& facts,
                                    const AnyTable& table, const FilePair& paths,
-                                   const ExportOptions& options) {
+                                   ExportOptions options) {
   ASSIGN_OR_RETURN(Cursor cursor, table.Export());
-  ASSIGN_OR_RETURN(Output output, Output::Create(paths.values));
+  // An output that waits asks the callback again, with the latest count.
+  int64_t latest = 0;
+  options.progress = [&latest, progress = std::move(options.progress)](
+                         int64_t done, int64_t total) {
+    latest = done;
+    return !progress || progress(done, total);
+  };
+  const auto go_on = [&] { return options.progress(latest, cursor.rows()); };
+  ASSIGN_OR_RETURN(Output output, Output::Create(paths.values, go_on));
   std::optional<Output> keys;
   if (!paths.keys.empty()) {
-    ASSIGN_OR_RETURN(Output created, Output::Create(paths.keys));
+    ASSIGN_OR_RETURN(Output created, Output::Create(paths.keys, go_on));
     keys.emplace(std::move(created));
   }
   Writing job{options, table.options(), cursor, output,

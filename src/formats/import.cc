@@ -68,7 +68,8 @@ absl::Status ReadOnce(const FormatFacts& facts,
   for (size_t i = 0; i < paths.size(); ++i) {
     ASSIGN_OR_RETURN(Input input, Input::Open(sources, paths[i], gzip));
     sink.StartFile(i);
-    Reading job{options, sources, paths[i], input, keys, sink, column_names};
+    Reading job{options, sources, paths[i],     input,
+                keys,    sink,    column_names, paths.size() > 1};
     RETURN_IF_ERROR(Blame(InputName(paths[i]), facts.read(job)));
   }
   RETURN_IF_ERROR(keys.Finish());

@@ -231,14 +231,19 @@ absl::StatusOr<std::optional<std::string_view>> Input::NextLine() {
     return Invalid("line {}: longer than the limit of {} bytes", line_,
                    kMaxLineBytes);
   }
-  Consume(text.size());
+  const size_t size = text.size();
   crlf_ = text.ends_with("\r\n");
-  if (text.ends_with('\n')) {
-    text.remove_suffix(line_ending().size());
-  } else if (line_ == 1 && text.find('\r') != std::string_view::npos) {
-    return Invalid(
-        "line 1: lines end with CR alone; save the file with LF or CRLF");
+  if (text.ends_with('\n')) text.remove_suffix(line_ending().size());
+  // A key may hold a CR, but a file that is one such line is really many.
+  if (line_ == 1 && text.find('\r') != std::string_view::npos) {
+    ASSIGN_OR_RETURN(const std::string_view ahead, Peek(size + 1));
+    if (ahead.size() == size) {
+      return Invalid(
+          "line 1: lines end with CR alone; save the file with LF or CRLF");
+    }
+    text = ahead.substr(0, text.size());  // the buffer may have moved
   }
+  Consume(size);
   return text;
 }
 

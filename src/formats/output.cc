@@ -4,6 +4,7 @@
 #include <zlib.h>
 
 #include <cerrno>
+#include <filesystem>
 
 #include "absl/strings/match.h"
 #include "base/status.h"
@@ -14,14 +15,24 @@ namespace {
 
 constexpr size_t kWriteBytes = size_t{256} << 10;
 
-absl::Status WriteStandardOutput(std::string_view bytes) {
+absl::Status WriteStandardOutput(std::string_view bytes,
+                                 const std::function<bool()>& go_on) {
   while (!bytes.empty()) {
-    const ssize_t count =
-        TEMP_FAILURE_RETRY(::write(STDOUT_FILENO, bytes.data(), bytes.size()));
+    if (!go_on()) return absl::CancelledError("cancelled");
+    const ssize_t count = ::write(STDOUT_FILENO, bytes.data(), bytes.size());
+    if (count < 0 && errno == EINTR) continue;
     if (count < 0) return ErrnoError(errno, "write", "standard output");
     bytes.remove_prefix(count);
   }
   return absl::OkStatus();
+}
+
+// Renaming over a link would leave the file that it names stale.
+std::string BehindLink(const std::string& path) {
+  std::error_code error;
+  if (!std::filesystem::is_symlink(path, error)) return path;
+  const std::filesystem::path target = std::filesystem::canonical(path, error);
+  return error ? path : target.string();
 }
 
 }  // namespace
@@ -64,11 +75,13 @@ Output::Output() = default;
 Output::Output(Output&&) noexcept = default;
 Output::~Output() = default;
 
-absl::StatusOr<Output> Output::Create(const std::string& path) {
+absl::StatusOr<Output> Output::Create(const std::string& path,
+                                      std::function<bool()> go_on) {
   Output output;
+  output.go_on_ = std::move(go_on);
   // Publishing at /dev/stdout would replace the system's link.
   if (path == "-" || path == "/dev/stdout") return output;
-  ASSIGN_OR_RETURN(PendingFile file, PendingFile::Create(path));
+  ASSIGN_OR_RETURN(PendingFile file, PendingFile::Create(BehindLink(path)));
   output.file_.emplace(std::move(file));
   if (absl::EndsWithIgnoreCase(path, ".gz")) {
     output.deflater_ = std::make_unique<Deflater>();
@@ -87,19 +100,25 @@ absl::Status Output::WriteLine(std::string_view line) {
     return Invalid("its line would be longer than the limit of {} bytes",
                    kMaxLineBytes);
   }
+  is_one_line_with_cr_ = empty_ && line.find('\r') != std::string_view::npos;
   buffer_ += line;
   return Write("\n");
 }
 
 absl::Status Output::Flush(bool last) {
   if (deflater_) buffer_ = deflater_->Pack(buffer_, last);
-  absl::Status status =
-      file_ ? file_->file().Write(buffer_) : WriteStandardOutput(buffer_);
+  absl::Status status = file_ ? file_->file().Write(buffer_)
+                              : WriteStandardOutput(buffer_, go_on_);
   buffer_.clear();
   return status;
 }
 
 absl::Status Output::Finish() {
+  if (is_one_line_with_cr_) {
+    return Invalid(
+        "the only key holds a CR, so the file would seem to have lines that "
+        "end with CR alone; export as jsonl");
+  }
   RETURN_IF_ERROR(Flush(true));
   return file_ ? file_->file().Sync() : absl::OkStatus();
 }

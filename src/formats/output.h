@@ -1,6 +1,7 @@
 #ifndef STOWTABLE_FORMATS_OUTPUT_H_
 #define STOWTABLE_FORMATS_OUTPUT_H_
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -14,7 +15,10 @@ namespace stowtable::formats {
 // in ".gz"; or standard output, for "-".
 class Output {
  public:
-  static absl::StatusOr<Output> Create(const std::string& path);
+  // `go_on` is asked before each write to standard output, whose reader may
+  // stall; false cancels.
+  static absl::StatusOr<Output> Create(const std::string& path,
+                                       std::function<bool()> go_on);
   Output(Output&&) noexcept;
   ~Output();
 
@@ -37,7 +41,9 @@ class Output {
   std::optional<PendingFile> file_;  // unset for standard output
   std::unique_ptr<Deflater> deflater_;
   std::string buffer_;
+  std::function<bool()> go_on_;
   bool empty_ = true;
+  bool is_one_line_with_cr_ = false;
 };
 
 }  // namespace stowtable::formats

@@ -15,10 +15,29 @@ namespace {
 
 constexpr std::string_view kKeysEnding = "-keys";
 constexpr std::string_view kValuesEnding = "-values";
+constexpr std::string_view kShardMark = "_mht_";
 
 bool IsFolder(const std::string& path) {
   std::error_code ignored;
   return std::filesystem::is_directory(path, ignored);
+}
+
+// For NAME_mht_2of3-keys, NAME_mht_3of3-keys; and for that, the first. If every
+// file has its next, none is missing. Nothing for a name of another form.
+std::optional<std::string> NextShardName(std::string_view name) {
+  const size_t mark = name.rfind(kShardMark);
+  if (mark == std::string_view::npos) return std::nullopt;
+  const size_t start = mark + kShardMark.size();
+  const size_t of = name.find("of", start);
+  if (of == std::string_view::npos) return std::nullopt;
+  const std::string_view rest = name.substr(of + 2);
+  const int64_t index =
+      PlainInteger(name.substr(start, of - start)).value_or(0);
+  const int64_t count =
+      PlainInteger(rest.substr(0, rest.find_first_of("_-"))).value_or(0);
+  if (index < 1 || index > count) return std::nullopt;
+  return fmt::format("{}{}of{}", name.substr(0, start), index % count + 1,
+                     rest);
 }
 
 // TensorFlow Recommenders-Addons calls a shard VARIABLE_mht_1of2_rank0_size1,
@@ -31,13 +50,22 @@ absl::StatusOr<std::vector<std::string>> ShardsIn(const std::string& folder) {
     const bool keys = name.ends_with(kKeysEnding);
     if (!keys && !name.ends_with(kValuesEnding)) continue;
     const std::string stem =
-        name.substr(0, std::min(name.rfind("_mht_"), name.rfind('-')));
+        name.substr(0, std::min(name.rfind(kShardMark), name.rfind('-')));
     if (!shards.empty() && stem != variable) {
       return Invalid("{} holds both {} and {}; name the files of one of them",
                      InputName(folder), Quoted(variable), Quoted(stem));
     }
     variable = stem;
     shards.push_back(std::filesystem::path(folder) / name);
+  }
+  for (const std::string& shard : shards) {
+    const auto next =
+        NextShardName(std::filesystem::path(shard).filename().string());
+    if (next && !std::binary_search(names.begin(), names.end(), *next)) {
+      return Invalid(
+          "{} lacks the shard {}; to import only some, name their files",
+          InputName(folder), Quoted(*next));
+    }
   }
   if (shards.empty()) shards.push_back(folder);
   return shards;
@@ -100,6 +128,13 @@ absl::Status ReadRaw(Reading& job) {
   ASSIGN_OR_RETURN(const uint64_t value_bytes, RawFileBytes(job.input));
   if (key_bytes == 0 && value_bytes == 0) return absl::OkStatus();
 
+  // Someone who hopes for a conversion would get other numbers, in wider rows.
+  if (job.options.value_dtype && dtype != DType::kFloat32 &&
+      !job.options.value_shape) {
+    return Invalid(
+        "for raw arrays --value-dtype says what the file holds, and converts "
+        "nothing; pass --value-shape too, so that it can be checked");
+  }
   const size_t key_size = DTypeSize(key_dtype);
   if (key_bytes % key_size != 0) {
     return Invalid("the {} bytes of {} are not whole {} keys; see --key-dtype",

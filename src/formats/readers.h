@@ -42,6 +42,7 @@ struct Reading {
   RowSink& sink;
   // The value columns of the first csv or tsv file.
   std::vector<std::string>& column_names;
+  bool one_of_several;
 };
 
 // Each reads one file into the sink. The caller names the file in errors.

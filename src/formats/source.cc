@@ -76,7 +76,8 @@ absl::StatusOr<std::shared_ptr<Source>> Sources::Open(const std::string& path) {
   auto source = std::make_shared<Source>();
   source->owner_ = this;
   if (path != "-") {
-    ASSIGN_OR_RETURN(source->file_, File::Open(path, O_RDONLY));
+    // A blocking open of a named pipe could not be cancelled.
+    ASSIGN_OR_RETURN(source->file_, File::Open(path, O_RDONLY | O_NONBLOCK));
     if (struct stat info{};
         ::fstat(source->file_->fd(), &info) == 0 && S_ISREG(info.st_mode)) {
       source->size_ = info.st_size;

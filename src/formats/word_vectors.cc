@@ -38,6 +38,14 @@ size_t CountEndNumbers(std::string_view line) {
   return count;
 }
 
+// The number that ends a key, after a space or a tab; or else nothing.
+std::string_view NumberEnding(std::string_view key) {
+  const size_t gap = key.find_last_of(" \t");
+  if (gap == std::string_view::npos) return {};
+  const std::string_view tail = key.substr(gap + 1);
+  return IsNumber(tail) ? tail : std::string_view();
+}
+
 std::optional<VectorHeader> AsVectorHeader(std::string_view line) {
   line = WithoutEndSpaces(line);
   const int64_t width = PlainInteger(PopField(line).value_or("")).value_or(-1);
@@ -150,7 +158,15 @@ class VectorRows {
 
   // `exempt` rows set the width themselves.
   absl::Status CheckWidth(int64_t line, int64_t exempt) const {
-    if (spilled_ < 2 || spilled_ < count_ - exempt) return absl::OkStatus();
+    // One key such as "route 66" proves nothing.
+    const bool telling = spilled_ > 1 || spilled_fraction_;
+    if (!telling || spilled_ < count_ - exempt) return absl::OkStatus();
+    if (tab_line_ != 0) {
+      return Invalid(
+          "line {}: a tab stands before a number; only spaces separate fields "
+          "here",
+          tab_line_);
+    }
     return Invalid(
         "line {}: this line gives a width of {}, but all later rows have more "
         "numbers",
@@ -163,8 +179,12 @@ class VectorRows {
         std::string_view key,
         SplitVectorRow(line, job_.options.allow_nan, job_.sink.value()));
     RETURN_IF_ERROR(ParseKeyElement(key, job_.sink.key(), 0));
-    const std::string_view tail = PopField(key).value_or("");
-    if (IsNumber(tail) && !IsIntegerText(tail)) ++spilled_;
+    if (const std::string_view tail = NumberEnding(key); !tail.empty()) {
+      ++spilled_;
+      spilled_fraction_ = spilled_fraction_ || !IsIntegerText(tail);
+      key.remove_suffix(tail.size());
+      if (tab_line_ == 0 && key.ends_with('\t')) tab_line_ = job_.input.line();
+    }
     ++count_;
     return job_.sink.Add(job_.input.line());
   }
@@ -172,6 +192,8 @@ class VectorRows {
   Reading& job_;
   int64_t count_ = 0;
   int64_t spilled_ = 0;
+  bool spilled_fraction_ = false;
+  int64_t tab_line_ = 0;  // the first whose number spilled after a tab
 };
 
 // Text would often pass for binary: any four bytes are a float.
@@ -229,7 +251,7 @@ absl::Status CheckWord(std::string_view word, VectorStyle style,
   if (style != VectorStyle::kGlove && word.find(' ') != std::string::npos) {
     return Invalid("a key cannot hold a space");
   }
-  if (CountEndNumbers(word) > 0) {
+  if (style != VectorStyle::kBinary && !NumberEnding(word).empty()) {
     return Invalid("its last word would be read as part of the vector");
   }
   return CheckBareKey(word, output);
@@ -296,7 +318,7 @@ absl::Status ReadGlove(Reading& job) {
                    first_line);
   };
   ASSIGN_OR_RETURN(const auto second, rows.NextLine());
-  if (!second) return absl::OkStatus();
+  if (!second) return rows.CheckWidth(first_line, /*exempt=*/1);
   if (header && header->width > 1 &&
       std::cmp_greater_equal(CountEndNumbers(*second), header->width)) {
     return has_header();

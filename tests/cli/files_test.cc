@@ -104,7 +104,7 @@ TEST_F(CliFiles, ModesCreateMergeAndReplace) {
   MakeWords();
   Write("more.vec", "2 2\nferry 5 6\npier 7 8\n");
   const std::string import = "stowtable import data words more.vec";
-  EXPECT_TRUE(Fails(import, "--mode replace or --mode merge"));
+  EXPECT_TRUE(Fails(import, "already exists; pass --mode replace or merge\n"));
   Out(import + " --mode merge");
   EXPECT_EQ(Out("stowtable export data words - --format glove | cut -d' ' -f1"),
             "ferry\nharbour\npier\n");
@@ -170,6 +170,64 @@ TEST_F(CliFiles, AFailedExportKeepsWhatWasThere) {
                     "the snapshot being read"));
   EXPECT_EQ(Out("ls -A; cat t.csv"), "t.csv\nt.stow\nold\n");
   Out("stowtable verify t.stow");
+}
+
+TEST_F(CliFiles, AnExportSparesTheStoreThatItReads) {
+  MakeWords();
+  Out("ln -s data/db/CURRENT link");
+  for (const std::string file :
+       {"data/db/CURRENT", "data/db/new", "./data/STORE", "link",
+        "a --keys data/STORE"}) {
+    EXPECT_TRUE(Fails("stowtable export data words --format csv " + file,
+                      "the store being read"));
+  }
+  Out("stowtable export data words data/db.csv && stowtable verify data");
+}
+
+TEST_F(CliFiles, AnExportFollowsALinkAndKeepsTheMode) {
+  MakeWords();
+  Out("umask 022; touch a.csv; chmod 600 a.csv; ln -s a.csv b.csv;"
+      "stowtable export data words b.csv");
+  EXPECT_EQ(Out("stat -c %a a.csv; readlink b.csv; wc -l < a.csv"),
+            "600\na.csv\n3\n");
+}
+
+TEST_F(CliFiles, DevStdoutGetsOnlyTheData) {
+  MakeWords();
+  EXPECT_EQ(Out("stowtable export data words /dev/stdout --format csv"),
+            Out("stowtable export data words - --format csv"));
+}
+
+TEST_F(CliFiles, ANamedPipeIsAwaitedUntilASignal) {
+  // The store appears just before the pipe is opened.
+  const std::string start =
+      "stowtable import new t in.csv & "
+      "for _ in {1..2000}; do [ -e new/STORE ] && break; sleep 0.01; done; "
+      "sleep 0.3; ";
+  EXPECT_EQ(
+      Sh("mkfifo in.csv; " + start + "kill $!; wait $! || echo $?; ls").out,
+      "143\nin.csv\n");
+  Out(start + "printf 'k,v\\na,1\\n' > in.csv; wait $!");
+  EXPECT_EQ(Out("stowtable get new t a"), "a\t1\n");
+}
+
+TEST_F(CliFiles, AnExportEndsCleanlyIfItsReaderStallsOrLeaves) {
+  // More than a pipe holds, in too few rows for a second progress report.
+  Out("seq -f %0500g 1000 | stowtable import data t - --format vocab;"
+      "mkdir out; mkfifo pipe");
+  const std::string start =
+      "stowtable export data t out/x.npy --keys - > pipe & "
+      "exec 3< pipe; read -r -u 3; ";
+  const std::string end = "; wait $! || echo $?; ls -A out";
+  EXPECT_EQ(Sh(start + "sleep 0.1; kill $!" + end).out, "143\n");
+  // A parent that ignores SIGPIPE turns it into a plain failure.
+  const std::string left = Sh(start + "exec 3<&-" + end).out;
+  EXPECT_TRUE(left == "141\n" || left == "1\n") << left;
+}
+
+TEST_F(CliFiles, ANegativeBudgetIsWrongUsage) {
+  EXPECT_TRUE(Fails("stowtable import data t a.csv --memory-budget -1",
+                    "cannot be negative", 2));
 }
 
 }  // namespace

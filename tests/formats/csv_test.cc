@@ -158,5 +158,39 @@ TEST(Csv, AKeysFileMustMatchTheRows) {
   EXPECT_REFUSED(Read(kTsv, text, {}, "\xff\xfe"), "keys: the file is UTF-16");
 }
 
+TEST(Csv, TheUsualMarkIsDoubtedAmongIntegers) {
+  const std::string tabs = "k\tv\na\t1.234\nb\t987\n";
+  const std::string rows = "string -> float32: a=1.234 b=987.0";
+  EXPECT_REFUSED(Read(kTsv, tabs), "line 2: \"1.234\" may have a decimal mark");
+  EXPECT_REFUSED(
+      Read(kCsv, "k,v\na,1.000\nb,987\n", {.value_dtype = DType::kInt64}),
+      "--decimal-mark");
+  EXPECT_EQ(Read(kTsv, tabs, {.decimal_mark = '.'}), rows);
+  EXPECT_EQ(Read(kTsv, tabs + "c\t0.5\n"), rows + " c=0.5");
+  EXPECT_EQ(Read(kTsv, "k\tv\na\t1.234\nb\t987.0\n"), rows);
+  EXPECT_EQ(Read(kCsv, "k,v\na,1.234\nb,987\n"), rows);
+}
+
+TEST(Csv, BoolsAndCountingNumbersAreNoHeader) {
+  EXPECT_REFUSED(Read(kCsv, "a,TRUE\nb,false\n", {.value_dtype = DType::kBool}),
+                 "line 1: expected a header");
+  EXPECT_REFUSED(Read(kCsv, "a,0,1\nb,1,0\n"), "--key-column");
+}
+
+TEST(Csv, TotalsMayBeLabelledLooselyOrNotAtAll) {
+  for (const std::string label : {"", "Total:", "Total ", " SUM : "}) {
+    EXPECT_REFUSED(Read(kCsv, "k,v\n1,1\n2,2\n" + label + ",3\n"),
+                   "line 4: a row of totals");
+  }
+}
+
+using CsvShards = WithStore;
+
+TEST_F(CsvShards, EachNeedsItsHeader) {
+  const std::string good = File("a.csv", "k,v\na,1\n");
+  EXPECT_REFUSED(Import({good, File("b.csv", "")}), "b.csv: the file is empty");
+  EXPECT_EQ(Import({good, File("b.csv", "k,v\n")}), "string -> int64: a=1");
+}
+
 }  // namespace
 }  // namespace stowtable::test

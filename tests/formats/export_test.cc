@@ -254,5 +254,13 @@ TEST_F(Exporting, RawArraysInAFolderHaveHugeCtrsNames) {
   EXPECT_EQ(ReadFile(dir_ / "emb_vector"), Bytes({0.5F}));
 }
 
+TEST_F(Exporting, KeysThatAnImportWouldDoubtAreRefused) {
+  EXPECT_REFUSED(Text(Fill(Words{"a\rb"}, std::array{0}), kVocab), "CR alone");
+  ExpectRoundTrip(Fill(Words{"a\rb", "c"}, std::array{0, 1}), kVocab);
+  const AnyTable tabbed = Fill(Words{"a\t1.5"}, std::array{1.0F}, {1});
+  EXPECT_REFUSED(Text(tabbed, kWord2Vec), "part of the vector");
+  ExpectRoundTrip(tabbed, kWord2VecBinary);
+}
+
 }  // namespace
 }  // namespace stowtable::test

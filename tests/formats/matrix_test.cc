@@ -204,5 +204,22 @@ TEST_F(Matrices, RawSizesMustAgree) {
             "int32 -> float32[1]: 1=[1.0] 2=[2.0] 3=[3.0]");
 }
 
+TEST_F(Matrices, ARawFolderMustHaveEveryShard) {
+  const std::string keys =
+      File("v_mht_1of3_rank0_size1-keys", Bytes<int64_t>({1}));
+  File("v_mht_1of3_rank0_size1-values", Bytes<float>({2}));
+  EXPECT_REFUSED(Import({dir_.path()}), "lacks the shard \"v_mht_2of3_rank0");
+  EXPECT_EQ(Import({keys}), "int64 -> float32[1]: 1=[2.0]");
+}
+
+TEST_F(Matrices, AnotherRawDTypeNeedsItsShape) {
+  File("key", Bytes<int64_t>({1}));
+  File("emb_vector", Bytes<int16_t>({2, 3}));
+  ImportOptions options{.value_dtype = DType::kInt16};
+  EXPECT_REFUSED(Import({dir_.path()}, options), "pass --value-shape");
+  options.value_shape = Shape{2};
+  EXPECT_EQ(Import({dir_.path()}, options), "int64 -> int16[2]: 1=[2, 3]");
+}
+
 }  // namespace
 }  // namespace stowtable::test

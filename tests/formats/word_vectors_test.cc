@@ -67,6 +67,7 @@ TEST(EveryTextFormat, NamesWhatItCannotRead) {
     EXPECT_REFUSED(Read(format, "a\0b\0\n\0"s), "UTF-16");
     EXPECT_REFUSED(Read(format, "PK\x03\x04" + text), "zip archive");
     EXPECT_REFUSED(Read(format, Replaced(text, "\n", "\r")), "CR alone");
+    EXPECT_REFUSED(Read(format, Replaced(text, "\n", "\r") + "\n"), "CR alone");
     EXPECT_REFUSED(Read(format, ""), "input: ");
   }
 }
@@ -234,6 +235,16 @@ TEST(TextLimits, Width) {
                  limit);
   EXPECT_REFUSED(
       Read(kJsonl, "{\"value\": [1" + Repeat(",1", formats::kMaxWidth)), limit);
+}
+
+TEST(VectorWidth, NumbersDoNotSlideIntoEveryKey) {
+  EXPECT_REFUSED(Read(kGlove, "a\t1.5 2.5 3.5\nb\t4.5 5.5 6.5\n"),
+                 "line 1: a tab");
+  EXPECT_REFUSED(Read(kGlove, "a\t1.5 2.5\n"), "line 1: a tab");
+  EXPECT_REFUSED(Read(kGlove, "a 1.5\nb 1.5 2.5\n"), "a width of 1");
+  EXPECT_REFUSED(Read(kWord2Vec, "2 2\na 1 2 3\nb 4 5 6\n"), "a width of 2");
+  EXPECT_EQ(Read(kGlove, "a 1.5\nroute 66 2.5\n"),
+            "string -> float32[1]: a=[1.5] route 66=[2.5]");
 }
 
 }  // namespace

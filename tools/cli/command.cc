@@ -65,6 +65,13 @@ void Command::BudgetFlag() {
       .add_option("--memory-budget", memory_budget_,
                   "Memory for the store's buffers (default: 256MiB)")
       ->transform(CLI::AsSizeValue(/*kb_is_1000=*/true))
+      // Runs first. The size would wrap around to a huge one.
+      ->transform([](std::string size) {
+        if (size.find('-') != std::string::npos) {
+          throw CLI::ValidationError("a size cannot be negative");
+        }
+        return size;
+      })
       ->option_text("SIZE");
 }
 

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <csignal>
 #include <filesystem>
 
 #include "absl/strings/numbers.h"
@@ -152,11 +153,6 @@ class ImportCommand : public Command {
     absl::StatusOr<ImportResult> result =
         ImportFiles(*store, name_, files_, options_);
     const absl::Status closed = store->Close();
-    if (absl::IsAlreadyExists(result.status())) {
-      return Error(Code::kAlreadyExists,
-                   "{}; add --mode replace or --mode merge to change it",
-                   Message(result.status()));
-    }
     if (result.ok() && !closed.ok()) return closed;
     return result;
   }
@@ -236,6 +232,9 @@ class ExportCommand : public Command {
   }
 
   absl::StatusOr<Outcome> Run() override {
+    for (std::string* file : {&file_, &options_.keys_file}) {
+      if (*file == "/dev/stdout") *file = "-";
+    }
     const bool to_stdout = file_ == "-" || options_.keys_file == "-";
     if (json_ && file_ == "-" && !options_.format) {
       options_.format = Format::kJsonl;
@@ -251,7 +250,9 @@ class ExportCommand : public Command {
     ASSIGN_OR_RETURN(const View view, OpenView(path_));
     ASSIGN_OR_RETURN(const AnyTable table, GetTable(view, name_, path_));
     RETURN_IF_ERROR(CheckSpares(view));
-    ASSIGN_OR_RETURN(const int64_t rows, ExportFile(table, file_, options_));
+    RETURN_IF_ERROR(CheckSparesStore(file_));
+    RETURN_IF_ERROR(CheckSparesStore(options_.keys_file));
+    ASSIGN_OR_RETURN(const int64_t rows, ExportHoldingSigpipe(table));
     bar.Erase();
     if (to_stdout) return Outcome::kDone;
 
@@ -263,6 +264,35 @@ class ExportCommand : public Command {
   }
 
  private:
+  // If the reader of standard output leaves, the signal ends the command only
+  // once the export has removed its unfinished files.
+  absl::StatusOr<int64_t> ExportHoldingSigpipe(const AnyTable& table) const {
+    sigset_t held;
+    sigset_t before;
+    sigemptyset(&held);
+    sigaddset(&held, SIGPIPE);
+    pthread_sigmask(SIG_BLOCK, &held, &before);
+    absl::StatusOr<int64_t> rows = ExportFile(table, file_, options_);
+    pthread_sigmask(SIG_SETMASK, &before, nullptr);
+    return rows;
+  }
+
+  absl::Status CheckSparesStore(const std::string& file) const {
+    namespace fs = std::filesystem;
+    if (file.empty() || file == "-") return absl::OkStatus();
+    std::error_code absent;
+    for (fs::path at = fs::weakly_canonical(fs::absolute(file, absent), absent);
+         at.has_relative_path(); at = at.parent_path()) {
+      for (const char* part : {"db", "STORE", "LOCK"}) {
+        if (fs::equivalent(at, fs::path(path_) / part, absent)) {
+          return Invalid(
+              "{} belongs to the store being read; name another file", file);
+        }
+      }
+    }
+    return absl::OkStatus();
+  }
+
   // An export replaces any file, but should not the snapshot that it reads.
   absl::Status CheckSpares(const View& view) const {
     for (const SnapshotInfo& snapshot : view.Snapshots()) {
