@@ -1,10 +1,10 @@
 // Between users' elements and the byte strings that rows are made of.
 //
-//   integer key        big-endian with the sign bit flipped, so it sorts as
-//   bytes numeric value      as in memory one string         its own bytes
-//   several strings    each with 00 written as 00 FF, then ended by 00 01,
-//   which
-//                      sorts element by element
+//   integer key      big-endian with the sign bit flipped, to sort as bytes
+//   numeric value    as in memory
+//   one string       its own bytes
+//   several strings  each with 00 written as 00 FF, then ended by 00 01, which
+//                    sorts element by element
 
 #ifndef STOWTABLE_BATCH_CODEC_H_
 #define STOWTABLE_BATCH_CODEC_H_

@@ -127,8 +127,9 @@ void DenseTable::Apply(StagedBatch& staged, uint32_t epoch,
                       if (slot) EraseEntry(slot);
                       return;
                     }
-                    if (!slot)
+                    if (!slot) {
                       slot = AddEntry(tag, row.key, staged.keys_.At(i));
+                    }
                     if (slot.removed() != row.removed) {
                       slot.bucket->removed ^= slot.bit();
                       removals_ = row.removed ? removals_ + 1 : removals_ - 1;

@@ -2,9 +2,9 @@
 // first. A batch goes through in groups and in stages, each of which prefetches
 // for the next, so that a group's misses are all in flight together:
 //
-//   Hash     tag each key                   prefetch its home bucket
-//   Probe    match the tag                  prefetch its row, or the next
-//   bucket Gather   copy the value out
+//   Hash     tag each key         prefetch its home bucket
+//   Probe    match the tag        prefetch its row, or the next bucket
+//   Gather   copy the value out
 //
 // Probe does not branch on what it reads, since every wrong guess would throw
 // away the loads in flight.

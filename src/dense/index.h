@@ -2,8 +2,7 @@
 //
 // A bucket is one cache line, so most lookups cost one miss:
 //
-//   | 5 tags: 40 bytes | 5 rows: 20 bytes | used | removed | recent | overflow
-//   |
+//   5 tags: 40 bytes | 5 rows: 20 bytes | used | removed | recent | overflow
 //
 // `used`, `removed` and `recent` hold a bit for each slot.
 //

@@ -240,8 +240,9 @@ class SheetReader {
   // A fault in the very first row is usually one of layout.
   absl::Status WithHint(const absl::Status& status) const {
     const bool advised = Message(status).find("; ") != std::string_view::npos;
-    if (added_ > 0 || advised || !absl::IsInvalidArgument(status))
+    if (added_ > 0 || advised || !absl::IsInvalidArgument(status)) {
       return status;
+    }
     return Invalid("{} ({})", Message(status),
                    columns_.key ? "see --skip-lines for a title, --key-column "
                                   "and --value-columns to choose columns, and "

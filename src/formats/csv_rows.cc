@@ -36,8 +36,9 @@ std::string OutsideQuotes(std::string_view line) {
 
 // Whether it is in quotes, with each quote inside doubled.
 bool IsWellQuoted(std::string_view text) {
-  if (text.size() < 2 || text.front() != '"' || text.back() != '"')
+  if (text.size() < 2 || text.front() != '"' || text.back() != '"') {
     return false;
+  }
   return OutsideQuotes(text).find_first_not_of('"') == std::string::npos &&
          std::count(text.begin(), text.end(), '"') % 2 == 0;
 }

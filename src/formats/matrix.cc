@@ -104,8 +104,9 @@ absl::Status DeclareMatrix(const Matrix& matrix, DType key_dtype,
                                 .value_dtype = matrix.dtype,
                                 .value_shape = RowShape(matrix)}));
   const DType dtype = sink.type().value_dtype;
-  if (sink.given_value_dtype() || dtype == matrix.dtype)
+  if (sink.given_value_dtype() || dtype == matrix.dtype) {
     return absl::OkStatus();
+  }
   return Invalid("{} values, after {}; pass --value-dtype to convert",
                  DTypeName(matrix.dtype), DTypeName(dtype));
 }
@@ -159,8 +160,9 @@ absl::Status ReadMatrix(Reading& job, const Matrix& matrix,
     const size_t size = bytes / rows;
     const auto data = columns ? columns->Row(row) : job.input.Take(size);
     RETURN_IF_ERROR(data.status());
-    if (data->size() < size)
+    if (data->size() < size) {
       return EndsEarly(bytes - row * size - data->size());
+    }
     RETURN_IF_ERROR(keys.next(job.sink.key()));
     RETURN_IF_ERROR(StoreMatrixRow(matrix, *data, job.sink.value()));
     return job.sink.Add(row + 1);

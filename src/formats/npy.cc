@@ -96,8 +96,9 @@ absl::StatusOr<Matrix> ParseNpyHeader(std::string header,
                          JsonTensor& tensor) {
     const std::string_view name = path.size() == 1 ? path[0].c_str() : "";
     if (name == "descr") descr = tensor.AsScalar(JsonScalar::Kind::kString);
-    if (name == "fortran_order")
+    if (name == "fortran_order") {
       order = tensor.AsScalar(JsonScalar::Kind::kBool);
+    }
     if (name == "shape") shape = tensor.AsSizes();
     return absl::OkStatus();
   };
@@ -130,8 +131,9 @@ absl::Status WriteNpy(Writing& job) {
   if (type == kNpyTypes.end()) return job.Refuse("numbers");
 
   std::string sizes;
-  for (const int64_t size : MatrixShape(job))
+  for (const int64_t size : MatrixShape(job)) {
     sizes += fmt::format("{}, ", size);
+  }
   std::string text = fmt::format(
       "{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}), }}",
       DTypeSize(dtype) == 1 ? '|' : '<', type->first, sizes);

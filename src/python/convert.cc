@@ -139,8 +139,9 @@ nb::object ToPython(absl::Time time) {
 }
 
 nb::object ToPython(absl::Duration duration) {
-  if (absl::AbsDuration(duration) == absl::InfiniteDuration())
+  if (absl::AbsDuration(duration) == absl::InfiniteDuration()) {
     return nb::none();
+  }
   return nb::float_(absl::ToDoubleSeconds(duration));
 }
 

@@ -197,8 +197,9 @@ absl::Status Part::CheckSegment(size_t number, Rows& rows, Meter& meter) const {
     Probe probe{};
     probe.Start(index, Hash(row->key, blocks_->header().salt));
     const Place* place = probe.Next(index);
-    while (place != nullptr && *place != rows.place())
+    while (place != nullptr && *place != rows.place()) {
       place = probe.Next(index);
+    }
     if (place == nullptr) return mismatch();
     RETURN_IF_ERROR(meter.Advance());
   }

@@ -6,8 +6,7 @@
 // 2. Every use holds a Pass, so Close can wait for uses and refuse later ones.
 //    Families and instants may therefore outlive Close, harmlessly.
 // 3. A family is dropped only when its last reference goes, so no write can
-// name
-//    a dropped family, which would block all later writes.
+//    name a dropped family, which would block all later writes.
 //
 // Everything here is thread-safe.
 

@@ -100,8 +100,9 @@ class GuardedEnv : public rocksdb::EnvWrapper {
                          char* buffer) const override {
       rocksdb::Status status = file_->Read(offset, size, bytes, buffer);
       if (!status.ok()) status = file_->Read(offset, size, bytes, buffer);
-      if (std::error_code ignored; !status.ok())
+      if (std::error_code ignored; !status.ok()) {
         std::filesystem::remove(path_, ignored);
+      }
       return status;
     }
 

@@ -48,8 +48,9 @@ absl::Status AppendRecords(Database& database, std::span<const Append> appends,
                            bool sync) {
   ASSIGN_OR_RETURN(const Database::Pass pass, database.Enter());
   size_t bytes = 0;
-  for (const Append& append : appends)
+  for (const Append& append : appends) {
     bytes += append.record->bytes.size() + 48;
+  }
   if (bytes > 2 * kMaxBatchBytes) {
     return Invalid("a commit of {} bytes is past the limit of {}", bytes,
                    2 * kMaxBatchBytes);

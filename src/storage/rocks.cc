@@ -217,8 +217,9 @@ rocksdb::Status RocksSettings::ListFamilies(
     return rocksdb::DB::ListColumnFamilies(database_, options.path, &names);
   };
   rocksdb::Status status = list();
-  if (!status.IsCorruption() || options.mode < Mode::kReadUpToDamage)
+  if (!status.IsCorruption() || options.mode < Mode::kReadUpToDamage) {
     return status;
+  }
   // Bisects for the longest start of the MANIFEST that is sound.
   auto& env = static_cast<GuardedEnv&>(*env_);
   uint64_t sound = 0;
@@ -238,8 +239,9 @@ rocksdb::Status RocksSettings::Open(
     std::unique_ptr<rocksdb::DB>& db) const {
   std::vector<rocksdb::ColumnFamilyDescriptor> descriptors;
   descriptors.reserve(families.size());
-  for (const std::string& name : families)
+  for (const std::string& name : families) {
     descriptors.emplace_back(name, family_);
+  }
 #if ROCKSDB_MAJOR >= 10
   std::unique_ptr<rocksdb::DB> opened;
 #else

@@ -187,8 +187,9 @@ void Background::KeepTable(LiveTable& table) {
   const bool idle = IsIdle(table, version->state);
   const bool overdue = chores.trims >= kTrimsPerCompaction ||
                        chores.trimmed_bytes >= kTrimmedBytesPerCompaction;
-  if (!overdue && !(idle && (chores.trims > 0 || chores.rows_unchecked)))
+  if (!overdue && !(idle && (chores.trims > 0 || chores.rows_unchecked))) {
     return;
+  }
   absl::Status status = ClearTrimmed(table, family);
   if (idle) chores.rows_unchecked = false;
   status.Update(CompactRows(family, version->state.rows,

@@ -71,8 +71,9 @@ absl::Status LiveTable::FindMisses(const Column& keys, const Answers& answers,
   RETURN_IF_ERROR(FindFoldedRows(*mark.stored, instant, keys, misses,
                                  [&](size_t i, const Row& row) {
                                    answers.Set(i, row.value, row.time);
-                                   if (fill && rows.bytes() < kMaxFillBytes)
+                                   if (fill && rows.bytes() < kMaxFillBytes) {
                                      rows.Add(row);
+                                   }
                                  }));
   if (rows.size() > 0) Fill(Cache::FillKind::kMisses, rows.batch(), mark);
   return absl::OkStatus();

@@ -4,8 +4,7 @@
 // 2. What is written stays cached, removals too, until it has been folded. So a
 //    key that is not cached needs only the folded rows.
 // 3. The row count is exact. So when the cache has that many rows it has them
-// all,
-//    and a key that is not cached is absent.
+//    all, and a key that is not cached is absent.
 // 4. A row read from RocksDB is cached only if no fold has ended since the read
 //    began, and the key is still not cached. By 2, nobody has then written it.
 //

@@ -190,8 +190,9 @@ class Recovery {
       table = salvage_->tables.at(name);
     }
     const Floor* floor = FloorOf(name);
-    if (floor != nullptr)
+    if (floor != nullptr) {
       table.counter = std::max(table.counter, floor->counter);
+    }
     if (options_.snapshot_only) {
       return {nullptr, "only the snapshot was asked for", table.counter};
     }

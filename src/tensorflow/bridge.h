@@ -148,10 +148,12 @@ inline bool SameBits(const Tensor& a, const Tensor& b) {
 template <typename Use>
 auto WithKeys(const Tensor& keys, const Use& use) {
   const void* data = keys.data();
-  if (keys.dtype() == tf::DT_INT32)
+  if (keys.dtype() == tf::DT_INT32) {
     return use(static_cast<const int32_t*>(data));
-  if (keys.dtype() == tf::DT_INT64)
+  }
+  if (keys.dtype() == tf::DT_INT64) {
     return use(static_cast<const int64_t*>(data));
+  }
   return use(static_cast<const tf::tstring*>(data));
 }
 

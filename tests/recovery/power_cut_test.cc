@@ -175,8 +175,9 @@ TEST_P(AtRandom, KeepsWhatWasPromised) {
       const auto aftermath =
           CheckAftermath(image, life.history, applied, crash);
       ASSERT_OK(aftermath);
-      if (i == heir)
+      if (i == heir) {
         next = NextLife(life, applied, crash, image, aftermath->model);
+      }
       cuts += crash == Crash::kKill ? 0 : 1;
       recoveries += aftermath->needed_recovery ? 1 : 0;
     }

@@ -240,12 +240,14 @@ void CrashThroughout(
   int cuts = 0;
   for (size_t at = 0; at < trace.size(); disk.Apply(trace[at++])) {
     const Kind kind = trace[at].kind;
-    if (kind != Kind::kSync && kind != Kind::kRename && kind != Kind::kRemove)
+    if (kind != Kind::kSync && kind != Kind::kRename && kind != Kind::kRemove) {
       continue;
+    }
     const bool finished = at + 1 == trace.size();
     std::vector<Crash> crashes = {Crash::kDrop, Crash::kKill, Crash::kGarbage};
-    if (!IsLongMode() && !finished)
+    if (!IsLongMode() && !finished) {
       crashes = {crashes[random() % crashes.size()]};
+    }
     for (const Crash crash : crashes) {
       const TempDir root;
       WriteImage(disk.After(crash, random), root.path());

@@ -133,8 +133,9 @@ SnapshotInfo WriteSmall(const std::string& path,
                         const std::vector<FakeTable>& tables,
                         const std::string& base, snapshot::WritePlan plan) {
   std::optional<snapshot::Chain> parent;
-  if (!base.empty())
+  if (!base.empty()) {
     plan.base = &parent.emplace(Must(snapshot::OpenChain(base)));
+  }
   plan.chunk_bytes = 100;
   plan.segment_entries = 30;
   return Must(snapshot::Write(path, SourcesOf(tables), plan));

@@ -93,8 +93,9 @@ class WithStore : public testing::Test {
 TEST_F(WithStore, BasePlusDeltasEqualsAFullSnapshot) {
   std::mt19937_64 random(Seed());
   Reopen();
-  for (const char* name : {"a", "b", "expiring"})
+  for (const char* name : {"a", "b", "expiring"}) {
     ASSERT_OK(Open(name).Put(1, 1));
+  }
   std::vector history = {Must(store_->WriteSnapshot(dir_ / "0")).path};
   ASSERT_OK(store_->Close());
   fs::copy(dir_ / "store", dir_ / "old copy", fs::copy_options::recursive);

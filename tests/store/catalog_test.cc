@@ -168,8 +168,9 @@ TEST_F(Catalog, APrivateTablesSpaceGoesWithItsLastHandleOrTheProcess) {
          std::filesystem::directory_iterator(path_ + "/db")) {
       std::error_code deleted_meanwhile;
       const uint64_t bytes = file.file_size(deleted_meanwhile);
-      if (!deleted_meanwhile && file.path().extension() == ".sst")
+      if (!deleted_meanwhile && file.path().extension() == ".sst") {
         total += bytes;
+      }
     }
     return total;
   };

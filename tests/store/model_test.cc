@@ -119,8 +119,9 @@ class Model : public TinyStoreTest {
       Write(t, nullptr);
     } else if (choice < 60) {
       Commit commit;
-      for (int64_t i = Below(5); i > 0; --i)
+      for (int64_t i = Below(5); i > 0; --i) {
         Write(Below(types_.size()), &commit);
+      }
       ASSERT_OK(store_.Apply(commit));
     } else if (choice < 68) {
       FindOrInsert(t);

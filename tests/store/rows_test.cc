@@ -217,8 +217,9 @@ TEST_F(Rows, PlainMapCalls) {
   EXPECT_FALSE(Must(flags.Contains("gone")));
   std::string seen;
   auto rows = flags.Rows();
-  for (const auto [key, value] : rows)
+  for (const auto [key, value] : rows) {
     seen += key[0] + std::to_string(value[0]);
+  }
   EXPECT_OK(rows.status());
   EXPECT_EQ(seen, "off0on1");
 

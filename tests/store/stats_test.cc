@@ -56,8 +56,9 @@ TEST_F(Monitoring, SyncsFollowTheDurability) {
   ASSERT_OK(OpenInts().Put(1, 2));
   EXPECT_TRUE(Eventually([&] { return Must(store_.Stats()).syncs > before; }));
   Ints id(1);
-  for (int64_t key = -10; key < 0; ++key)
+  for (int64_t key = -10; key < 0; ++key) {
     ASSERT_OK(OpenInts().AssignIds(key, id));
+  }
   EXPECT_GT(Must(store_.Stats()).syncs, before + 10);
 }
 
