@@ -126,8 +126,8 @@ class TableDestination final : public Destination {
 
 std::string PlaceInFiles(int64_t place, const FormatFacts& facts,
                          const std::vector<std::string>& paths) {
-  const std::string words = fmt::format(
-      "{} {}", facts.Has(kLines) ? "line" : "row", place % kPlacesPerFile);
+  std::string words = fmt::format("{} {}", facts.Has(kLines) ? "line" : "row",
+                                  place % kPlacesPerFile);
   if (paths.size() == 1) return words;
   return words + " of " + InputName(paths[place / kPlacesPerFile]);
 }

@@ -86,8 +86,7 @@ absl::Status Series::Trim(size_t chains_kept, const Progress& progress) const {
   size_t older = chains_.size();
   for (size_t sound = 0; sound < chains_kept && older > 0;) {
     const absl::StatusOr<Chain> chain = OpenChain(chains_[--older].back());
-    const absl::Status status =
-        chain.ok() ? chain->Verify(progress) : chain.status();
+    absl::Status status = chain.ok() ? chain->Verify(progress) : chain.status();
     if (absl::IsCancelled(status)) return status;
     if (!status.ok()) {
       damage.Update(

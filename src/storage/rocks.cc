@@ -253,6 +253,7 @@ rocksdb::Status RocksSettings::Open(
                               &opened)
           : rocksdb::DB::OpenForReadOnly(database_, options.path, descriptors,
                                          &handles, &opened);
+  // NOLINTNEXTLINE(performance-move-const-arg): a unique_ptr in later versions
   db = std::unique_ptr<rocksdb::DB>(std::move(opened));
   return status;
 }

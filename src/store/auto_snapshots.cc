@@ -126,9 +126,9 @@ absl::Status AutoSnapshots::WriteIfChanged(const View& view,
   // A delta on a damaged chain would protect nothing: start a new one.
   std::optional<snapshot::Chain> last;
   if (auto chain = series.OpenLast(); chain.ok()) {
-    const absl::Status sound = chain->last().info.id == trusted_id_
-                                   ? absl::OkStatus()
-                                   : chain->Verify(progress);
+    absl::Status sound = chain->last().info.id == trusted_id_
+                             ? absl::OkStatus()
+                             : chain->Verify(progress);
     if (absl::IsCancelled(sound)) return sound;
     if (sound.ok()) {
       trusted_id_ = chain->last().info.id;

@@ -244,7 +244,7 @@ class Recovery {
     const std::string fresh = directory_ / "db.new";
     Identity ready{.id = RandomId()};
     if (identity_) ready.snapshot_folder = identity_->snapshot_folder;
-    const absl::Status built =
+    absl::Status built =
         BuildDatabase(fresh, copies_, options_.progress, ready);
     if (!built.ok()) {
       RemoveTree(fresh).IgnoreError();

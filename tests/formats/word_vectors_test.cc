@@ -158,8 +158,11 @@ TEST(WordVectors, AHeaderMustAgreeWithTheRows) {
   EXPECT_REFUSED(Read(kWord2Vec, "1 1\na 1\nb 2\n"), "but 2 follow");
   EXPECT_REFUSED(Read(kWord2Vec, "2 1\na 0.5 1\nb 1.5 2\n"),
                  "line 1: this line gives a width of 1");
-  EXPECT_EQ(Read(kWord2Vec, "2 1\nroute 66 1\napollo 11 2\n"),
-            "string -> float32[1]: route 66=[1.0] apollo 11=[2.0]");
+  // Only a row without a spare number tells such keys from a wrong header.
+  EXPECT_REFUSED(Read(kWord2Vec, "2 1\nroute 66 1\napollo 11 2\n"),
+                 "line 1: this line gives a width of 1");
+  EXPECT_EQ(Read(kWord2Vec, "3 1\nroute 66 1\napollo 11 2\na 3\n"),
+            "string -> float32[1]: route 66=[1.0] apollo 11=[2.0] a=[3.0]");
   EXPECT_EQ(Read(kWord2Vec, "0 3\n"), "string -> float32[3]:");
 }
 

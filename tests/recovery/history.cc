@@ -32,8 +32,9 @@ absl::Status CheckSnapshots(const std::string& root, const Image& image,
       continue;
     }
     RETURN_IF_ERROR(
-        At(file, CheckSame(ReadTables(View::Open(root + "/" + file)),
-                           call.step.after.tables)));
+        At(file,
+           CheckSame(ReadTables(View::Open(fmt::format("{}/{}", root, file))),
+                     call.step.after.tables)));
   }
   const absl::StatusOr<Tables> newest =
       ReadTables(View::Open(StoreIn(root) + "/snapshots"));

@@ -236,7 +236,7 @@ class Model : public TinyStoreTest {
     const ModelType& type = types_[t];
     const int64_t from = Below(kModelKeys / 2);
     const int64_t to = Below(4) == 0 ? from : -from;
-    const absl::Status outcome =
+    absl::Status outcome =
         Below(4) == 0 ? absl::AbortedError("") : absl::OkStatus();
     ASSERT_EQ(outcome, Live(t).Update([&](Transaction& transaction) {
       Array value = type.Values({0});

@@ -18,6 +18,7 @@ void RunTogether(const std::vector<Job>& once,
                  const std::vector<Job>& meanwhile = {}) {
   std::atomic<size_t> running = once.size();
   std::vector<std::thread> threads;
+  threads.reserve(once.size() + meanwhile.size());
   for (const Job& job : meanwhile) {
     threads.emplace_back([&] {
       do {

@@ -112,8 +112,9 @@ TEST(Prometheus, EachFigureHasItsOwnTypedSeries) {
       {"folds_total", "10"},
       {"warm", "1"}};
   for (const auto& [name, value] : per_table) {
-    EXPECT_TRUE(HasLine(stats, "stowtable_table_" + name +
-                                   R"({container="c",table="t"} )" + value));
+    EXPECT_TRUE(
+        HasLine(stats, fmt::format("stowtable_table_{}{} {}", name,
+                                   R"({container="c",table="t"})", value)));
   }
   EXPECT_TRUE(HasLine(stats, "# TYPE stowtable_table_hits_total counter"));
   EXPECT_TRUE(HasLine(stats, "# TYPE stowtable_table_rows gauge"));
