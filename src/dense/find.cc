@@ -1,17 +1,19 @@
 // DenseTable::Find. One lookup is two cache misses, the second waiting for the
-// first. A batch goes through in groups and in stages, each of which prefetches
-// for the next, so that a group's misses are all in flight together:
+// first. So a batch goes through three stages, each of which prefetches for the
+// next:
 //
-//   Hash     tag each key         prefetch its home bucket
-//   Probe    match the tag        prefetch its row, or the next bucket
+//   Start    tag the key          prefetch its bucket
+//   Probe    match the tag        prefetch its row
 //   Gather   copy the value out
 //
-// Probe does not branch on what it reads, since every wrong guess would throw
-// away the loads in flight.
+// One loop runs all three, each some keys behind the one before. That keeps
+// misses in flight throughout, which a loop for each stage would not. The few
+// keys that are not settled by their bucket go round again with the next.
 
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <type_traits>
 
 #include "dense/dense_table.h"
 
@@ -27,7 +29,7 @@ class DenseTable::Finder {
     const Slot slot = table_.FindSlot(table_.Tag(keys_[i]), keys_[i]);
     answers_.found[i] = 0;
     if (!slot) {
-      if (unknown_ != nullptr) unknown_->push_back(static_cast<uint32_t>(i));
+      NoteUnknown(i);
     } else if (!slot.removed()) {
       if (table_.evictable_) slot.bucket->MarkRecent(slot.bit());
       const Rows& rows = table_.rows_;
@@ -36,177 +38,157 @@ class DenseTable::Finder {
   }
 
   void FindAll() const {
-    Group group;
-    for (size_t first = 0; first < keys_.size(); first += kGroup) {
-      group.first = first;
-      group.size = std::min(kGroup, keys_.size() - first);
-      Hash(group);
-      Probe(group);
-      Gather(group);
-    }
-  }
-
- private:
-  static constexpr size_t kGroup = 256;
-  // In place of a row number.
-  static constexpr uint32_t kNoEntry = UINT32_MAX;
-  static constexpr uint32_t kUnsettled = UINT32_MAX - 1;  // left to FindOne
-  static constexpr int kProbeRounds = 8;
-
-  struct Group {
-    size_t first;
-    size_t size;
-    std::array<uint64_t, kGroup> tags;
-    std::array<const Bucket*, kGroup> buckets;
-    std::array<uint32_t, kGroup> rows;
-  };
-
-  void Hash(Group& group) const {
-    Bucket* const buckets = table_.index_.Home(0);
-    const size_t bucket_count = table_.index_.buckets();
-    const size_t size = group.size;
-    const auto run = [&](auto tag_of) {
-      for (size_t i = 0; i < size; ++i) {
-        const uint64_t tag = tag_of(i);
-        const Bucket* const home = buckets + Index::HomeOf(tag, bucket_count);
-        __builtin_prefetch(home);
-        group.tags[i] = tag;
-        group.buckets[i] = home;
-      }
-    };
-    if (keys_.width() == sizeof(uint64_t)) {
-      run([keys = keys_[group.first].data(), seed = table_.seed_](size_t i) {
-        return ShortTag<uint64_t>(keys + i * sizeof(uint64_t), seed);
-      });
-    } else {
-      run([&](size_t i) { return table_.Tag(keys_[group.first + i]); });
-    }
-  }
-
-  // The keys whose search goes on in the next bucket.
-  struct Open {
-    std::array<uint16_t, kGroup> keys;
-    size_t size = 0;
-  };
-
-  void Probe(Group& group) const {
-    Open open;
-    ProbeRound(
-        group, group.size, [](size_t k) { return k; }, open);
-    for (int round = 1; round < kProbeRounds && open.size > 0; ++round) {
-      for (size_t k = 0; k < open.size; ++k) {
-        const Bucket*& bucket = group.buckets[open.keys[k]];
-        bucket = table_.index_.After(bucket);
-        __builtin_prefetch(bucket);
-      }
-      ProbeRound(
-          group, open.size, [&open](size_t k) { return open.keys[k]; }, open);
-    }
-  }
-
-  // All that the loop reads is copied into locals first, or every store would
-  // make the compiler load it again.
-  template <typename KeyAt>
-  void ProbeRound(Group& group, size_t count, KeyAt key_at, Open& open) const {
-    const char* const rows = table_.rows_.At(0);
-    const size_t stride = table_.rows_.stride();
-    const size_t last_byte = std::clamp<size_t>(stride, 1, 128) - 1;
-    const bool one_line = stride == 0 || 64 % stride == 0;
-    const bool evictable = table_.evictable_;
-    size_t still_open = 0;
-    for (size_t k = 0; k < count; ++k) {
-      const size_t i = key_at(k);
-      const Bucket& bucket = *group.buckets[i];
-      const unsigned match = bucket.Match(group.tags[i]);
-      const unsigned live = match & ~unsigned{bucket.removed};
-      const uint32_t hit = -uint32_t{live != 0};
-      const uint32_t row = bucket.rows[std::countr_zero(live | 1U << 4)] & hit;
-      __builtin_prefetch(rows + row * stride);
-      if (!one_line) __builtin_prefetch(rows + row * stride + last_byte);
-      if (evictable) bucket.MarkRecent(live);
-      const unsigned goes_on =
-          unsigned{match == 0} & unsigned{bucket.overflow != 0};
-      const uint32_t mark = kNoEntry - (goes_on | unsigned{match != 0});
-      group.rows[i] = row | (mark & ~hit);
-      open.keys[still_open] = static_cast<uint16_t>(i);
-      still_open += goes_on;
-    }
-    open.size = still_open;
-  }
-
-  void Gather(const Group& group) const {
     const Rows& rows = table_.rows_;
-    if (answers_.fixed != nullptr && answers_.times == nullptr) {
-      // A copy of known size is a few moves instead of a call.
-      switch (table_.layout_.value_width) {
+    if (keys_.width() == sizeof(uint64_t) && answers_.fixed != nullptr &&
+        answers_.times == nullptr) {
+      switch (rows.stride() == table_.layout_.value_width ? rows.stride() : 0) {
         case 4:
-          return GatherFixed<4>(group);
+          return FindPlain<4>();
         case 8:
-          return GatherFixed<8>(group);
+          return FindPlain<8>();
         case 32:
-          return GatherFixed<32>(group);
+          return FindPlain<32>();
         case 64:
-          return GatherFixed<64>(group);
+          return FindPlain<64>();
+        case 128:
+          return FindPlain<128>();
+        case 256:
+          return FindPlain<256>();
         default:
           break;
       }
     }
-    constexpr size_t kAhead = 8;
-    const bool wide = rows.stride() > 128 && answers_.fixed != nullptr;
-    GatherWith(group, [&](size_t i, uint32_t row) {
-      // All the lines of a group of wide rows would not fit in the cache.
-      const size_t ahead = i - group.first + kAhead;
-      if (wide && ahead < group.size && group.rows[ahead] < kUnsettled) {
-        const size_t bytes = std::min<size_t>(rows.stride(), 1024);
-        for (size_t at = 128; at < bytes; at += 64) {
-          __builtin_prefetch(rows.At(group.rows[ahead]) + at);
-        }
-      }
-      answers_.Set(i, rows.Value(row), rows.Time(row));
-    });
+    const bool wants_rows = answers_.fixed != nullptr ||
+                            answers_.strings != nullptr ||
+                            answers_.times != nullptr || rows.holds_keys();
+    // Past this the processor's own prefetcher takes over.
+    const size_t bytes = wants_rows ? std::min<size_t>(rows.stride(), 1024) : 0;
+    Run([this](size_t i) { return table_.Tag(keys_[i]); }, bytes,
+        [&](size_t i, uint32_t row) {
+          if (rows.holds_keys() && rows.Key(row) != keys_[i]) return FindOne(i);
+          answers_.Set(i, wants_rows ? rows.Value(row) : "",
+                       wants_rows ? rows.Time(row) : 0);
+        });
   }
 
+ private:
+  static constexpr size_t kGroup = 1024;
+  // How many keys one stage runs behind the one before; fewer for wide rows,
+  // which are several misses each.
+  static constexpr size_t kLag = 16;
+  // In place of a row number.
+  static constexpr uint32_t kNoEntry = UINT32_MAX;
+  static constexpr uint32_t kGoesOn = UINT32_MAX - 1;  // in the next bucket
+  static constexpr uint32_t kRemoved = UINT32_MAX - 2;
+  static constexpr int kRounds = 8;
+
+  struct Lookup {
+    uint64_t tag;
+    const Bucket* bucket;
+    uint32_t key;
+    uint32_t row;
+  };
+
+  void NoteUnknown(size_t i) const {
+    if (unknown_ != nullptr) unknown_->push_back(static_cast<uint32_t>(i));
+  }
+
+  // Keys of one word, and rows that are a value and nothing else. A copy of
+  // known size is a few moves instead of a call. What the stages read is
+  // captured by value, or every store would make the compiler load it again.
   template <size_t kWidth>
-  void GatherFixed(const Group& group) const {
-    GatherWith(
-        group, [rows = table_.rows_.At(0), stride = table_.rows_.stride(),
-                answers = answers_](size_t i, uint32_t row) {
-          std::memcpy(answers.fixed + i * kWidth, rows + row * stride, kWidth);
+  void FindPlain() const {
+    const char* const rows = table_.rows_.At(0);
+    Run(
+        [keys = keys_.data(), seed = table_.seed_](size_t i) {
+          return ShortTag<uint64_t>(keys + i * sizeof(uint64_t), seed);
+        },
+        std::integral_constant<size_t, kWidth>(),
+        [rows, answers = answers_](size_t i, uint32_t row) {
+          std::memcpy(answers.fixed + i * kWidth, rows + row * kWidth, kWidth);
           answers.found[i] = 1;
         });
   }
 
-  // Hits and the rest are told apart without a branch, and each get a loop.
-  template <typename Copy>
-  void GatherWith(const Group& group, Copy copy) const {
-    std::array<uint16_t, kGroup> hits;
-    std::array<uint16_t, kGroup> others;
-    const size_t first = group.first;
-    const size_t size = group.size;
-    size_t hit_count = 0;
-    for (size_t i = 0; i < size; ++i) {
-      hits[hit_count] = others[i - hit_count] = static_cast<uint16_t>(i);
-      hit_count += static_cast<size_t>(group.rows[i] < kUnsettled);
+  template <typename TagOf, typename Size, typename Copy>
+  void Run(TagOf tag_of, Size row_bytes, Copy copy) const {
+    const Bucket* const buckets = table_.index_.Home(0);
+    const size_t bucket_count = table_.index_.buckets();
+    std::array<Lookup, kGroup> lookups;
+    for (size_t first = 0; first < keys_.size(); first += kGroup) {
+      const auto at_home = [=](size_t k, Lookup& lookup) {
+        lookup.key = static_cast<uint32_t>(first + k);
+        lookup.tag = tag_of(first + k);
+        lookup.bucket = buckets + Index::HomeOf(lookup.tag, bucket_count);
+      };
+      const auto move_on = [this](size_t /*k*/, Lookup& lookup) {
+        lookup.bucket = table_.index_.After(lookup.bucket);
+      };
+      size_t open = std::min(kGroup, keys_.size() - first);
+      open = Round(lookups.data(), open, at_home, row_bytes, copy);
+      for (int round = 1; round < kRounds && open > 0; ++round) {
+        open = Round(lookups.data(), open, move_on, row_bytes, copy);
+      }
+      for (size_t k = 0; k < open; ++k) FindOne(lookups[k].key);
     }
-    const bool holds_keys = table_.rows_.holds_keys();
-    for (size_t k = 0; k < hit_count; ++k) {
-      const size_t i = first + hits[k];
-      const uint32_t row = group.rows[hits[k]];
-      if (!holds_keys || table_.rows_.Key(row) == keys_[i]) {
-        copy(i, row);
+  }
+
+  // Prefetches `row_bytes` of each row. Moves the lookups that go on to the
+  // front, and returns their number.
+  template <typename Start, typename Size, typename Copy>
+  size_t Round(Lookup* lookups, size_t count, Start start, Size row_bytes,
+               Copy copy) const {
+    const bool evictable = table_.evictable_;
+    const char* const rows = table_.rows_.At(0);
+    const size_t stride = table_.rows_.stride();
+    const bool straddles = stride % 64 != 0 && !std::has_single_bit(stride);
+    const size_t lag = std::min(row_bytes > 128 ? kLag / 2 : kLag, count);
+    size_t open = 0;
+    for (size_t k = 0; k < count + 2 * lag; ++k) {
+      if (k < count) {
+        start(k, lookups[k]);
+        __builtin_prefetch(lookups[k].bucket);
+      }
+      // Subtracting wraps round, so each test covers both ends.
+      if (k - lag < count) {
+        // Written out, since GCC drops calls of a function that only
+        // prefetches.
+        const char* row = rows + Probe(lookups[k - lag], evictable) * stride;
+        for (size_t at = 0; at < row_bytes; at += 64)
+          __builtin_prefetch(row + at);
+        if (row_bytes != 0 && straddles)
+          __builtin_prefetch(row + row_bytes - 1);
+      }
+      if (k - 2 * lag >= count) continue;
+      const Lookup& lookup = lookups[k - 2 * lag];
+      if (lookup.row < kRemoved) [[likely]] {
+        copy(lookup.key, lookup.row);
+      } else if (lookup.row == kGoesOn) {
+        lookups[open++] = lookup;
+      } else if (lookup.row == kRemoved) {
+        FindOne(lookup.key);  // a long key may merely share the tag
       } else {
-        FindOne(i);
+        answers_.found[lookup.key] = 0;
+        NoteUnknown(lookup.key);
       }
     }
-    for (size_t k = 0; k < size - hit_count; ++k) {
-      const size_t i = first + others[k];
-      if (group.rows[others[k]] == kUnsettled) {
-        FindOne(i);
-        continue;
-      }
-      answers_.found[i] = 0;
-      if (unknown_ != nullptr) unknown_->push_back(static_cast<uint32_t>(i));
-    }
+    return open;
+  }
+
+  // Returns the row to prefetch, which is 0 for want of one. It does not branch
+  // on the bucket, which may not have arrived: a wrong guess would throw away
+  // all the work done meanwhile.
+  static uint32_t Probe(Lookup& lookup, bool evictable) {
+    const Bucket& bucket = *lookup.bucket;
+    const unsigned match = bucket.Match(lookup.tag);
+    const unsigned live = match & ~unsigned{bucket.removed};
+    const uint32_t hit = -uint32_t{live != 0};
+    const uint32_t row = bucket.rows[std::countr_zero(live | 1U << 4)] & hit;
+    if (evictable) bucket.MarkRecent(live);
+    const unsigned goes_on =
+        unsigned{match == 0} & unsigned{bucket.overflow != 0};
+    lookup.row = row | ((kNoEntry - goes_on - 2 * unsigned{match != 0}) & ~hit);
+    return row;
   }
 
   const DenseTable& table_;
