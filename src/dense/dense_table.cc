@@ -34,7 +34,10 @@ DenseTable::~DenseTable() {
 }
 
 size_t DenseTable::bytes() const {
-  return index_.bytes() + rows_.touched() * rows_.bytes_per_row() +
+  // Pages of the next index take memory only once they are written.
+  const auto next = static_cast<size_t>(__uint128_t{next_.bytes()} * copied_ /
+                                        index_.buckets());
+  return index_.bytes() + next + rows_.touched() * rows_.bytes_per_row() +
          rows_.heap_bytes();
 }
 
@@ -67,14 +70,28 @@ size_t DenseTable::BytesToReserve(size_t count) const {
          (count - std::min(count, rows_.free())) * rows_.bytes_per_row();
 }
 
-std::optional<Index> DenseTable::GrownIndex(size_t count) const {
-  if (count <= IndexRoom()) return std::nullopt;
-  return index_.Rebuilt(GrownBuckets(count));
+// Copying a large index takes seconds, so the writes that use up its last
+// sixty-fourth each copy their share. Not so under a budget, which has no room
+// for two, nor at the size that the user chose, which may be just enough.
+void DenseTable::BuildAhead(size_t count) {
+  const size_t room = IndexRoom();
+  const size_t early = has_grown_ && !evictable_ ? entries_ / 64 : 0;
+  if (count == 0 || count + early <= room) return;
+  if (next_.buckets() < BucketsFor(entries_ + count)) {
+    next_ = Index(GrownBuckets(count));
+    copied_ = 0;
+  }
+  const size_t left = index_.buckets() - copied_;
+  const size_t end = copied_ + (count < room ? left * count / room : left);
+  next_.Copy(index_, std::exchange(copied_, end), end);
 }
 
-void DenseTable::Reserve(size_t count, std::optional<Index>& grown) {
+Index DenseTable::Reserve(size_t count) {
   rows_.Reserve(count);
-  if (grown) std::swap(index_, *grown);
+  if (count <= IndexRoom()) return {};
+  copied_ = 0;
+  has_grown_ = true;
+  return std::exchange(index_, std::exchange(next_, {}));
 }
 
 // Calls visit(i, row, tag) on the first `count` rows of the batch, having
@@ -107,14 +124,27 @@ void DenseTable::VisitPrefetched(const Batch& batch, size_t count,
 
 Slot DenseTable::AddEntry(uint64_t tag, std::string_view key, Cell* key_cell) {
   ++entries_;
-  return index_.Insert(tag, rows_.Add(key, key_cell));
+  const Slot slot = index_.Insert(tag, rows_.Add(key, key_cell));
+  if (IsCopied(slot)) next_.Copy(slot);
+  return slot;
 }
 
 void DenseTable::EraseEntry(Slot slot) {
   --entries_;
   if (slot.removed()) --removals_;
   rows_.Remove(slot.row());
+  if (IsCopied(slot)) next_.Erase(next_.Twin(slot));
   index_.Erase(slot);
+}
+
+void DenseTable::SetRemoved(Slot slot, bool removed) {
+  if (slot.removed() == removed) return;
+  removals_ = removed ? removals_ + 1 : removals_ - 1;
+  slot.bucket->removed ^= slot.bit();
+  if (IsCopied(slot)) {
+    const Slot twin = next_.Twin(slot);
+    twin.bucket->removed ^= twin.bit();
+  }
 }
 
 void DenseTable::Apply(StagedBatch& staged, uint32_t epoch,
@@ -130,10 +160,7 @@ void DenseTable::Apply(StagedBatch& staged, uint32_t epoch,
                     if (!slot) {
                       slot = AddEntry(tag, row.key, staged.keys_.At(i));
                     }
-                    if (slot.removed() != row.removed) {
-                      slot.bucket->removed ^= slot.bit();
-                      removals_ = row.removed ? removals_ + 1 : removals_ - 1;
-                    }
+                    SetRemoved(slot, row.removed);
                     rows_.SetValue(slot.row(), row, staged.values_.At(i));
                     if (evictable_) rows_.Stamp(slot.row()) = epoch;
                   });
@@ -196,6 +223,8 @@ size_t DenseTable::EvictFor(size_t count, size_t heap_bytes,
 }
 
 size_t DenseTable::Shrink(double share, size_t spare, uint32_t safe_epoch) {
+  next_ = {};
+  copied_ = 0;
   const auto goal = static_cast<size_t>(static_cast<double>(rows_.touched()) *
                                         std::max(0.0, 1 - share));
   const size_t evicted =
@@ -205,7 +234,11 @@ size_t DenseTable::Shrink(double share, size_t spare, uint32_t safe_epoch) {
     rows_.EndPacking();
   }
   const size_t buckets = BucketsFor(entries_ + spare);
-  if (buckets < index_.buckets()) index_ = index_.Rebuilt(buckets);
+  if (buckets < index_.buckets()) {
+    Index smaller(buckets);
+    smaller.Copy(index_, 0, index_.buckets());
+    index_ = std::move(smaller);
+  }
   return evicted;
 }
 

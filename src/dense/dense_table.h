@@ -92,13 +92,13 @@ class DenseTable {
   void Find(const Column& keys, const Answers& answers,
             std::vector<uint32_t>* unknown) const;
 
-  // Making room for `count` more entries. The slow part, GrownIndex, is const
-  // so that readers can go on; nothing else may change until Reserve has it.
+  // Making room for `count` more entries takes BuildAhead and then, unless
+  // there is room, Reserve. BuildAhead is the slow part, and may run beside
+  // Find. Reserve returns the old index, to be freed outside any lock.
   bool HasRoom(size_t count) const;
   size_t BytesToReserve(size_t count) const;
-  std::optional<Index> GrownIndex(size_t count) const;
-  // Leaves the old index in `grown`, to be freed outside any lock.
-  void Reserve(size_t count, std::optional<Index>& grown);
+  void BuildAhead(size_t count);
+  Index Reserve(size_t count);
 
   // There must be room for the batch's new keys. A removal leaves an entry only
   // if `keep_removals`.
@@ -136,10 +136,12 @@ class DenseTable {
   size_t IndexRoom() const;
   size_t BucketsFor(size_t entries) const;
   size_t GrownBuckets(size_t count) const;
+  bool IsCopied(Slot slot) const { return index_.BucketOf(slot) < copied_; }
   template <typename Visit>
   void VisitPrefetched(const Batch& batch, size_t count, Visit visit);
   Slot AddEntry(uint64_t tag, std::string_view key, Cell* key_cell);
   void EraseEntry(Slot slot);
+  void SetRemoved(Slot slot, bool removed);
   template <typename Done>
   size_t EvictUntil(Done done, uint32_t safe_epoch);
 
@@ -148,6 +150,11 @@ class DenseTable {
   const bool evictable_;
   const uint64_t seed_ = RandomId();
   Index index_;
+  // The index that will take over. It has the entries of the first `copied_`
+  // buckets of `index_`, and is kept in step with them. Find never reads it.
+  Index next_;
+  size_t copied_ = 0;
+  bool has_grown_ = false;
   Rows rows_;
   size_t entries_ = 0;
   size_t removals_ = 0;

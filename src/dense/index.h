@@ -159,17 +159,22 @@ class Index {
     for (size_t i = 0; i < size_; ++i) ForEachIn(begin() + i, visit);
   }
 
-  // A copy with another number of buckets, which must have room for every tag.
-  Index Rebuilt(size_t buckets) const {
-    Index copy(buckets);
-    ForEach([&copy](Slot from) {
-      const Slot to = copy.Insert(from.tag(), from.row());
-      to.bucket->removed |= (from.bucket->removed >> from.index & 1)
-                            << to.index;
-      to.bucket->recent |= (from.bucket->Recent() >> from.index & 1)
-                           << to.index;
-    });
-    return copy;
+  size_t BucketOf(Slot slot) const { return slot.bucket - begin(); }
+  // The slot that stands for what `other` does in another index.
+  Slot Twin(Slot other) const {
+    return Find(other.tag(), [&](uint32_t row) { return row == other.row(); });
+  }
+  // Copies a slot of another index. There must be a free one somewhere.
+  void Copy(Slot from) {
+    const Slot to = Insert(from.tag(), from.row());
+    to.bucket->removed |= (from.bucket->removed >> from.index & 1) << to.index;
+    to.bucket->recent |= (from.bucket->Recent() >> from.index & 1) << to.index;
+  }
+  // Copies the buckets from `first` up to `end` of another index.
+  void Copy(const Index& from, size_t first, size_t end) {
+    for (; first < end; ++first) {
+      ForEachIn(from.begin() + first, [this](Slot slot) { Copy(slot); });
+    }
   }
 
  private:

@@ -72,10 +72,11 @@ void Cache::Evict(size_t count, size_t heap_bytes) {
 }
 
 void Cache::Grow(size_t count) {
+  dense_->BuildAhead(reserved_ + count);
   if (dense_->HasRoom(reserved_ + count)) return;
-  std::optional<Index> index = dense_->GrownIndex(reserved_ + count);
+  Index old;  // freed after the lock
   const std::lock_guard lock(access_);
-  dense_->Reserve(reserved_ + count, index);
+  old = dense_->Reserve(reserved_ + count);
   Account();
 }
 

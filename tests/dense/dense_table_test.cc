@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "storage/keys.h"
 #include "support/support.h"
 
 namespace stowtable {
@@ -39,6 +40,48 @@ TEST(Index, EqualTagsAndSaturatedCountsStillFindEveryRow) {
   }
 }
 
+// A write of three rows in which keys come, go and are marked as removed, so
+// that many fall between the start of a new index and the switch to it.
+TEST(DenseTable, WritesDuringGrowthReachTheNewIndex) {
+  constexpr Layout kLayout{8, 8};
+  std::mt19937_64 random(test::Seed());
+  DenseTable table({kLayout});
+  std::vector<uint64_t> keys;
+  std::vector<uint8_t> present;
+  int growths_built_ahead = 0;
+  while (keys.size() < 20000) {
+    const uint64_t number = keys.size();
+    keys.push_back(number);
+    present.push_back(1);
+    BatchBuffer batch(kLayout);
+    batch.Add({BytesOf(number), BytesOf(number)});
+    for (const uint64_t half : {0, 1}) {
+      if (number < 2) break;
+      const uint64_t old = random() % (number / 2) * 2 + half;
+      present[old] = random() % 4 != 0;
+      batch.Add({BytesOf(old), BytesOf(old), 0, present[old] == 0});
+    }
+    const size_t bytes = table.bytes();
+    table.BuildAhead(batch.size());
+    const size_t last_step = table.bytes() - bytes;
+    if (table.Reserve(batch.size()).buckets() > 0) {
+      growths_built_ahead += last_step < table.slots();  // a tenth of its bytes
+    }
+    StagedBatch staged(kLayout, batch.batch());
+    table.Apply(staged, 1, /*keep_removals=*/random() % 2 == 0);
+  }
+  EXPECT_GE(growths_built_ahead, 3);
+
+  ColumnBuffer column(8);
+  for (const uint64_t& key : keys) column.Add(BytesOf(key));
+  std::vector<uint8_t> found(keys.size());
+  std::vector<uint64_t> values = keys;
+  table.Find(column.column(),
+             {found.data(), reinterpret_cast<char*>(values.data())}, nullptr);
+  EXPECT_EQ(found, present);
+  EXPECT_EQ(values, keys);
+}
+
 // What the table must hold, and the epoch in which each key was last written.
 class DenseModel : public testing::TestWithParam<Layout> {
  protected:
@@ -66,8 +109,8 @@ class DenseModel : public testing::TestWithParam<Layout> {
       model_[key] = {removed ? std::nullopt : std::optional(value), epoch_};
     }
     StagedBatch staged(GetParam(), batch.batch());
-    std::optional<Index> grown = table_.GrownIndex(batch.size());
-    table_.Reserve(batch.size(), grown);
+    table_.BuildAhead(batch.size());
+    table_.Reserve(batch.size());
     table_.Apply(staged, epoch_, /*keep_removals=*/true);
   }
 
