@@ -153,7 +153,8 @@ class Store {
                        const RestoreOptions& options = {}) const;
 
   // Does now, and waits for, what the background does in time: removes expired
-  // rows, folds the journals and gives back disk space.
+  // rows, folds the journals and gives back disk space. Without a memory
+  // budget, a large table is rewritten on up to four threads.
   absl::Status Compact() const;
   absl::StatusOr<StoreStats> Stats() const;
 

@@ -37,6 +37,7 @@ class SortedRows {
   const std::vector<Batch>& batches() const { return batches_; }
   // Cheapest in ascending order, as it prefetches the rows that follow.
   Row operator[](size_t i) const;
+  std::string_view Key(size_t i) const;
   // Which batch row i came from, counting from 0.
   size_t BatchOf(size_t i) const { return entries_[i].batch; }
   std::optional<Row> Find(std::string_view key) const;
@@ -45,7 +46,10 @@ class SortedRows {
 
  private:
   struct Entry {
-    uint64_t prefix;  // the key's first 8 bytes, which decide most comparisons
+    // As a number, the head decides most comparisons.
+    uint64_t prefix() const { return __builtin_bswap64(head); }
+
+    uint64_t head;  // the key's first 8 bytes
     uint32_t batch;
     uint32_t index;
   };

@@ -51,7 +51,7 @@ absl::Status WriteList(ChangeList& list, const Overlay& overlay,
     const uint64_t number = first + overlay.rows.BatchOf(i);
     if (number > list.since) {
       chunk.Add(
-          {.key = overlay.rows[i].key, .time = static_cast<int64_t>(number)});
+          {.key = overlay.rows.Key(i), .time = static_cast<int64_t>(number)});
     }
     if (chunk.bytes() >= kChangeChunkBytes || i + 1 == overlay.rows.size()) {
       std::string bytes;

@@ -12,12 +12,14 @@ namespace stowtable {
 namespace {
 
 absl::Status CompactKeys(const Family& family, const rocksdb::Slice& first,
-                         const rocksdb::Slice& last, bool collect_blobs) {
+                         const rocksdb::Slice& last, bool collect_blobs,
+                         unsigned threads = 1) {
   ASSIGN_OR_RETURN(const Database::Pass pass, family.database().Enter());
   RETURN_IF_ERROR(pass->Writable());
   rocksdb::CompactRangeOptions options;
   options.exclusive_manual_compaction = false;
   options.allow_write_stall = true;
+  options.max_subcompactions = threads;
   // A file that only moves down keeps its dead entries.
   options.bottommost_level_compaction =
       rocksdb::BottommostLevelCompaction::kForceOptimized;
@@ -43,7 +45,8 @@ absl::Status CompactJournal(const Family& family) {
   return CompactKeys(family, kChangesPrefix, kTrimKey, /*collect_blobs=*/false);
 }
 
-absl::Status CompactRows(const Family& family, int64_t live_rows, double most) {
+absl::Status CompactRows(const Family& family, int64_t live_rows, double most,
+                         unsigned threads) {
   constexpr uint64_t kNegligibleBytes = uint64_t{1} << 20;
   ASSIGN_OR_RETURN(const Database::Pass pass, family.database().Enter());
   const rocksdb::Range rows(kRowPrefix, kPastRows);
@@ -66,7 +69,7 @@ absl::Status CompactRows(const Family& family, int64_t live_rows, double most) {
   if (!stale_rows && !stale_blobs) return absl::OkStatus();
   return CompactKeys(family, stale_blobs ? kChangesPrefix : kRowPrefix,
                      kPastRows,
-                     /*collect_blobs=*/true);
+                     /*collect_blobs=*/true, threads);
 }
 
 uint64_t DiskBytes(const Family& family) {

@@ -16,8 +16,9 @@ namespace stowtable {
 absl::Status CompactJournal(const Family& family);
 
 // Rewrites the rows if their files take more than `most` times what `live_rows`
-// of them need.
-absl::Status CompactRows(const Family& family, int64_t live_rows, double most);
+// of them need. A large table is shared among up to `threads`.
+absl::Status CompactRows(const Family& family, int64_t live_rows, double most,
+                         unsigned threads);
 
 uint64_t DiskBytes(const Family& family);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/time/clock.h"
 #include "base/status.h"
 #include "storage/upkeep.h"
@@ -23,6 +24,8 @@ constexpr uint64_t kTrimmedBytesPerCompaction = uint64_t{128} << 20;
 // How many stored rows to allow for each live one.
 constexpr double kIdleRowRatio = 1.2;
 constexpr double kBusyRowRatio = 4;
+// Not by the number of cores, since RocksDB 7.8 takes two to mean one.
+constexpr unsigned kCompactThreads = 4;
 
 // Whether the table has looked the same for a while.
 bool IsIdle(LiveTable& table, const TableState& state) {
@@ -191,13 +194,20 @@ void Background::KeepTable(LiveTable& table) {
     return;
   }
   absl::Status status = ClearTrimmed(table, family);
+  // Starting on the rows now would leave Compact waiting for a single thread.
+  if (compacts_running_ > 0) return Report(chores.compaction_error, status);
   if (idle) chores.rows_unchecked = false;
   status.Update(CompactRows(family, version->state.rows,
-                            idle ? kIdleRowRatio : kBusyRowRatio));
+                            idle ? kIdleRowRatio : kBusyRowRatio,
+                            /*threads=*/1));
   Report(chores.compaction_error, status);
 }
 
 absl::Status Background::CompactAll() {
+  ++compacts_running_;
+  const absl::Cleanup done = [this] { --compacts_running_; };
+  // Somebody is waiting, but each thread has buffers that no budget counts.
+  const unsigned threads = context_.budget.limited() ? 1 : kCompactThreads;
   for (const LiveTablePtr& table : tables_.All()) {
     RETURN_IF_ERROR(UnlessDropped([&] {
       RETURN_IF_ERROR(context_.Writable());
@@ -206,7 +216,7 @@ absl::Status Background::CompactAll() {
       ASSIGN_OR_RETURN(const LiveTable::Version version, table->Current());
       const Family& family = *version.stored->family;
       RETURN_IF_ERROR(ClearTrimmed(*table, family));
-      return CompactRows(family, version.state.rows, kIdleRowRatio);
+      return CompactRows(family, version.state.rows, kIdleRowRatio, threads);
     }()));
   }
   return context_.database->Checkpoint();
