@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 // Stats, and their Prometheus text.
 
 #include "store/fixture.h"
