@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <new>
 #include <utility>
 
 namespace stowtable {
@@ -76,10 +77,12 @@ size_t DenseTable::BytesToReserve(size_t count) const {
 void DenseTable::BuildAhead(size_t count) {
   const size_t room = IndexRoom();
   const size_t early = has_grown_ && !evictable_ ? entries_ / 64 : 0;
+  // Removals have put the growth off.
+  if (count + 4 * early < room) DropNext();
   if (count == 0 || count + early <= room) return;
   if (next_.buckets() < BucketsFor(entries_ + count)) {
+    DropNext();
     next_ = Index(GrownBuckets(count));
-    copied_ = 0;
   }
   const size_t left = index_.buckets() - copied_;
   const size_t end = copied_ + (count < room ? left * count / room : left);
@@ -87,11 +90,21 @@ void DenseTable::BuildAhead(size_t count) {
 }
 
 Index DenseTable::Reserve(size_t count) {
-  rows_.Reserve(count);
+  try {
+    rows_.Reserve(count);
+  } catch (const std::bad_alloc&) {
+    DropNext();  // or it would take the memory that a smaller write needs
+    throw;
+  }
   if (count <= IndexRoom()) return {};
   copied_ = 0;
   has_grown_ = true;
   return std::exchange(index_, std::exchange(next_, {}));
+}
+
+void DenseTable::DropNext() noexcept {
+  next_ = {};
+  copied_ = 0;
 }
 
 // Calls visit(i, row, tag) on the first `count` rows of the batch, having
@@ -223,8 +236,7 @@ size_t DenseTable::EvictFor(size_t count, size_t heap_bytes,
 }
 
 size_t DenseTable::Shrink(double share, size_t spare, uint32_t safe_epoch) {
-  next_ = {};
-  copied_ = 0;
+  DropNext();
   const auto goal = static_cast<size_t>(static_cast<double>(rows_.touched()) *
                                         std::max(0.0, 1 - share));
   const size_t evicted =

@@ -13,7 +13,8 @@
 // A write is split so that its last step cannot fail: Stage and Reserve do all
 // the allocating, and Apply only copies.
 //
-// Not synchronized. Const calls may run together; the others run alone.
+// Not synchronized. Const calls may run together; the others run alone, except
+// that Find may run beside BuildAhead.
 
 #ifndef STOWTABLE_DENSE_DENSE_TABLE_H_
 #define STOWTABLE_DENSE_DENSE_TABLE_H_
@@ -136,6 +137,7 @@ class DenseTable {
   size_t IndexRoom() const;
   size_t BucketsFor(size_t entries) const;
   size_t GrownBuckets(size_t count) const;
+  void DropNext() noexcept;
   bool IsCopied(Slot slot) const { return index_.BucketOf(slot) < copied_; }
   template <typename Visit>
   void VisitPrefetched(const Batch& batch, size_t count, Visit visit);

@@ -141,7 +141,8 @@ class DenseTable::Finder {
     const bool evictable = table_.evictable_;
     const char* const rows = table_.rows_.At(0);
     const size_t stride = table_.rows_.stride();
-    const bool straddles = stride % 64 != 0 && !std::has_single_bit(stride);
+    const bool straddles = rows != nullptr && row_bytes != 0 &&
+                           stride % 64 != 0 && !std::has_single_bit(stride);
     const size_t lag = std::min(row_bytes > 128 ? kLag / 2 : kLag, count);
     size_t open = 0;
     for (size_t k = 0; k < count + 2 * lag; ++k) {
@@ -154,10 +155,9 @@ class DenseTable::Finder {
         // Written out, since GCC drops calls of a function that only
         // prefetches.
         const char* row = rows + Probe(lookups[k - lag], evictable) * stride;
-        for (size_t at = 0; at < row_bytes; at += 64)
+        for (size_t at = 0; rows != nullptr && at < row_bytes; at += 64)
           __builtin_prefetch(row + at);
-        if (row_bytes != 0 && straddles)
-          __builtin_prefetch(row + row_bytes - 1);
+        if (straddles) __builtin_prefetch(row + row_bytes - 1);
       }
       if (k - 2 * lag >= count) continue;
       const Lookup& lookup = lookups[k - 2 * lag];

@@ -195,7 +195,7 @@ void Background::KeepTable(LiveTable& table) {
   }
   absl::Status status = ClearTrimmed(table, family);
   // Starting on the rows now would leave Compact waiting for a single thread.
-  if (compacts_running_ > 0) return Report(chores.compaction_error, status);
+  if (compacts_running_ > 0 && status.ok()) return;
   if (idle) chores.rows_unchecked = false;
   status.Update(CompactRows(family, version->state.rows,
                             idle ? kIdleRowRatio : kBusyRowRatio,

@@ -57,8 +57,8 @@ class Background {
   // One fold at a time bounds the memory that folds take.
   std::mutex fold_mutex_;
   // Set when the caches are over the budget and hold only unfolded rows.
-  std::atomic<int> compacts_running_ = 0;
   std::atomic<bool> memory_pressure_ = false;
+  std::atomic<int> compacts_running_ = 0;
   mutable std::mutex reports_mutex_;
   absl::Time noted_snapshot_time_ = absl::InfinitePast();
   absl::Status floor_error_;

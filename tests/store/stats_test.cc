@@ -1,6 +1,6 @@
-#include <fmt/format.h>
-
 // Stats, and their Prometheus text.
+
+#include <fmt/format.h>
 
 #include "store/fixture.h"
 
