@@ -152,11 +152,11 @@ class DenseTable::Finder {
       }
       // Subtracting wraps round, so each test covers both ends.
       if (k - lag < count) {
-        // Written out, since GCC drops calls of a function that only
-        // prefetches.
+        // Not in a function: GCC drops calls of one that only prefetches.
         const char* row = rows + Probe(lookups[k - lag], evictable) * stride;
-        for (size_t at = 0; rows != nullptr && at < row_bytes; at += 64)
+        for (size_t at = 0; rows != nullptr && at < row_bytes; at += 64) {
           __builtin_prefetch(row + at);
+        }
         if (straddles) __builtin_prefetch(row + row_bytes - 1);
       }
       if (k - 2 * lag >= count) continue;
