@@ -5,8 +5,7 @@
 namespace stowtable::cli {
 namespace {
 
-// Left to itself, CLI11 reads a word in brackets as a list, so that the key
-// [PAD] would become PAD. It does so for options that "allow extra args".
+// CLI11's own conversion to a vector gives some words, such as {}, a meaning.
 CLI::Option* AddVerbatimList(CLI::App& parser, const char* name,
                              std::vector<std::string>& words,
                              const char* help) {

@@ -65,6 +65,24 @@ Outcome NoSuchCommand(const std::string& word) {
   return Outcome::kWrongUsage;
 }
 
+// CLI11 reads a word in brackets as a list, so that the key [PAD] would become
+// PAD. Such a word passes through it behind a NUL, which no argument can hold.
+std::string Guarded(const std::string& word) {
+  return word.starts_with('[') ? '\0' + word : word;
+}
+
+std::string Unguarded(const std::string& word) {
+  return word.substr(word.starts_with('\0') ? 1 : 0);
+}
+
+// Newer versions of CLI11 would reflow the examples in the footer.
+std::string HelpOf(CLI::App& parser) {
+  const std::string footer = parser.get_footer();
+  std::string help = parser.footer("")->help();
+  help.erase(help.find_last_not_of('\n') + 1);
+  return fmt::format("{}\n\n{}\n", help, footer);
+}
+
 // Each subcommand has a parser to itself. Under a parent, CLI11 would take the
 // key ++ for the end of the subcommand, and mishandle -- among the keys.
 Outcome RunSubcommand(const Subcommand& subcommand,
@@ -74,18 +92,21 @@ Outcome RunSubcommand(const Subcommand& subcommand,
   parser.get_formatter()->column_width(26);
   parser.get_formatter()->label("Positionals", "Arguments");
   const std::unique_ptr<Command> command = subcommand.make({parser, words});
+  for (CLI::Option* option : parser.get_options()) option->transform(Unguarded);
+  std::vector<std::string> reversed(words.size() - 1);
+  std::transform(words.rbegin(), words.rend() - 1, reversed.begin(), Guarded);
   try {
-    parser.parse(std::vector<std::string>(words.rbegin(), words.rend() - 1));
+    parser.parse(std::move(reversed));
   } catch (const CLI::CallForHelp&) {
-    Print(parser.help());
+    Print(HelpOf(parser));
     return Outcome::kDone;
   } catch (const CLI::ParseError& error) {
     // A key taken for an option would otherwise be reported as missing.
     std::vector<std::string> unused = parser.remaining();
     std::erase(unused, "--");
-    const std::string cause = unused.empty()
-                                  ? error.what()
-                                  : "unexpected argument " + Quoted(unused[0]);
+    const std::string cause =
+        unused.empty() ? error.what()
+                       : "unexpected argument " + Quoted(Unguarded(unused[0]));
     Complain(fmt::format("{}\nRun `{} --help` for usage and examples.", cause,
                          parser.get_name()));
     return Outcome::kWrongUsage;
