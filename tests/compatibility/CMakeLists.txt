@@ -1,1 +1,1 @@
-stowtable_test(compatibility_test SOURCES compatibility_test.cc)
+stowtable_test(compatibility_test SOURCES compatibility_test.cc killed_store_test.cc)
