@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -124,11 +125,15 @@ struct SnapshotInfo {
   absl::Time time = absl::InfinitePast();
   std::string label = {};
   uint64_t bytes = 0;
+  // False if tables of the store were left out. Unset if the file does not say,
+  // as with those that release 1 wrote on request.
+  std::optional<bool> whole_store = {};
 };
 
 struct RestoreOptions {
   // Empty means that the whole store becomes the snapshot, so tables that the
-  // snapshot lacks are dropped. Otherwise only these tables change.
+  // snapshot lacks are dropped. Otherwise only these tables change. If empty,
+  // a folder whose newest snapshot leaves tables out is FAILED_PRECONDITION.
   std::vector<TableName> tables = {};
   Progress progress = {};
 };

@@ -17,8 +17,8 @@ struct RecoverOptions {
   bool dry_run = false;
   // Where the snapshots are, if not where the store last kept them.
   std::string snapshot_folder = {};
-  // Salvage nothing. Tables then all come from one instant, which matters when
-  // commits span them.
+  // Salvage nothing, and go by the newest snapshot of the whole store. Tables
+  // then all come from one instant, which matters when commits span them.
   bool snapshot_only = false;
   Progress progress = {};
 };

@@ -102,8 +102,9 @@ class Store {
 
   // Sets a damaged database aside and builds a new one. Each table comes from
   // the database as far as that is provably right, or from the newest snapshot
-  // that verifies if that is later. The store must not be open. If interrupted,
-  // run it again. DATA_LOSS, changing nothing, if there is nothing to build on.
+  // that holds it and verifies, if that is later. The store must not be open.
+  // If interrupted, run it again. DATA_LOSS, changing nothing, if there is
+  // nothing to build on.
   static absl::StatusOr<RecoveryReport> Recover(
       const std::string& path, const RecoverOptions& options = {});
 

@@ -185,13 +185,16 @@ nb::object ToPython(const TableInfo& info) {
 }
 
 nb::object ToPython(const SnapshotInfo& info) {
+  const nb::object whole_store =
+      info.whole_store ? nb::cast(*info.whole_store) : nb::none();
   return Report({{"path", info.path},
                  {"id", info.id},
                  {"parent_id", info.parent_id},
                  {"parent_file", info.parent_file},
                  {"time", info.time},
                  {"label", info.label},
-                 {"bytes", info.bytes}});
+                 {"bytes", info.bytes},
+                 {"whole_store", whole_store}});
 }
 
 nb::object ToPython(const TableStats& stats) {

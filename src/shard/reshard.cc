@@ -151,9 +151,11 @@ absl::Status DealTable(const TableSources& shards, const File& scratch,
   return absl::OkStatus();
 }
 
+// `origin` has what the plans of all the shards take from the inputs.
 absl::StatusOr<std::vector<SnapshotInfo>> WriteShards(
     const ShardsByTable& tables, int32_t count, const std::string& folder,
-    absl::Time time, const Progress& progress) {
+    const snapshot::WritePlan& origin) {
+  const Progress& progress = origin.progress;
   int64_t rows = 0;
   for (const auto& [name, shards] : tables) rows += TotalRows(shards);
   Meter meter(progress, 2 * rows);
@@ -166,8 +168,9 @@ absl::StatusOr<std::vector<SnapshotInfo>> WriteShards(
   int64_t done = rows;
   for (int32_t index = 0; index < count; ++index) {
     const snapshot::WritePlan plan{
-        .time = time,
+        .time = origin.time,
         .label = fmt::format("shard {} of {}", index, count),
+        .whole_store = origin.whole_store,
         .progress = [&](int64_t here, int64_t /*total*/) {
           return !progress || progress(done + here, 2 * rows);
         }};
@@ -187,17 +190,22 @@ absl::StatusOr<std::vector<SnapshotInfo>> PublishShards(
   ASSIGN_OR_RETURN(const bool exists, PathExists(folder));
   if (exists) return Error(Code::kAlreadyExists, "{} exists", folder);
   ASSIGN_OR_RETURN(const auto tables, CollectShards(views, options.tables));
-  absl::Time time = absl::InfinitePast();
+  snapshot::WritePlan origin{.time = absl::InfinitePast(),
+                             .whole_store = true,
+                             .progress = options.progress};
   for (const View& view : views) {
-    time = std::max(time, internal::ContentOf(view)->time);
+    const auto content = internal::ContentOf(view);
+    origin.time = std::max(origin.time, content->time);
+    const std::optional<bool> whole = content->IsWholeStore(tables.size());
+    if (whole != true && origin.whole_store != false)
+      origin.whole_store = whole;
   }
 
   const std::string partial =
       fmt::format("{}.partial-{:x}", folder, RandomId());
   RETURN_IF_ERROR(MakeDirectory(partial));
-  auto written = CatchBadAlloc([&] {
-    return WriteShards(tables, count, partial, time, options.progress);
-  });
+  auto written = CatchBadAlloc(
+      [&] { return WriteShards(tables, count, partial, origin); });
   if (written.ok() && std::rename(partial.c_str(), folder.c_str()) != 0) {
     written = ErrnoError(errno, "create", folder);
   }

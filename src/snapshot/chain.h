@@ -22,6 +22,9 @@ class Chain {
   const std::vector<SnapshotFile>& files() const { return files_; }
   const SnapshotFile& last() const { return files_.back(); }
   const TableSources& tables() const { return tables_; }
+  bool Holds(const TableName& name) const {
+    return last().FindPart(name) != nullptr;
+  }
 
   // Checks every byte of every file, those of dropped and replaced tables too,
   // and that the changes add up to each table's row count. `damaged`, if given,

@@ -221,10 +221,11 @@ absl::StatusOr<std::optional<Chain>> OpenNewer(const std::string& folder,
   return FirstComplete(look, &current, still_arriving);
 }
 
-absl::StatusOr<Chain> OpenNewestVerified(const std::string& folder,
-                                         const Progress& progress,
-                                         std::vector<std::string>& skipped,
-                                         const TableName* holding) {
+absl::Status ForEachVerified(const std::string& folder,
+                             const Progress& progress,
+                             std::vector<std::string>& skipped,
+                             ChainFilter wanted,
+                             absl::FunctionRef<bool(Chain)> take) {
   Folder look(folder);
   RETURN_IF_ERROR(look.List());
   for (const absl::Status& fault : look.unreadable()) {
@@ -232,23 +233,49 @@ absl::StatusOr<Chain> OpenNewestVerified(const std::string& folder,
   }
   for (const auto& [path, header] : look.newest_first()) {
     absl::StatusOr<Chain> chain = look.Open(path);
-    if (chain.ok() && holding != nullptr &&
-        std::none_of(chain->tables().begin(), chain->tables().end(),
-                     [holding](const auto& table) {
-                       return table->options().name() == *holding;
-                     })) {
-      continue;
+    if (chain.ok()) {
+      ASSIGN_OR_RETURN(const bool is_wanted, wanted(*chain));
+      if (!is_wanted) continue;
     }
     std::string damaged;
     const absl::Status fault =
         chain.ok() ? chain->Verify(progress, &damaged) : chain.status();
-    if (fault.ok()) return chain;
+    if (fault.ok()) {
+      if (take(*std::move(chain))) continue;
+      break;
+    }
     if (MeansStop(fault)) return fault;
     if (!damaged.empty()) look.Condemn(damaged, fault);
     const bool is_named = Message(fault).starts_with(path);
     skipped.emplace_back(Message(is_named ? fault : At(path, fault)));
   }
-  return Error(Code::kNotFound, "{} holds no snapshot that verifies", folder);
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Omissions> OmissionsOf(const Chain& chain) {
+  const SnapshotFile& last = chain.last();
+  if (last.info.whole_store == true) return Omissions{{}, last.info.path};
+  Folder look(std::filesystem::path(last.info.path).parent_path());
+  RETURN_IF_ERROR(look.List());
+  Omissions omissions;
+  for (const auto& [path, header] : look.newest_first()) {
+    if (std::tie(header.order, path) >=
+        std::tie(last.header().order, last.info.path)) {
+      continue;
+    }
+    const absl::StatusOr<SnapshotFile> older = OpenSnapshotFile(path);
+    if (MeansIncomplete(older.status())) continue;
+    RETURN_IF_ERROR(older.status());
+    for (const auto& part : older->parts) {
+      const TableName name = part->summary().options.name();
+      if (!chain.Holds(name)) omissions.tables.insert(name);
+    }
+    if (older->info.whole_store == true) {
+      omissions.newest_whole = path;
+      break;
+    }
+  }
+  return omissions;
 }
 
 absl::StatusOr<std::optional<int64_t>> HighestOrder(const std::string& folder) {

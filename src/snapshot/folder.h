@@ -6,9 +6,11 @@
 
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "snapshot/chain.h"
 
@@ -27,13 +29,26 @@ absl::StatusOr<Chain> OpenNewest(const std::string& folder);
 absl::StatusOr<std::optional<Chain>> OpenNewer(const std::string& folder,
                                                const Chain& current);
 
-// The newest chain that passes Verify, or NOT_FOUND. Adds to `skipped` one
-// message for each file passed over. With `holding`, only chains
-// that have such a table count.
-absl::StatusOr<Chain> OpenNewestVerified(const std::string& folder,
-                                         const Progress& progress,
-                                         std::vector<std::string>& skipped,
-                                         const TableName* holding = nullptr);
+// Goes through the chains that pass Verify, newest first, until `take` returns
+// false. Those that are not `wanted` are passed over unread. Adds to `skipped`
+// one message for each file that is at fault.
+using ChainFilter = absl::FunctionRef<absl::StatusOr<bool>(const Chain&)>;
+absl::Status ForEachVerified(const std::string& folder,
+                             const Progress& progress,
+                             std::vector<std::string>& skipped,
+                             ChainFilter wanted,
+                             absl::FunctionRef<bool(Chain)> take);
+
+// What the older files of its folder show that a chain has left out.
+struct Omissions {
+  // Held by the newest snapshot of the whole store or by a later one, and not
+  // by the chain. If the chain does not say whether it is whole, these may have
+  // been dropped instead.
+  std::set<TableName> tables;
+  // The path of that snapshot, if there is one.
+  std::string newest_whole;
+};
+absl::StatusOr<Omissions> OmissionsOf(const Chain& chain);
 
 // The highest Header::order of any file, complete or not.
 absl::StatusOr<std::optional<int64_t>> HighestOrder(const std::string& folder);

@@ -2,9 +2,7 @@
 
 #include <unistd.h>
 
-#include <algorithm>
 #include <cerrno>
-#include <charconv>
 #include <filesystem>
 #include <optional>
 #include <set>
@@ -12,54 +10,16 @@
 #include "base/file.h"
 #include "base/status.h"
 #include "snapshot/folder.h"
+#include "snapshot/series_name.h"
 
 namespace stowtable::snapshot {
-namespace {
-
-constexpr std::string_view kSeriesPrefix = "auto-";
-constexpr size_t kSeriesDigits = 10;
-constexpr char kSeriesTimeFormat[] = "%E4Y%m%dT%H%M%SZ";
-
-std::string SeriesName(uint64_t number, absl::Time time, bool is_delta) {
-  // Every name must parse, whatever the clock says.
-  constexpr int64_t kEndOfYear9999 = 253'402'300'799;
-  time = std::clamp(time, absl::UnixEpoch(),
-                    absl::FromUnixSeconds(kEndOfYear9999));
-  return fmt::format(
-      "{}{:0{}}-{}-{}.stow", kSeriesPrefix, number, kSeriesDigits,
-      absl::FormatTime(kSeriesTimeFormat, time, absl::UTCTimeZone()),
-      is_delta ? "delta" : "full");
-}
-
-struct Member {
-  uint64_t number = 0;
-  bool is_delta = false;
-};
-
-// Only a name that SeriesName could have made is ours to delete.
-std::optional<Member> ParseSeriesName(const std::string& name) {
-  constexpr size_t kTimeAt = kSeriesPrefix.size() + kSeriesDigits + 1;
-  constexpr size_t kTimeBytes = 16;
-  if (name.size() < kTimeAt) return std::nullopt;
-  Member member{.is_delta = name.ends_with("-delta.stow")};
-  std::from_chars(&name[kSeriesPrefix.size()], &name[kTimeAt], member.number);
-  absl::Time time;
-  if (!absl::ParseTime(kSeriesTimeFormat, name.substr(kTimeAt, kTimeBytes),
-                       &time, nullptr) ||
-      name != SeriesName(member.number, time, member.is_delta)) {
-    return std::nullopt;
-  }
-  return member;
-}
-
-}  // namespace
 
 absl::StatusOr<Series> Series::List(const std::string& folder) {
   Series series;
   series.folder_ = folder;
   ASSIGN_OR_RETURN(const auto names, ListDirectory(folder));
   for (const std::string& name : names) {
-    const std::optional<Member> member = ParseSeriesName(name);
+    const std::optional<SeriesMember> member = ParseSeriesName(name);
     if (!member) continue;
     if (!member->is_delta || series.empty()) series.chains_.emplace_back();
     series.chains_.back().push_back(std::filesystem::path(folder) / name);

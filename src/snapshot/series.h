@@ -11,13 +11,10 @@
 
 namespace stowtable::snapshot {
 
-// The automatic snapshots that a folder held when it was listed:
-//
-//   auto-0000000012-20260301T120000Z-full.stow
-//   auto-0000000013-20260301T130000Z-delta.stow
-//
-// The number alone orders them, and a delta belongs to the full snapshot before
-// it. Going by names lets retention place even a file that cannot be read.
+// The automatic snapshots that a folder held when it was listed. The number in
+// their names alone orders them, and a delta belongs to the full snapshot
+// before it. Going by names lets retention place even a file that cannot be
+// read.
 class Series {
  public:
   static absl::StatusOr<Series> List(const std::string& folder);

@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <climits>
 #include <cstring>
+#include <filesystem>
 #include <utility>
 
 #include "base/status.h"
+#include "snapshot/series_name.h"
 #include "snapshot_generated.h"
 
 namespace stowtable::snapshot {
@@ -150,6 +152,15 @@ bool IsPlainName(std::string_view name) {
          name.find_first_of(std::string_view("/\0", 2)) == name.npos;
 }
 
+std::optional<bool> IsOfWholeStore(fb::SnapshotScope scope,
+                                   const std::string& path) {
+  if (scope == fb::SnapshotScope::WholeStore) return true;
+  if (scope == fb::SnapshotScope::ChosenTables) return false;
+  // Release 1 did not say, but its automatic snapshots took every table.
+  if (ParseSeriesName(std::filesystem::path(path).filename())) return true;
+  return std::nullopt;
+}
+
 }  // namespace
 
 std::shared_ptr<const Part> SnapshotFile::FindPart(
@@ -184,7 +195,8 @@ absl::StatusOr<SnapshotFile> OpenSnapshotFile(const std::string& path) {
                .id = ToHex(file.header().id),
                .time = absl::FromUnixMicros(stored->time_micros()),
                .label = std::string(BytesOf(stored->label())),
-               .bytes = file.blocks->size()};
+               .bytes = file.blocks->size(),
+               .whole_store = IsOfWholeStore(stored->scope(), path)};
   if (const auto id = BytesOf(stored->parent_id()); !id.empty()) {
     const std::string_view name = BytesOf(stored->parent_file());
     if (id.size() != sizeof(Id) || !IsPlainName(name)) {

@@ -176,9 +176,14 @@ absl::Status WriteTrailer(BlockWriter& out, const WritePlan& plan,
   const auto label = AddBytes(builder, info.label);
   flatbuffers::Offset<flatbuffers::Vector<const fb::SnapshotExtent*>> list;
   if (!tables.empty()) list = builder.CreateVectorOfStructs(tables);
+  auto scope = fb::SnapshotScope::Unstated;
+  if (info.whole_store) {
+    scope = *info.whole_store ? fb::SnapshotScope::WholeStore
+                              : fb::SnapshotScope::ChosenTables;
+  }
   builder.Finish(fb::CreateSnapshotTrailer(builder, parent_id, parent_file,
                                            absl::ToUnixMicros(info.time), label,
-                                           list));
+                                           list, scope));
   return out.Add(BlockKind::kTrailer, Finished(builder)).status();
 }
 
@@ -224,7 +229,8 @@ absl::StatusOr<SnapshotInfo> Write(const std::string& path,
   SnapshotInfo info{.path = path,
                     .id = ToHex(plan.id),
                     .time = absl::FromUnixMicros(absl::ToUnixMicros(plan.time)),
-                    .label = plan.label};
+                    .label = plan.label,
+                    .whole_store = plan.whole_store};
   int64_t total = 0;  // stays unknown for a delta
   if (plan.base != nullptr) {
     RETURN_IF_ERROR(CheckBase(path, *plan.base));

@@ -21,6 +21,8 @@ struct WritePlan {
   // The Header::order that this one must exceed, besides its parent's.
   std::optional<int64_t> after = {};
   std::string label = {};
+  // Unset if the tables come from a file that did not say.
+  std::optional<bool> whole_store = {};
   // For a delta. Lies in the same folder as the new file.
   const Chain* base = nullptr;
   Progress progress = {};

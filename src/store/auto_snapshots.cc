@@ -143,6 +143,7 @@ absl::Status AutoSnapshots::WriteIfChanged(const View& view,
       last && last->files().size() < snapshot::kMaxChainFiles &&
       std::cmp_less_equal(last->files().size(), options_.deltas_per_chain);
   snapshot::WritePlan plan{.time = content->time,
+                           .whole_store = true,
                            .base = is_delta ? &*last : nullptr,
                            .progress = progress};
   ASSIGN_OR_RETURN(plan.after, snapshot::HighestOrder(options_.folder));

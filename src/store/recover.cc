@@ -10,7 +10,6 @@
 #include <cerrno>
 #include <cstdio>
 #include <optional>
-#include <set>
 #include <utility>
 
 #include "absl/time/clock.h"
@@ -20,6 +19,7 @@
 #include "storage/table_view.h"
 #include "store/directory.h"
 #include "store/salvage.h"
+#include "store/saved_tables.h"
 #include "store/view_state.h"
 #include "stowtable/store.h"
 
@@ -66,11 +66,6 @@ class Recovery {
   }
 
  private:
-  struct Saved {
-    std::shared_ptr<const TableSource> table;
-    std::string path;
-  };
-
   absl::Status FindDamage() {
     absl::StatusOr<Identity> identity =
         ReadIdentity(directory_.identity_path());
@@ -127,59 +122,41 @@ class Recovery {
     return absl::OkStatus();
   }
 
-  // Adds the tables of the newest snapshot that verifies and, if given, has the
-  // table `holding`. NOT_FOUND if there is none.
-  absl::Status ReadSnapshot(const TableName* holding) {
-    const std::string folder =
-        options_.snapshot_folder.empty()
-            ? directory_.SnapshotFolder(identity_.value_or(Identity()))
-            : options_.snapshot_folder;
-    std::vector<std::string> skipped;
-    const absl::StatusOr<View> view =
-        OpenNewestVerified(folder, options_.progress, skipped, holding);
-    for (std::string& message : skipped) {
-      std::vector<std::string>& all = report_.skipped_snapshots;
-      if (std::find(all.begin(), all.end(), message) == all.end()) {
-        all.push_back(std::move(message));
-      }
-    }
-    RETURN_IF_ERROR(view.status());
-    ASSIGN_OR_RETURN(const TableSources tables, SelectTables(*view, {}));
-    for (const auto& table : tables) {
-      saved_.try_emplace(table->options().name(),
-                         Saved{table, view->Snapshots().back().path});
-    }
-    return absl::OkStatus();
-  }
-
-  absl::Status Plan() {
-    RETURN_IF_ERROR(ReadSalvage());
-    const absl::Status newest = ReadSnapshot(nullptr);
-    if (!absl::IsNotFound(newest)) RETURN_IF_ERROR(newest);
-    if (!newest.ok() && (!salvage_ || options_.snapshot_only)) {
-      return DataLoss("cannot recover, and nothing was modified: {}; {}",
-                      report_.damage, Message(newest));
-    }
-    // The best witness of which tables existed. The others may hold dropped
-    // ones.
-    std::set<TableName> names;
+  // The best witness of which tables existed, as snapshots may hold dropped
+  // ones. Unset if damage has taken both the catalog and the STORE file.
+  std::optional<TableNames> KnownTables() const {
+    TableNames names;
     if (CatalogIsCurrent()) {
       for (const auto& [name, table] : salvage_->tables) names.insert(name);
     } else if (identity_) {
       for (const auto& [name, floor] : identity_->floors) names.insert(name);
+    } else {
+      return std::nullopt;
     }
-    if (options_.snapshot_only || (!CatalogIsCurrent() && !identity_)) {
+    return names;
+  }
+
+  absl::Status Plan() {
+    RETURN_IF_ERROR(ReadSalvage());
+    const std::string folder =
+        options_.snapshot_folder.empty()
+            ? directory_.SnapshotFolder(identity_.value_or(Identity()))
+            : options_.snapshot_folder;
+    const std::optional<TableNames> known = KnownTables();
+    const auto choose = options_.snapshot_only ? SavedAtOneInstant : SavedLast;
+    absl::StatusOr<SavedTables> saved =
+        choose(folder, known, options_.progress, report_.skipped_snapshots);
+    if (!absl::IsNotFound(saved.status())) {
+      ASSIGN_OR_RETURN(saved_, std::move(saved));
+    } else if (!salvage_ || options_.snapshot_only) {
+      return DataLoss("cannot recover, and nothing was modified: {}; {}",
+                      report_.damage, Message(saved.status()));
+    }
+    TableNames names = known.value_or(TableNames());
+    if (options_.snapshot_only || !known) {
       for (const auto& [name, table] : saved_) names.insert(name);
     }
-    for (const TableName& name : names) {
-      // The newest snapshot may be of chosen tables only.
-      if (newest.ok() && !saved_.contains(name) &&
-          SalvageOf(name).source == nullptr) {
-        const absl::Status older = ReadSnapshot(&name);
-        if (!absl::IsNotFound(older)) RETURN_IF_ERROR(older);
-      }
-      PlanTable(name);
-    }
+    for (const TableName& name : names) PlanTable(name);
     return absl::OkStatus();
   }
 
@@ -274,7 +251,7 @@ class Recovery {
   // Each is absent if damage has taken it.
   std::optional<Identity> identity_;
   std::optional<Salvage> salvage_;
-  std::map<TableName, Saved> saved_;
+  SavedTables saved_;
   std::vector<TableCopy> copies_;
   RecoveryReport report_;
 };

@@ -128,10 +128,15 @@ absl::StatusOr<TableSources> SelectTables(const View& view,
 absl::StatusOr<View> OpenNewestVerified(const std::string& folder,
                                         const Progress& progress,
                                         std::vector<std::string>& skipped,
-                                        const TableName* holding) {
-  ASSIGN_OR_RETURN(auto chain, snapshot::OpenNewestVerified(folder, progress,
-                                                            skipped, holding));
-  return ViewOfChain(std::move(chain));
+                                        snapshot::ChainFilter wanted) {
+  absl::StatusOr<View> view =
+      Error(Code::kNotFound, "{} holds no snapshot that verifies", folder);
+  RETURN_IF_ERROR(snapshot::ForEachVerified(
+      folder, progress, skipped, wanted, [&view](snapshot::Chain chain) {
+        view = ViewOfChain(std::move(chain));
+        return false;
+      }));
+  return view;
 }
 
 }  // namespace internal
@@ -209,9 +214,11 @@ absl::StatusOr<SnapshotInfo> View::WriteSnapshot(
     const auto content = state_->content.Get();
     ASSIGN_OR_RETURN(const TableSources tables,
                      internal::SourcesNamed(*content, options.tables));
-    snapshot::WritePlan plan{.time = content->time,
-                             .label = options.label,
-                             .progress = options.progress};
+    snapshot::WritePlan plan{
+        .time = content->time,
+        .label = options.label,
+        .whole_store = content->IsWholeStore(tables.size()),
+        .progress = options.progress};
     std::optional<snapshot::Chain> base;
     if (!options.base.empty()) {
       ASSIGN_OR_RETURN(base, snapshot::OpenChain(options.base));

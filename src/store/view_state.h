@@ -4,6 +4,7 @@
 #define STOWTABLE_STORE_VIEW_STATE_H_
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -11,17 +12,20 @@
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
 #include "batch/source.h"
+#include "snapshot/folder.h"
 #include "store/published.h"
 #include "stowtable/view.h"
-
-namespace stowtable::snapshot {
-class Chain;
-}  // namespace stowtable::snapshot
 
 namespace stowtable::internal {
 
 // Tables at one instant.
 struct ViewContent {
+  // Whether `count` of these tables are all that their store had, if known.
+  std::optional<bool> IsWholeStore(size_t count) const {
+    if (count < tables.size()) return false;
+    return chain != nullptr ? chain->last().info.whole_store : true;
+  }
+
   TableSources tables = {};
   absl::Time time = {};
   std::shared_ptr<const snapshot::Chain> chain = {};  // null for a store
@@ -46,13 +50,13 @@ std::shared_ptr<const ViewContent> ContentOf(const View& view);
 absl::StatusOr<TableSources> SelectTables(const View& view,
                                           const std::vector<TableName>& names);
 
-// The newest chain in `folder` that passes Verify, or NOT_FOUND. Adds to
-// `skipped` one message for each file passed over. Refresh does not move it.
-// With `holding`, only chains that have such a table count.
-absl::StatusOr<View> OpenNewestVerified(const std::string& folder,
-                                        const Progress& progress,
-                                        std::vector<std::string>& skipped,
-                                        const TableName* holding = nullptr);
+// The newest chain in `folder` that is `wanted` and passes Verify, or
+// NOT_FOUND. Adds to `skipped` one message for each file that is at fault.
+// Refresh does not move it.
+absl::StatusOr<View> OpenNewestVerified(
+    const std::string& folder, const Progress& progress,
+    std::vector<std::string>& skipped,
+    snapshot::ChainFilter wanted = [](const snapshot::Chain&) { return true; });
 
 }  // namespace stowtable::internal
 

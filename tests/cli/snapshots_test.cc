@@ -65,6 +65,18 @@ TEST_F(CliSnapshots, RestoreChangesOneTableOrTheWholeStore) {
   Out("stowtable diff backups data");
 }
 
+TEST_F(CliSnapshots, AFolderThatEndsInChosenTablesIsRefusedButItsFileIsNot) {
+  Out("seq 3 | stowtable import data extra - --format vocab");
+  EXPECT_EQ(JsonOut("stowtable snapshot data backups/3.stow --table extra")
+                ["whole_store"],
+            false);
+  EXPECT_TRUE(Has(Out("stowtable info backups"), "chosen tables"));
+  EXPECT_TRUE(Fails("stowtable restore backups data", "backups/2.stow is the"));
+  Out("stowtable get data words pier");
+  EXPECT_TRUE(
+      Has(Out("stowtable restore backups/3.stow data"), "dropped words"));
+}
+
 TEST_F(CliSnapshots, DiffNamesKeysAndHeedsTheTolerance) {
   Exit exit = Sh("stowtable diff backups/1.stow data");
   EXPECT_EQ(exit.status, 1);

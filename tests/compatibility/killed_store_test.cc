@@ -258,6 +258,15 @@ TEST_P(KilledStore, IsSalvagedWholeWithoutItsStoreFile) {
   ExpectWorkGoesOn(path_);
 }
 
+TEST_P(KilledStore, ThePartialSnapshotIsNotTakenForTheWholeStore) {
+  EXPECT_ERROR(Store::RestoreNew(copy_ / "chain", copy_ / "new"),
+               kFailedPrecondition, "chosen tables");
+  fs::remove_all(path_ + "/db");
+  ASSERT_OK(Store::Recover(
+      path_, {.snapshot_folder = copy_ / "chain", .snapshot_only = true}));
+  ExpectStage(Must(View::Open(path_)), kFolded);
+}
+
 INSTANTIATE_TEST_SUITE_P(Samples, KilledStore, testing::Values("v1-killed", ""),
                          [](const auto& sample) {
                            return sample.param.empty() ? "Fresh" : "Version1";

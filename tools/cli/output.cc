@@ -160,6 +160,8 @@ Json SnapshotJson(const SnapshotInfo& snapshot) {
   json["time"] = TimeJson(snapshot.time);
   SetBytes(json, "label", snapshot.label);
   json["bytes"] = snapshot.bytes;
+  json["whole_store"] = nullptr;
+  if (snapshot.whole_store) json["whole_store"] = *snapshot.whole_store;
   return json;
 }
 

@@ -103,6 +103,9 @@ class InfoCommand : public Command {
     std::string text =
         fmt::format("{} {}: {}, {}\n", kind, Shown(path_),
                     Counted(std::ssize(lines) - 1, "table"), SizeText(bytes));
+    if (!chain.empty() && chain.back().whole_store == false) {
+      text += "it holds chosen tables, not the whole store\n";
+    }
     if (!chain.empty()) text += "\n" + ChainText(chain);
     if (!tables.empty()) text += "\n" + Columns(lines);
     Report({{"kind", kind},

@@ -47,6 +47,8 @@ class SnapshotInfo:
     time: datetime
     label: str
     bytes: int
+    # None if the file does not say.
+    whole_store: bool | None = None
 
 
 @dataclass(frozen=True)

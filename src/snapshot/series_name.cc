@@ -1,0 +1,43 @@
+#include "snapshot/series_name.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+
+namespace stowtable::snapshot {
+namespace {
+
+constexpr std::string_view kSeriesPrefix = "auto-";
+constexpr size_t kSeriesDigits = 10;
+constexpr char kSeriesTimeFormat[] = "%E4Y%m%dT%H%M%SZ";
+
+}  // namespace
+
+std::string SeriesName(uint64_t number, absl::Time time, bool is_delta) {
+  // Every name must parse, whatever the clock says.
+  constexpr int64_t kEndOfYear9999 = 253'402'300'799;
+  time = std::clamp(time, absl::UnixEpoch(),
+                    absl::FromUnixSeconds(kEndOfYear9999));
+  return fmt::format(
+      "{}{:0{}}-{}-{}.stow", kSeriesPrefix, number, kSeriesDigits,
+      absl::FormatTime(kSeriesTimeFormat, time, absl::UTCTimeZone()),
+      is_delta ? "delta" : "full");
+}
+
+std::optional<SeriesMember> ParseSeriesName(const std::string& name) {
+  constexpr size_t kTimeAt = kSeriesPrefix.size() + kSeriesDigits + 1;
+  constexpr size_t kTimeBytes = 16;
+  if (name.size() < kTimeAt) return std::nullopt;
+  SeriesMember member{.is_delta = name.ends_with("-delta.stow")};
+  std::from_chars(&name[kSeriesPrefix.size()], &name[kTimeAt], member.number);
+  absl::Time time;
+  if (!absl::ParseTime(kSeriesTimeFormat, name.substr(kTimeAt, kTimeBytes),
+                       &time, nullptr) ||
+      name != SeriesName(member.number, time, member.is_delta)) {
+    return std::nullopt;
+  }
+  return member;
+}
+
+}  // namespace stowtable::snapshot
