@@ -166,7 +166,7 @@ absl::StatusOr<SnapshotInfo> Store::WriteSnapshot(
   ASSIGN_OR_RETURN(const View view, GetView());
   ASSIGN_OR_RETURN(SnapshotInfo info, view.WriteSnapshot(path, options));
   // One of chosen tables leaves the others as exposed as before.
-  if (info.whole_store == true) engine_->background().NoteSnapshot(info.time);
+  if (options.tables.empty()) engine_->background().NoteSnapshot(info.time);
   return info;
 }
 
