@@ -4,7 +4,7 @@ include(GoogleTest)
 # Tests spend their time in the library, and would take far longer to optimize.
 add_compile_options(-O0)
 
-add_library(stowtable_test_support STATIC support/support.cc)
+add_library(stowtable_test_support STATIC support/support.cc support/surroundings.cc)
 target_include_directories(stowtable_test_support PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
 target_compile_definitions(stowtable_test_support PRIVATE
   STOWTABLE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")

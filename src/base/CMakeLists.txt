@@ -1,1 +1,1 @@
-target_sources(stowtable PRIVATE file.cc fork.cc hash.cc status.cc worker.cc)
+target_sources(stowtable PRIVATE file.cc fork.cc hash.cc pooled_file.cc status.cc worker.cc)

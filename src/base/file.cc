@@ -1,5 +1,6 @@
 #include "base/file.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -9,6 +10,8 @@
 #include <cerrno>
 #include <cstdio>
 #include <filesystem>
+#include <memory>
+#include <utility>
 
 #include "base/hash.h"
 #include "base/status.h"
@@ -22,7 +25,64 @@ std::string PendingPathIn(const std::string& folder) {
   return fmt::format("{}/{}{:016x}", folder, kPendingPrefix, RandomId());
 }
 
+// Makes a pending file or folder with `make`, and locks it to tell
+// RemoveAbandonedFiles that its writer is alive.
+template <typename Make>
+absl::StatusOr<File> StartPendingIn(const std::string& folder, Make make) {
+  RemoveAbandonedFiles(folder);
+  // Another writer may take it for abandoned just before it is locked.
+  while (true) {
+    ASSIGN_OR_RETURN(File file, make(PendingPathIn(folder)));
+    const bool taken =
+        ::flock(file.fd(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+    if (!taken && PathExists(file.path()).value_or(true)) return file;
+  }
+}
+
+absl::Status LinkOrCopy(const std::string& from, const std::string& to) {
+  if (::link(from.c_str(), to.c_str()) == 0) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const File source, File::Open(from, O_RDONLY));
+  ASSIGN_OR_RETURN(const uint64_t size, source.Size());
+  ASSIGN_OR_RETURN(const File copy,
+                   File::Open(to, O_WRONLY | O_CREAT | O_EXCL));
+  std::string piece;
+  for (uint64_t done = 0; done < size; done += piece.size()) {
+    piece.resize(std::min<uint64_t>(size - done, 1 << 20));
+    RETURN_IF_ERROR(source.ReadAt(done, piece.data(), piece.size()));
+    RETURN_IF_ERROR(copy.Write(piece));
+  }
+  return copy.Sync();
+}
+
+absl::Status LinkOrCopyContent(const std::string& from, const std::string& to) {
+  ASSIGN_OR_RETURN(const auto names, ListDirectory(from));
+  for (const std::string& name : names) {
+    const std::string source = fmt::format("{}/{}", from, name);
+    const std::string copy = fmt::format("{}/{}", to, name);
+    if (std::error_code error; std::filesystem::is_directory(source, error)) {
+      RETURN_IF_ERROR(MakeDirectory(copy));
+      RETURN_IF_ERROR(LinkOrCopyContent(source, copy));
+    } else {
+      RETURN_IF_ERROR(LinkOrCopy(source, copy));
+    }
+  }
+  return SyncDirectory(to);
+}
+
 }  // namespace
+
+absl::StatusOr<FileId> FileId::At(const std::string& path) {
+  struct stat info {};
+  if (::stat(path.c_str(), &info) != 0)
+    return ErrnoError(errno, "examine", path);
+  return FileId{info.st_dev, info.st_ino};
+}
+
+absl::StatusOr<FileId> FileId::Of(int fd) {
+  struct stat info {};
+  if (::fstat(fd, &info) != 0) return ErrnoError(errno, "examine", "a file");
+  return FileId{info.st_dev, info.st_ino};
+}
 
 absl::StatusOr<File> File::Open(const std::string& path, int flags) {
   if (path.find('\0') != std::string::npos) {
@@ -89,15 +149,16 @@ absl::StatusOr<PendingFile> PendingFile::Create(const std::string& path) {
   if (replaces && !S_ISREG(old.st_mode)) {
     return Error(Code::kFailedPrecondition, "{} is not a regular file", path);
   }
-  const std::string pending = PendingPathIn(ParentOf(path));
-  absl::StatusOr<File> file = File::Open(pending, O_RDWR | O_CREAT | O_EXCL);
+  std::string final_path = path;
+  absl::StatusOr<File> file =
+      StartPendingIn(ParentOf(path), [](const std::string& pending) {
+        return File::Open(pending, O_RDWR | O_CREAT | O_EXCL);
+      });
   if (!file.ok()) return At(path, file.status());
   // A private file stays private. Some file systems have no modes, and refuse.
   if (replaces) ::fchmod(file->fd(), old.st_mode & ACCESSPERMS);
-  // Tells RemoveAbandonedFiles that the writer is alive.
-  ::flock(file->fd(), LOCK_EX | LOCK_NB);
-  file->path_ = path;
-  return PendingFile(*std::move(file), pending);
+  std::string pending = std::exchange(file->path_, std::move(final_path));
+  return PendingFile(*std::move(file), std::move(pending));
 }
 
 PendingFile::~PendingFile() {
@@ -110,21 +171,53 @@ absl::Status PendingFile::Publish() {
     return ErrnoError(errno, "create", file_.path());
   }
   temporary_path_.clear();
-  return SyncDirectory(ParentOf(file_.path()));
+  return SyncNameOf(file_.path());
+}
+
+absl::StatusOr<PendingFolder> PendingFolder::Create(const std::string& path) {
+  const auto make = [](const std::string& pending) -> absl::StatusOr<File> {
+    while (true) {
+      if (::mkdir(pending.c_str(), 0777) != 0) {
+        return ErrnoError(errno, "create the directory", pending);
+      }
+      auto folder = File::Open(pending, O_RDONLY | O_DIRECTORY);
+      if (!absl::IsNotFound(folder.status())) return folder;
+    }
+  };
+  absl::StatusOr<File> folder = StartPendingIn(ParentOf(path), make);
+  if (!folder.ok()) return At(path, folder.status());
+  return PendingFolder(*std::move(folder), path);
+}
+
+// Once it is published, nothing has the temporary name.
+PendingFolder::~PendingFolder() {
+  if (folder_.fd() < 0) return;
+  CatchBadAlloc([this] { return RemoveTree(folder_.path()); }).IgnoreError();
+}
+
+absl::Status PendingFolder::Publish() {
+  RETURN_IF_ERROR(folder_.Sync());
+  if (::rename(folder_.path().c_str(), path_.c_str()) != 0) {
+    return ErrnoError(errno, "create", path_);
+  }
+  return SyncNameOf(path_);
 }
 
 bool IsPendingFileName(std::string_view name) {
   return name.starts_with(kPendingPrefix);
 }
 
+// Through readdir, since every new file comes here and the folder may be large.
 void RemoveAbandonedFiles(const std::string& folder) {
-  const auto names = ListDirectory(folder);
-  if (!names.ok()) return;
-  for (const std::string& name : *names) {
-    if (!IsPendingFileName(name)) continue;
-    const auto file = File::Open(fmt::format("{}/{}", folder, name), O_RDWR);
-    if (file.ok() && ::flock(file->fd(), LOCK_EX | LOCK_NB) == 0) {
-      ::unlink(file->path().c_str());
+  const std::unique_ptr<DIR, int (*)(DIR*)> listing(::opendir(folder.c_str()),
+                                                    ::closedir);
+  if (listing == nullptr) return;
+  while (const dirent* entry = ::readdir(listing.get())) {
+    if (!IsPendingFileName(entry->d_name)) continue;
+    const auto file = File::Open(fmt::format("{}/{}", folder, entry->d_name),
+                                 O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
+    if (file.ok() && ::flock(file->fd(), LOCK_SH | LOCK_NB) == 0) {
+      RemoveTree(file->path()).IgnoreError();
     }
   }
 }
@@ -140,12 +233,37 @@ absl::Status SyncDirectory(const std::string& path) {
   return directory.Sync();
 }
 
-absl::Status MakeDirectory(const std::string& path) {
-  if (::mkdir(path.c_str(), 0777) != 0 && errno != EEXIST) {
-    return ErrnoError(errno, "create the directory", path);
+absl::Status SyncNameOf(const std::string& path) {
+  const auto parent = File::Open(ParentOf(path), O_RDONLY | O_DIRECTORY);
+  if (parent.ok()) return parent->Sync();
+  if (!absl::IsFailedPrecondition(parent.status())) return parent.status();
+  // A folder that we may write to but not list is synced with its file system.
+  ASSIGN_OR_RETURN(const File file, File::Open(path, O_RDONLY));
+  if (::syncfs(file.fd()) != 0) return ErrnoError(errno, "sync", path);
+  return absl::OkStatus();
+}
+
+absl::Status AdoptDirectory(const std::string& path) {
+  const std::string parent = ParentOf(path);
+  // If we could not have made it, then no killed run of ours did.
+  if (::faccessat(AT_FDCWD, parent.c_str(), R_OK | W_OK, AT_EACCESS) != 0) {
+    return absl::OkStatus();
   }
-  // Also if it was there: whoever made it may have died before this step.
-  return SyncDirectory(ParentOf(path));
+  absl::Status synced = SyncDirectory(parent);
+  const bool cannot =
+      absl::IsFailedPrecondition(synced) || absl::IsInvalidArgument(synced);
+  return cannot ? absl::OkStatus() : synced;
+}
+
+absl::Status MakeDirectory(const std::string& path) {
+  if (::mkdir(path.c_str(), 0777) != 0) {
+    return errno == EEXIST ? absl::OkStatus()
+                           : ErrnoError(errno, "create the directory", path);
+  }
+  absl::Status synced = SyncNameOf(path);
+  // Or the next attempt would take it for durable.
+  if (!synced.ok()) ::rmdir(path.c_str());
+  return synced;
 }
 
 absl::StatusOr<std::vector<std::string>> ListDirectory(
@@ -172,6 +290,15 @@ absl::Status RemoveTree(const std::string& path) {
   std::filesystem::remove_all(path, error);
   if (error) return ErrnoError(error.value(), "remove", path);
   return absl::OkStatus();
+}
+
+absl::Status MoveDirectory(const std::string& from, const std::string& to) {
+  if (::rename(from.c_str(), to.c_str()) == 0) return SyncNameOf(to);
+  if (errno != EXDEV) return ErrnoError(errno, "move", from);
+  ASSIGN_OR_RETURN(PendingFolder copy, PendingFolder::Create(to));
+  RETURN_IF_ERROR(LinkOrCopyContent(from, copy.temporary_path()));
+  RETURN_IF_ERROR(copy.Publish());
+  return RemoveTree(from);
 }
 
 }  // namespace stowtable

@@ -3,6 +3,8 @@
 #ifndef STOWTABLE_BASE_FILE_H_
 #define STOWTABLE_BASE_FILE_H_
 
+#include <sys/types.h>
+
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -13,6 +15,18 @@
 #include "absl/status/statusor.h"
 
 namespace stowtable {
+
+// Tells one file from another, for as long as something holds it open.
+struct FileId {
+  // NOT_FOUND if nothing has that path.
+  static absl::StatusOr<FileId> At(const std::string& path);
+  static absl::StatusOr<FileId> Of(int fd);
+
+  dev_t device = 0;
+  ino_t inode = 0;
+
+  bool operator==(const FileId&) const = default;
+};
 
 // An open file descriptor, and its path for messages. Nothing is buffered.
 class File {
@@ -49,7 +63,8 @@ class File {
 };
 
 // A file that appears at its path whole and durable, or not at all. Until then
-// it has a temporary name beside that path, and destroying it removes it.
+// it has a temporary name beside that path, and destroying it removes it. What
+// a killed writer leaves is removed by the next to write into that folder.
 class PendingFile {
  public:
   static absl::StatusOr<PendingFile> Create(const std::string& path);
@@ -74,14 +89,43 @@ class PendingFile {
   std::string temporary_path_;  // empty once published
 };
 
+// A folder that is filled under a temporary name, likewise.
+class PendingFolder {
+ public:
+  // `path` has no trailing slash.
+  static absl::StatusOr<PendingFolder> Create(const std::string& path);
+
+  PendingFolder(PendingFolder&& other) noexcept
+      : folder_(std::move(other.folder_)), path_(std::move(other.path_)) {}
+  PendingFolder& operator=(PendingFolder&&) = delete;
+  ~PendingFolder();
+
+  const std::string& temporary_path() const { return folder_.path(); }
+  // The files in it must have been synced.
+  absl::Status Publish();
+
+ private:
+  PendingFolder(File folder, std::string path)
+      : folder_(std::move(folder)), path_(std::move(path)) {}
+
+  File folder_;
+  std::string path_;
+};
+
 bool IsPendingFileName(std::string_view name);
-// Removes the pending files of writers that died, and spares those still open.
+// Removes the pending files and folders of writers that died, and spares those
+// still open.
 void RemoveAbandonedFiles(const std::string& folder);
 
 // "." for a bare name.
 std::string ParentOf(const std::string& path);
 absl::Status SyncDirectory(const std::string& path);
-// Makes one directory, durably, unless it is there.
+// Makes the name of something that we have created or renamed durable.
+absl::Status SyncNameOf(const std::string& path);
+// For a directory that we are the first to use, and whose maker may not have
+// synced its name. A parent that is not ours to sync is left alone.
+absl::Status AdoptDirectory(const std::string& path);
+// Makes one directory, durably. If it is there, its parent is not touched.
 absl::Status MakeDirectory(const std::string& path);
 // The names in a directory, sorted.
 absl::StatusOr<std::vector<std::string>> ListDirectory(const std::string& path);
@@ -89,6 +133,10 @@ absl::StatusOr<std::vector<std::string>> ListDirectory(const std::string& path);
 absl::StatusOr<bool> PathExists(const std::string& path);
 // Removes a file or a tree, if there is one.
 absl::Status RemoveTree(const std::string& path);
+// Renames a directory of files, durably. Where the file system cannot, as with
+// a lower layer of overlayfs, its files are linked or copied instead. Either
+// way `to` appears whole, but a crash may then leave some of `from` as well.
+absl::Status MoveDirectory(const std::string& from, const std::string& to);
 
 }  // namespace stowtable
 

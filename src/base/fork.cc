@@ -5,10 +5,12 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <mutex>
 #include <vector>
 
+#include "base/file.h"
 #include "base/status.h"
 
 namespace stowtable {
@@ -47,18 +49,29 @@ absl::Status ProcessMark::Refusal() {
 absl::StatusOr<std::unique_ptr<DirectoryLock>> DirectoryLock::Try(
     const std::string& path, bool shared) {
   std::unique_ptr<DirectoryLock> lock(new DirectoryLock);
+  int error = 0;
   {
     const std::lock_guard guard(Held().mutex);
     Held().fds.reserve(Held().fds.size() + 1);
-    lock->fd_ = ::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (lock->fd_ < 0) return ErrnoError(errno, "open", path);
-    Held().fds.push_back(lock->fd_);
+    const int fd = ::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fd < 0) return ErrnoError(errno, "open", path);
+    if (::flock(fd, (shared ? LOCK_SH : LOCK_EX) | LOCK_NB) == 0) {
+      lock->fd_ = Held().fds.emplace_back(fd);
+      return lock;
+    }
+    error = errno;
+    ::close(fd);
   }
-  if (::flock(lock->fd_, (shared ? LOCK_SH : LOCK_EX) | LOCK_NB) == 0) {
-    return lock;
-  }
-  if (errno == EWOULDBLOCK) return nullptr;
-  return ErrnoError(errno, "lock", path);
+  if (error == EWOULDBLOCK) return nullptr;
+  return ErrnoError(error, "lock", path);
+}
+
+bool DirectoryLock::IsHeldHere(const std::string& path) {
+  const absl::StatusOr<FileId> id = FileId::At(path);
+  const std::lock_guard guard(Held().mutex);
+  return id.ok() && std::ranges::any_of(Held().fds, [&id](int fd) {
+           return FileId::Of(fd) == id;
+         });
 }
 
 DirectoryLock::~DirectoryLock() {

@@ -46,6 +46,10 @@ class DirectoryLock {
   static absl::StatusOr<std::unique_ptr<DirectoryLock>> Try(
       const std::string& path, bool shared);
 
+  // Whether this process holds a lock on the directory. A pid cannot say, as
+  // each container numbers its processes for itself.
+  static bool IsHeldHere(const std::string& path);
+
   DirectoryLock(const DirectoryLock&) = delete;
   DirectoryLock& operator=(const DirectoryLock&) = delete;
   ~DirectoryLock();

@@ -48,6 +48,15 @@ absl::Status ErrnoError(int error, std::string_view action,
                std::generic_category().message(error));
 }
 
+bool IsDiskFull(const absl::Status& status) {
+  // RocksDB passes on only the text of an errno.
+  const auto mentions = [&status](int error) {
+    return Message(status).find(std::generic_category().message(error)) !=
+           std::string_view::npos;
+  };
+  return !status.ok() && (mentions(ENOSPC) || mentions(EDQUOT));
+}
+
 std::string Quoted(std::string_view text) {
   constexpr size_t kShownBytes = 120;
   // fmt may read four bytes past an ill-formed tail, so give it some to read.

@@ -64,6 +64,9 @@ absl::Status At(std::string_view place, const absl::Status& status);
 absl::Status ErrnoError(int error, std::string_view action,
                         std::string_view path);
 
+// Whether the cause was a full disk or quota, in our I/O or in RocksDB's.
+bool IsDiskFull(const absl::Status& status);
+
 // Users' bytes for a message: in quotes, safe on a terminal, and cut if long.
 std::string Quoted(std::string_view text);
 

@@ -2,8 +2,6 @@
 // shard receives its rows in the order that a snapshot needs.
 
 #include <algorithm>
-#include <cerrno>
-#include <cstdio>
 #include <map>
 #include <memory>
 
@@ -201,22 +199,13 @@ absl::StatusOr<std::vector<SnapshotInfo>> PublishShards(
       origin.whole_store = whole;
   }
 
-  const std::string partial =
-      fmt::format("{}.partial-{:x}", folder, RandomId());
-  RETURN_IF_ERROR(MakeDirectory(partial));
-  auto written = CatchBadAlloc(
-      [&] { return WriteShards(tables, count, partial, origin); });
-  if (written.ok() && std::rename(partial.c_str(), folder.c_str()) != 0) {
-    written = ErrnoError(errno, "create", folder);
-  }
-  if (!written.ok()) {
-    RemoveTree(partial).IgnoreError();
-    return written;
-  }
-  RETURN_IF_ERROR(SyncDirectory(ParentOf(folder)));
-  for (SnapshotInfo& file : *written) {
+  ASSIGN_OR_RETURN(PendingFolder pending, PendingFolder::Create(folder));
+  const std::string& partial = pending.temporary_path();
+  ASSIGN_OR_RETURN(auto written, WriteShards(tables, count, partial, origin));
+  for (SnapshotInfo& file : written) {
     file.path.replace(0, partial.size(), folder);
   }
+  RETURN_IF_ERROR(pending.Publish());
   return written;
 }
 

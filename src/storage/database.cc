@@ -27,6 +27,22 @@ uint64_t GenerationOf(const std::string& name) {
   return name == FamilyName(generation) ? generation : 0;
 }
 
+// What RocksDB would keep for ever: its temporary files after a kill, and the
+// empty WAL of each opening that wrote nothing.
+absl::Status RemoveLeftovers(const std::string& folder) {
+  ASSIGN_OR_RETURN(const auto names, ListDirectory(folder));
+  for (const std::string& name : names) {
+    const std::string path = fmt::format("{}/{}", folder, name);
+    std::error_code error;
+    if (name.ends_with(".dbtmp") ||
+        (name.ends_with(".log") &&
+         std::filesystem::file_size(path, error) == 0)) {
+      RETURN_IF_ERROR(RemoveTree(path));
+    }
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 Family::~Family() { database_->Release(handle_, !in_catalog_); }
@@ -43,25 +59,32 @@ Database::~Database() { Close(); }
 absl::StatusOr<std::shared_ptr<Database>> Database::Open(
     const DatabaseOptions& options, std::shared_ptr<const void> held) {
   auto database = OwnedByThisProcess(new Database(options, std::move(held)));
+  if (options.mode <= DatabaseOptions::Mode::kWrite) {
+    RETURN_IF_ERROR(database->PrepareFolder());
+  } else {
+    database->StopWrites(absl::FailedPreconditionError("opened for reading"));
+  }
   RETURN_IF_ERROR(database->OpenRocks());
   if (options.mode == DatabaseOptions::Mode::kRead) {
     RETURN_IF_ERROR(database->CheckBlobFiles());
   }
-  if (options.mode <= DatabaseOptions::Mode::kWrite) {
-    RETURN_IF_ERROR(RemoveTree(database->scratch_folder()));
-    RETURN_IF_ERROR(MakeDirectory(database->scratch_folder()));
-  } else {
-    database->StopWrites(absl::FailedPreconditionError("opened for reading"));
-  }
   return database;
+}
+
+absl::Status Database::PrepareFolder() {
+  if (options_.mode == DatabaseOptions::Mode::kCreate) {
+    // RocksDB would make it, but not sync its parent.
+    RETURN_IF_ERROR(MakeDirectory(options_.path));
+  }
+  RETURN_IF_ERROR(settings_->watch().Start(options_.path));
+  RETURN_IF_ERROR(RemoveTree(scratch_folder()));
+  RETURN_IF_ERROR(RemoveLeftovers(options_.path));
+  return MakeDirectory(scratch_folder());
 }
 
 absl::Status Database::OpenRocks() {
   std::vector<std::string> names = {rocksdb::kDefaultColumnFamilyName};
-  if (options_.mode == DatabaseOptions::Mode::kCreate) {
-    // RocksDB would make it, but not sync its parent.
-    RETURN_IF_ERROR(MakeDirectory(options_.path));
-  } else {
+  if (options_.mode != DatabaseOptions::Mode::kCreate) {
     RETURN_IF_ERROR(FromRocks(settings_->ListFamilies(options_, names)));
   }
   std::vector<rocksdb::ColumnFamilyHandle*> handles;
@@ -123,6 +146,7 @@ void Database::Close() {
   }
   if (db_ != nullptr) {
     for (const auto* instant : instants_) db_->ReleaseSnapshot(instant);
+    handles_.merge(unused_);
     for (auto* handle : handles_) {
       db_->DestroyColumnFamilyHandle(handle).PermitUncheckedError();
     }
@@ -198,14 +222,37 @@ absl::StatusOr<std::shared_ptr<Family>> Database::NewFamily() {
 void Database::Release(rocksdb::ColumnFamilyHandle* handle, bool drop) {
   const auto pass = Enter();
   if (!pass.ok()) return;
-  // Once writes have stopped, the catalog on disk may name it after all. The
-  // next opening drops it if not.
-  if (drop && !stopped_) db_->DropColumnFamily(handle).PermitUncheckedError();
   {
     const std::lock_guard lock(mutex_);
-    handles_.erase(handle);
+    // Moving the node allocates nothing, which matters in a destructor.
+    auto node = handles_.extract(handle);
+    if (drop) {
+      unused_.insert(std::move(node));
+      return;
+    }
   }
   db_->DestroyColumnFamilyHandle(handle).PermitUncheckedError();
+}
+
+absl::Status Database::DropUnused() {
+  ASSIGN_OR_RETURN(const Pass pass, Enter());
+  // So that no caller returns while another is still freeing the files.
+  const std::lock_guard dropping(dropping_mutex_);
+  std::vector<rocksdb::ColumnFamilyHandle*> unused;
+  {
+    const std::lock_guard lock(mutex_);
+    unused.assign(unused_.begin(), unused_.end());
+    unused_.clear();
+  }
+  // Once writes have stopped, the catalog on disk may name them after all. The
+  // next opening drops those that it does not, and those that fail here.
+  if (!unused.empty() && !stopped_) {
+    db_->DropColumnFamilies(unused).PermitUncheckedError();
+  }
+  for (auto* handle : unused) {
+    db_->DestroyColumnFamilyHandle(handle).PermitUncheckedError();
+  }
+  return absl::OkStatus();
 }
 
 absl::Status Database::Write(rocksdb::WriteBatch& batch, bool sync) {
@@ -236,12 +283,22 @@ absl::Status Database::Write(rocksdb::WriteBatch& batch, bool sync) {
 // An empty synced write rather than SyncWAL: it queues behind other writes, so
 // it cannot meet a log whose append is just failing, which aborts RocksDB 7.
 absl::Status Database::Sync() {
+  // First, so that the cause given is not a failure that follows from it.
+  RETURN_IF_ERROR(CheckInPlace());
   RETURN_IF_ERROR(Writable());
   if (const uint64_t synced = lazy_synced_; synced == lazy_begun_) {
     return absl::OkStatus();
   }
   rocksdb::WriteBatch nothing;
   return Write(nothing, /*sync=*/true);
+}
+
+absl::Status Database::CheckInPlace() {
+  ASSIGN_OR_RETURN(const Pass pass, Enter());
+  const absl::Status gone = settings_->watch().Check();
+  if (gone.ok()) return absl::OkStatus();
+  StopWrites(gone);
+  return Writable();
 }
 
 absl::StatusOr<Instant> Database::Now() {

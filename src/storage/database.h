@@ -7,6 +7,7 @@
 //    Families and instants may therefore outlive Close, harmlessly.
 // 3. A family is dropped only when its last reference goes, so no write can
 //    name a dropped family, which would block all later writes.
+// 4. Writes also stop once its folder has been deleted, moved or replaced.
 //
 // Everything here is thread-safe.
 
@@ -61,7 +62,7 @@ class Family {
  public:
   Family(const Family&) = delete;
   Family& operator=(const Family&) = delete;
-  // Drops the family unless the catalog names it.
+  // Unless the catalog names it, leaves the family for DropUnused.
   ~Family();
 
   Database& database() const { return *database_; }
@@ -111,12 +112,17 @@ class Database : public std::enable_shared_from_this<Database> {
   std::shared_ptr<Family> ClaimFamily(uint64_t generation);
   // Drops the families that nobody has claimed.
   absl::Status DropOrphans();
+  // Drops the families whose last reference has gone. Each call to drop any
+  // rewrites the options of all, so they go together.
+  absl::Status DropUnused();
   absl::StatusOr<std::shared_ptr<Family>> NewFamily();
 
   // UNKNOWN if it fails.
   absl::Status Write(rocksdb::WriteBatch& batch, bool sync);
   // Makes every write that has returned, or that a reader has seen, durable.
   absl::Status Sync();
+  // Stops writes, and says why, if the folder is no longer the one opened.
+  absl::Status CheckInPlace();
   absl::StatusOr<Instant> Now();
   // Empties a long WAL into table files, so that the next Open is quick.
   absl::Status Checkpoint();
@@ -133,6 +139,7 @@ class Database : public std::enable_shared_from_this<Database> {
  private:
   friend class Family;
   Database(DatabaseOptions options, std::shared_ptr<const void> held);
+  absl::Status PrepareFolder();
   absl::Status OpenRocks();
   void Adopt(std::vector<rocksdb::ColumnFamilyHandle*>& handles);
   absl::Status CheckBlobFiles() const;
@@ -150,9 +157,12 @@ class Database : public std::enable_shared_from_this<Database> {
   int passes_ = 0;
   bool closed_ = false;
   absl::Status stop_cause_;
-  std::set<rocksdb::ColumnFamilyHandle*> handles_;
+  using Handles = std::set<rocksdb::ColumnFamilyHandle*>;
+  Handles handles_;
+  Handles unused_;  // no longer among `handles_`, and waiting to be dropped
   std::multiset<const rocksdb::Snapshot*> instants_;
 
+  std::mutex dropping_mutex_;
   std::mutex unclaimed_mutex_;
   std::map<uint64_t, rocksdb::ColumnFamilyHandle*> unclaimed_;
 

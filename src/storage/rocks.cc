@@ -8,7 +8,6 @@
 #include <rocksdb/table.h>
 #include <rocksdb/threadpool.h>
 #include <rocksdb/version.h>
-#include <sys/resource.h>
 #if ROCKSDB_MAJOR >= 8
 #include <rocksdb/advanced_cache.h>  // where Cache's methods moved
 #endif
@@ -17,7 +16,6 @@
 #include <utility>
 
 #include "base/status.h"
-#include "storage/guarded_env.h"
 
 namespace stowtable {
 namespace {
@@ -30,6 +28,7 @@ constexpr size_t kMiB = size_t{1} << 20;
 // ever.
 class OwnThreadsEnv final : public GuardedEnv {
  public:
+  using GuardedEnv::GuardedEnv;
   ~OwnThreadsEnv() override {
     flushes_->WaitForJobsAndJoinAllThreads();
     compactions_->WaitForJobsAndJoinAllThreads();
@@ -93,13 +92,6 @@ class SilentLogger final : public rocksdb::Logger {
   void Logv(const char* /*format*/, va_list /*arguments*/) override {}
 };
 
-// Leaves half of the descriptors to the program that embeds us.
-int MaxOpenFiles() {
-  rlimit limit{};
-  ::getrlimit(RLIMIT_NOFILE, &limit);
-  return static_cast<int>(std::clamp<rlim_t>(limit.rlim_cur / 2, 64, 1 << 16));
-}
-
 rocksdb::DBOptions MakeDatabaseOptions(const DatabaseOptions& ours) {
   rocksdb::DBOptions options;
   // Only for an empty directory: it deletes the files of a damaged database.
@@ -124,7 +116,8 @@ rocksdb::DBOptions MakeDatabaseOptions(const DatabaseOptions& ours) {
   options.bytes_per_sync = kMiB;
   // A WAL would otherwise take a memtable's worth of disk from its first byte.
   options.allow_fallocate = false;
-  options.max_open_files = MaxOpenFiles();
+  // This bounds only the files' readers, as PooledFile bounds descriptors.
+  options.max_open_files = 1 << 16;
   options.max_file_opening_threads = 1;
   options.max_background_flushes = 1;
   options.max_background_compactions = OwnThreadsEnv::kCompactionThreads;
@@ -197,7 +190,7 @@ RocksSettings::RocksSettings(const DatabaseOptions& options,
                                         /*high_pri_pool_ratio=*/0.9)),
       database_(MakeDatabaseOptions(options)),
       family_(MakeFamilyOptions(options)) {
-  auto env = std::make_unique<OwnThreadsEnv>();
+  auto env = std::make_unique<OwnThreadsEnv>(options.mode >= Mode::kRead);
   database_.listeners.push_back(
       std::make_shared<ErrorListener>(*env, std::move(on_error)));
   env_ = std::move(env);
@@ -221,15 +214,14 @@ rocksdb::Status RocksSettings::ListFamilies(
     return status;
   }
   // Bisects for the longest start of the MANIFEST that is sound.
-  auto& env = static_cast<GuardedEnv&>(*env_);
   uint64_t sound = 0;
   for (uint64_t step = uint64_t{1} << 40; step > 0; step /= 2) {
-    env.LimitManifest(sound + step);
+    env_->LimitManifest(sound + step);
     status = list();
     if (status.IsIOError()) return status;
     if (status.ok()) sound += step;
   }
-  env.LimitManifest(sound);
+  env_->LimitManifest(sound);
   return list();
 }
 

@@ -15,6 +15,7 @@
 
 #include "absl/status/status.h"
 #include "storage/database.h"
+#include "storage/guarded_env.h"
 
 namespace stowtable {
 
@@ -32,6 +33,7 @@ class RocksSettings {
 
   const rocksdb::DBOptions& database() const { return database_; }
   const rocksdb::ColumnFamilyOptions& family() const { return family_; }
+  FolderWatch& watch() const { return env_->watch(); }
   size_t BlockCacheBytes() const;
 
   // For salvage, this and then Open stop at the first damage in the MANIFEST.
@@ -44,7 +46,7 @@ class RocksSettings {
                        std::unique_ptr<rocksdb::DB>& db) const;
 
  private:
-  std::unique_ptr<rocksdb::Env> env_;
+  std::unique_ptr<GuardedEnv> env_;
   std::shared_ptr<rocksdb::Cache> block_cache_;
   rocksdb::DBOptions database_;
   rocksdb::ColumnFamilyOptions family_;

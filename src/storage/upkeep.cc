@@ -39,6 +39,26 @@ rocksdb::ColumnFamilyMetaData FilesOf(Database& database,
   return files;
 }
 
+// The family's part of the WAL, which is about what its memtables hold. Their
+// own size will not do, as it grows in large blocks.
+uint64_t LoggedBytes(Database& database, const Family& family) {
+  using Names = rocksdb::DB::Properties;
+  const auto property = [&](const std::string& name) {
+    uint64_t value = 0;
+    database.db().GetIntProperty(family.handle(), name, &value);
+    return value;
+  };
+  // RocksDB only guesses this count, but multiplies it by the true mean size.
+  uint64_t count = 0;
+  uint64_t bytes = 0;
+  database.db().GetApproximateMemTableStats(
+      family.handle(), {kJournalPrefix, kRowPrefix}, &count, &bytes);
+  if (count == 0) return 0;
+  return bytes / count *
+         (property(Names::kNumEntriesActiveMemTable) +
+          property(Names::kNumEntriesImmMemTables));
+}
+
 }  // namespace
 
 absl::Status CompactJournal(const Family& family) {
@@ -76,7 +96,7 @@ uint64_t DiskBytes(const Family& family) {
   const auto pass = family.database().Enter();
   if (!pass.ok()) return 0;
   const auto files = FilesOf(**pass, family);
-  return files.size + files.blob_file_size;
+  return files.size + files.blob_file_size + LoggedBytes(**pass, family);
 }
 
 absl::Status VerifyFiles(const Family& family) {

@@ -20,6 +20,7 @@ absl::Status CompactJournal(const Family& family);
 absl::Status CompactRows(const Family& family, int64_t live_rows, double most,
                          unsigned threads);
 
+// Its files, and its part of the WAL.
 uint64_t DiskBytes(const Family& family);
 
 // Reads every block of the family's table files, in use or not, and its change

@@ -122,6 +122,7 @@ absl::Status AutoSnapshots::WriteIfChanged(const View& view,
   LookAtFolder();
   ASSIGN_OR_RETURN(const auto series, snapshot::Series::List(options_.folder));
   if (series.empty() && content->tables.empty()) return absl::OkStatus();
+  if (series.empty()) RETURN_IF_ERROR(AdoptDirectory(options_.folder));
 
   // A delta on a damaged chain would protect nothing: start a new one.
   std::optional<snapshot::Chain> last;

@@ -88,6 +88,7 @@ void Background::Stop() {
 }
 
 void Background::EachSecond() {
+  context_.database->CheckInPlace().IgnoreError();
   Report(floor_error_, tables_.RaiseFloor());
   for (const LiveTablePtr& table : tables_.All()) table->cache().HalveDemand();
 }
@@ -168,9 +169,12 @@ void Background::KeepHouse() {
   for (const LiveTablePtr& table : tables_.All()) {
     if (context_.Writable().ok()) KeepTable(*table);
   }
+  context_.database->DropUnused().IgnoreError();
   const absl::Status status = snapshots_.Tick(
       context_.changed_bytes,
       [this]() -> absl::StatusOr<View> {
+        // The snapshots' folder now belongs to whatever has taken our place.
+        RETURN_IF_ERROR(context_.database->CheckInPlace());
         ASSIGN_OR_RETURN(TableSources sources, tables_.View());
         return MakeView(std::move(sources), context_.clock());
       },
@@ -219,10 +223,12 @@ absl::Status Background::CompactAll() {
       return CompactRows(family, version.state.rows, kIdleRowRatio, threads);
     }()));
   }
+  RETURN_IF_ERROR(context_.database->DropUnused());
   return context_.database->Checkpoint();
 }
 
 absl::Status Background::PrepareToClose() {
+  RETURN_IF_ERROR(context_.database->DropUnused());
   for (const LiveTablePtr& table : tables_.All()) {
     const auto version = table->Current();
     if (!version.ok() || TableSet::IsPrivate(*table)) continue;

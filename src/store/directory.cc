@@ -1,11 +1,8 @@
 #include "store/directory.h"
 
-#include <fcntl.h>
 #include <unistd.h>
 
 #include <filesystem>
-#include <fstream>
-#include <thread>
 #include <utility>
 
 #include "absl/strings/cord.h"
@@ -18,6 +15,7 @@
 #include "storage/journal.h"
 #include "storage/seal.h"
 #include "storage/table_view.h"
+#include "store/holder.h"
 #include "store/read_store.h"
 #include "stowtable/view.h"
 
@@ -28,16 +26,10 @@ bool IsThere(const std::string& path) {
   return PathExists(path).value_or(true);
 }
 
-// The holder writes its pid just after it takes the lock.
-std::string HolderOf(const std::string& pid_file) {
-  for (int tries = 0; tries < 20; ++tries) {
-    if (int pid = 0; std::ifstream(pid_file) >> pid) {
-      return fmt::format("process {}{}", pid,
-                         pid == ::getpid() ? " (this one)" : "");
-    }
-    std::this_thread::sleep_for(std::chrono::milliseconds(5));
-  }
-  return "another process";
+// A clock that has stepped back makes an age negative.
+std::string AgeText(absl::Duration age) {
+  if (age < absl::Seconds(1)) return "less than a second";
+  return absl::FormatDuration(absl::Trunc(age, absl::Seconds(1)));
 }
 
 absl::Status CheckTable(const StoredTable& table, const Identity& identity) {
@@ -149,11 +141,7 @@ absl::Status Directory::TakeLock(Use use) {
   if (lock_ == nullptr) return HeldError();
   if (use == Use::kRead) return absl::OkStatus();
   if (!IsStore(path_)) RETURN_IF_ERROR(CheckVacant());
-  // Only for the message of whoever is refused, so a full disk may lose it.
-  const auto file = File::Open(*this / "LOCK", O_WRONLY | O_CREAT | O_TRUNC);
-  if (file.ok()) file->Write(fmt::format("{}\n", ::getpid())).IgnoreError();
-  return absl::IsFailedPrecondition(file.status()) ? file.status()
-                                                   : absl::OkStatus();
+  return NoteHolder(path_);
 }
 
 absl::Status Directory::HeldError() const {
@@ -164,17 +152,17 @@ absl::Status Directory::HeldError() const {
                  given_path_);
   }
   const std::string held = fmt::format("the store {} is open in {}",
-                                       given_path_, HolderOf(*this / "LOCK"));
+                                       given_path_, DescribeHolder(path_));
   const std::string folder =
       SnapshotFolder(ReadIdentity(identity_path()).value_or(Identity()));
   const absl::StatusOr<View> newest =
       IsStore(folder) ? absl::NotFoundError("") : View::Open(folder);
   if (!newest.ok()) return absl::UnavailableError(held);
   const absl::Duration age = absl::Now() - newest->Snapshots().back().time;
-  absl::Status status = Error(
-      Code::kUnavailable,
-      "{}; its snapshots in {} can be read, and the newest is {} old", held,
-      folder, absl::FormatDuration(absl::Trunc(age, absl::Seconds(1))));
+  absl::Status status =
+      Error(Code::kUnavailable,
+            "{}; its snapshots in {} can be read, and the newest is {} old",
+            held, folder, AgeText(age));
   status.SetPayload("stowtable/snapshot-folder", absl::Cord(folder));
   return status;
 }
@@ -222,8 +210,7 @@ absl::StatusOr<Identity> Directory::Create(const std::vector<TableCopy>& tables,
   const Identity building{RandomId(), Identity::Phase::kBuilding};
   Identity identity{building.id};
   const absl::Status status = CatchBadAlloc([&] {
-    // Whoever made the directory may not have synced it.
-    RETURN_IF_ERROR(SyncDirectory(ParentOf(path_)));
+    if (!made_) RETURN_IF_ERROR(AdoptDirectory(path_));
     RETURN_IF_ERROR(WriteIdentity(identity_path(), building));
     RETURN_IF_ERROR(BuildDatabase(database_path(), tables, progress, identity));
     return WriteIdentity(identity_path(), identity);

@@ -50,6 +50,8 @@ class Directory : public std::enable_shared_from_this<Directory> {
   const std::string& path() const { return path_; }
   std::string identity_path() const { return *this / "STORE"; }
   std::string database_path() const { return *this / "db"; }
+  // Where recovery builds the next database.
+  std::string new_database_path() const { return *this / "db.new"; }
   std::string SnapshotFolder(const Identity& identity) const;
 
   // NOT_FOUND if there is no finished store; DATA_LOSS if it needs recovery.

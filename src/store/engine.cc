@@ -98,6 +98,7 @@ absl::StatusOr<std::shared_ptr<Engine>> Engine::Open(
   ASSIGN_OR_RETURN(Identity identity,
                    CheckOrCreate(*directory, path, options.mode));
   RemoveAbandonedFiles(directory->path());
+  RemoveTree(directory->new_database_path()).IgnoreError();
   RETURN_IF_ERROR(MakeDirectory(*directory / "snapshots"));
   RemoveAbandonedFiles(*directory / "snapshots");
   RETURN_IF_ERROR(

@@ -1,14 +1,13 @@
 // Store::Recover. The new database is built beside the damaged one, and then:
 //
 //   1. STORE says "recovering", and where db/ is going. Open now refuses.
-//   2. db/ is renamed to that folder, and db.new/ to db/.
+//   2. db/ is moved to that folder, and db.new/ to db/.
 //   3. STORE says "ready", with the new floor.
 //
-// A run that finds step 1 done but not step 3 undoes step 2 and starts again.
+// A run that finds step 1 done but not step 3 starts again, from the damaged
+// database wherever that now lies.
 
 #include <algorithm>
-#include <cerrno>
-#include <cstdio>
 #include <optional>
 #include <utility>
 
@@ -29,11 +28,11 @@ namespace {
 
 using Origin = RecoveredTable::Source;
 
-absl::Status RenameDurably(const std::string& from, const std::string& to) {
-  if (::rename(from.c_str(), to.c_str()) != 0) {
-    return ErrnoError(errno, "move", from);
-  }
-  return SyncDirectory(ParentOf(to));
+std::string NewSetAsideName() {
+  return fmt::format(
+      "damaged-{}-{:04x}",
+      absl::FormatTime("%Y%m%dT%H%M%SZ", absl::Now(), absl::UTCTimeZone()),
+      RandomId() & 0xffff);
 }
 
 RecoveredTable Kept(const TableSource& table, Origin origin,
@@ -58,7 +57,7 @@ class Recovery {
     if (damage.ok()) return report_;
     if (!absl::IsDataLoss(damage)) return damage;
     report_ = {.needed = true, .damage = std::string(Message(damage))};
-    RETURN_IF_ERROR(UndoInterruptedRun());
+    RETURN_IF_ERROR(FindInterruptedRun());
     if (identity_ && identity_->id == 0) identity_.reset();
     RETURN_IF_ERROR(Plan());
     if (!options_.dry_run) RETURN_IF_ERROR(Rebuild());
@@ -88,17 +87,14 @@ class Recovery {
     return MakeView(std::move(sources), absl::Now()).Verify(options_.progress);
   }
 
-  absl::Status UndoInterruptedRun() {
+  absl::Status FindInterruptedRun() {
     if (!identity_ || identity_->set_aside.empty()) return absl::OkStatus();
     const std::string aside = directory_ / identity_->set_aside;
     ASSIGN_OR_RETURN(const bool moved, PathExists(aside));
     if (!moved) return absl::OkStatus();
-    if (options_.dry_run) {
-      damaged_path_ = aside;
-      return absl::OkStatus();
-    }
-    RETURN_IF_ERROR(RemoveTree(damaged_path_));
-    return RenameDurably(aside, damaged_path_);
+    damaged_path_ = aside;
+    set_aside_ = identity_->set_aside;
+    return absl::OkStatus();
   }
 
   // Whether the damaged database still knows which tables there are.
@@ -218,7 +214,11 @@ class Recovery {
   }
 
   absl::Status Rebuild() {
-    const std::string fresh = directory_ / "db.new";
+    // What is left in db/ then is a part of the old database, or a new one.
+    if (!set_aside_.empty()) {
+      RETURN_IF_ERROR(RemoveTree(directory_.database_path()));
+    }
+    const std::string fresh = directory_.new_database_path();
     Identity ready{.id = RandomId()};
     if (identity_) ready.snapshot_folder = identity_->snapshot_folder;
     absl::Status built =
@@ -233,21 +233,22 @@ class Recovery {
     // An id of 0 tells a later run that the STORE file had been lost.
     Identity recovering = identity_.value_or(Identity());
     recovering.phase = Identity::Phase::kRecovering;
-    recovering.set_aside = fmt::format(
-        "damaged-{}-{:04x}",
-        absl::FormatTime("%Y%m%dT%H%M%SZ", absl::Now(), absl::UTCTimeZone()),
-        RandomId() & 0xffff);
+    recovering.set_aside = set_aside_.empty() ? NewSetAsideName() : set_aside_;
     report_.set_aside = directory_ / recovering.set_aside;
     RETURN_IF_ERROR(MakeDirectory(damaged_path_));
     RETURN_IF_ERROR(WriteIdentity(directory_.identity_path(), recovering));
-    RETURN_IF_ERROR(RenameDurably(damaged_path_, report_.set_aside));
-    RETURN_IF_ERROR(RenameDurably(fresh, directory_.database_path()));
+    if (set_aside_.empty()) {
+      RETURN_IF_ERROR(MoveDirectory(damaged_path_, report_.set_aside));
+    }
+    RETURN_IF_ERROR(MoveDirectory(fresh, directory_.database_path()));
     return WriteIdentity(directory_.identity_path(), ready);
   }
 
   const Directory& directory_;
   const RecoverOptions& options_;
   std::string damaged_path_;
+  // Where an interrupted run has moved the damaged database, if it has.
+  std::string set_aside_;
   // Each is absent if damage has taken it.
   std::optional<Identity> identity_;
   std::optional<Salvage> salvage_;

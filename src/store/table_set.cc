@@ -177,9 +177,12 @@ absl::Status TableSet::Publish(Changes& changes,
 // The change is made, so nothing here may fail it.
 void TableSet::Finish(std::vector<Switched>& switched) {
   context_.cacher.Wake();
-  // The next round of syncing tries again, and reports.
+  // The background tries both again.
   CatchBadAlloc([this] { return RaiseFloor(); }).IgnoreError();
   switched.clear();
+  CatchBadAlloc([this] {
+    return context_.database->DropUnused();
+  }).IgnoreError();
 }
 
 void TableSet::DropPrivate(const LiveTablePtr& table) {
@@ -232,6 +235,8 @@ absl::Status TableSet::RaiseFloor() {
   }
   if (raised == identity_) return absl::OkStatus();
   RETURN_IF_ERROR(context_.database->Sync());
+  // Again, as a sync can be slow, and the path must not lead to another store.
+  RETURN_IF_ERROR(context_.database->CheckInPlace());
   RETURN_IF_ERROR(WriteIdentity(identity_path_, raised));
   identity_ = std::move(raised);
   return absl::OkStatus();

@@ -224,14 +224,16 @@ TEST_F(Recover, CanBeKilledAgainAndAgain) {
 void CrashThroughout(
     const Image& image,
     const std::function<absl::Status(const std::string&)>& work,
-    const std::function<absl::Status(const std::string&, bool)>& check) {
+    const std::function<absl::Status(const std::string&, bool)>& check,
+    const IoWatch::Gate& gate = {}) {
   using Kind = IoCall::Kind;
   Random random(Seed());
   Trace trace;
   {
     const TempDir root;
     WriteImage(image, root.path());
-    const IoWatch watch(root.path());
+    IoWatch watch(root.path());
+    watch.SetGate(gate);
     ASSERT_OK(work(root.path()));
     trace = watch.trace();
   }
@@ -269,6 +271,26 @@ TEST_F(Recover, SurvivesACrashAtAnyPoint) {
       },
       [&](const std::string& root, bool finished) {
         return CheckFinishes(root, specimen_.past.end()[-2], finished);
+      });
+}
+
+// As on overlayfs, and without hard links as well, so that every file is
+// copied.
+TEST_F(Recover, SurvivesACrashWhereTheOldFolderCannotBeRenamed) {
+  CutTheLog();
+  CrashThroughout(
+      image_,
+      [](const std::string& root) {
+        return Store::Recover(StoreIn(root)).status();
+      },
+      [&](const std::string& root, bool finished) {
+        return CheckFinishes(root, specimen_.past.end()[-2], finished);
+      },
+      [](const IoCall& call) {
+        if (call.kind == IoCall::Kind::kLink) return EPERM;
+        return call.kind == IoCall::Kind::kRename && call.path == "store/db"
+                   ? EXDEV
+                   : 0;
       });
 }
 
