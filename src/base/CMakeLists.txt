@@ -1,1 +1,2 @@
-target_sources(stowtable PRIVATE file.cc fork.cc hash.cc pooled_file.cc status.cc worker.cc)
+target_sources(stowtable PRIVATE
+  file.cc fork.cc hash.cc interrupt.cc pooled_file.cc status.cc worker.cc)

@@ -192,7 +192,7 @@ absl::StatusOr<PendingFolder> PendingFolder::Create(const std::string& path) {
 // Once it is published, nothing has the temporary name.
 PendingFolder::~PendingFolder() {
   if (folder_.fd() < 0) return;
-  CatchBadAlloc([this] { return RemoveTree(folder_.path()); }).IgnoreError();
+  CatchAsStatus([this] { return RemoveTree(folder_.path()); }).IgnoreError();
 }
 
 absl::Status PendingFolder::Publish() {

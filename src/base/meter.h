@@ -2,36 +2,49 @@
 #define STOWTABLE_BASE_METER_H_
 
 #include <cstdint>
+#include <optional>
 #include <utility>
 
 #include "absl/status/status.h"
+#include "base/interrupt.h"
 #include "stowtable/types.h"
 
 namespace stowtable {
 
-// Counts rows of work, and now and then tells a Progress callback.
+// Counts rows of work, and now and then tells a Progress callback. While it
+// lives the callback can also interrupt work that counts no rows, such as a
+// sort. So it must be a local variable.
 class Meter {
  public:
   Meter() = default;
   Meter(Progress progress, int64_t total)
-      : progress_(std::move(progress)), total_(total) {}
+      : progress_(std::move(progress)), total_(total) {
+    if (!progress_) return;
+    scope_.emplace([this](Holding) { return progress_(done_, total_); });
+  }
 
   // CANCELLED once the callback says stop. The first call always asks it.
   absl::Status Advance(int64_t rows = 1) {
     done_ += rows;
+    // Wide rows can take long to reach the next report.
+    if (++calls_ % kCallsPerCheck == 0) CheckInterrupt();
     if (done_ < next_report_ || !progress_) return absl::OkStatus();
     next_report_ = done_ + kRowsPerReport;
+    const InterruptScope hidden;
     return progress_(done_, total_) ? absl::OkStatus()
                                     : absl::CancelledError("cancelled");
   }
 
  private:
   static constexpr int64_t kRowsPerReport = 4096;
+  static constexpr uint64_t kCallsPerCheck = 64;
 
   Progress progress_;
   int64_t total_ = 0;
   int64_t done_ = 0;
   int64_t next_report_ = 0;
+  uint64_t calls_ = 0;
+  std::optional<InterruptScope> scope_;
 };
 
 }  // namespace stowtable

@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 
+#include <exception>
 #include <new>
 #include <string>
 #include <string_view>
@@ -64,19 +65,28 @@ absl::Status At(std::string_view place, const absl::Status& status);
 absl::Status ErrnoError(int error, std::string_view action,
                         std::string_view path);
 
+// Marks a loader's refusal of a repeated key, to which an import adds advice.
+inline constexpr char kRepeatedKeyPayload[] = "stowtable/repeated-key";
+
 // Whether the cause was a full disk or quota, in our I/O or in RocksDB's.
 bool IsDiskFull(const absl::Status& status);
 
 // Users' bytes for a message: in quotes, safe on a terminal, and cut if long.
 std::string Quoted(std::string_view text);
 
-// Runs the body of a public call, so that a lack of memory is a status.
+// Thrown by CheckInterrupt, in interrupt.h.
+struct Interrupted : std::exception {};
+
+// Runs the body of a public call, so that a lack of memory or an interrupt is a
+// status.
 template <typename Body>
-auto CatchBadAlloc(Body&& body) -> decltype(body()) {
+auto CatchAsStatus(Body&& body) -> decltype(body()) {
   try {
     return body();
   } catch (const std::bad_alloc&) {
     return absl::ResourceExhaustedError("out of memory");
+  } catch (const Interrupted&) {
+    return absl::CancelledError("cancelled");
   }
 }
 

@@ -5,6 +5,7 @@
 #include <tuple>
 #include <utility>
 
+#include "base/interrupt.h"
 #include "base/status.h"
 
 namespace stowtable {
@@ -50,7 +51,7 @@ absl::Status SortedRows::Add(std::string bytes, size_t offset) {
 }
 
 void SortedRows::SortRange(Entry* first, Entry* last) const {
-  std::sort(first, last, [this](const Entry& a, const Entry& b) {
+  SortInterruptibly(first, last, [this](const Entry& a, const Entry& b) {
     if (a.prefix() != b.prefix()) return a.prefix() < b.prefix();
     if (!PrefixIsKey()) {
       if (const int order = KeyOf(a).compare(KeyOf(b))) return order < 0;
@@ -62,9 +63,11 @@ void SortedRows::SortRange(Entry* first, Entry* last) const {
 // A counting sort on the highest bits in which prefixes differ leaves ranges so
 // short that sorting them mispredicts few branches and misses no cache.
 void SortedRows::Sort() {
-  const auto for_each_entry = [this](auto visit) {
+  size_t steps = 0;
+  const auto for_each_entry = [&](auto visit) {
     for (uint32_t b = 0; b < batches_.size(); ++b) {
       for (uint32_t i = 0; i < batches_[b].size(); ++i) {
+        CheckInterruptAt(++steps);
         visit(Entry{KeyHead(batches_[b][i].key), b, i});
       }
     }
@@ -90,6 +93,7 @@ void SortedRows::Sort() {
   });
   size_t begin = 0;
   for (const size_t end : ends) {
+    if (end - begin > 256 || ++steps % 256 == 0) CheckInterrupt();
     SortRange(entries_.data() + std::exchange(begin, end),
               entries_.data() + end);
   }
@@ -98,6 +102,7 @@ void SortedRows::Sort() {
 void SortedRows::KeepLast() {
   size_t kept = 0;
   for (size_t i = 0; i < entries_.size(); ++i) {
+    CheckInterruptAt(i);
     const bool overwritten =
         i + 1 < entries_.size() &&
         entries_[i].prefix() == entries_[i + 1].prefix() &&

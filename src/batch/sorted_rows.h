@@ -27,7 +27,8 @@ class SortedRows {
 
   // Takes `bytes`, which hold an encoded batch from `offset` on.
   absl::Status Add(std::string bytes, size_t offset = 0);
-  // Rows with equal keys stay in the order in which they were added.
+  // Rows with equal keys stay in the order in which they were added. More may
+  // be added afterwards, and sorted with them by another call.
   void Sort();
   // After Sort: of rows with equal keys, forgets all but the last.
   void KeepLast();

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/hash.h"
+#include "base/interrupt.h"
 #include "base/status.h"
 #include "batch/row_heap.h"
 
@@ -66,10 +67,11 @@ class RunReader final : public RowSource {
 }  // namespace
 
 Sorter::Sorter(const Layout& layout, size_t memory_bytes,
-               std::string scratch_folder)
+               std::string scratch_folder, Inspector inspect)
     : layout_(layout),
       memory_bytes_(memory_bytes),
       scratch_folder_(std::move(scratch_folder)),
+      inspect_(std::move(inspect)),
       pending_(layout),
       held_(std::make_shared<SortedRows>(layout)) {}
 
@@ -78,8 +80,17 @@ absl::Status Sorter::Add(const Row& row) {
   if (pending_.bytes() < std::min(kFrameBytes, memory_bytes_)) {
     return absl::OkStatus();
   }
+  CheckInterrupt();
   RETURN_IF_ERROR(HoldPending());
-  if (held_->bytes() < memory_bytes_) return absl::OkStatus();
+  const bool full = held_->bytes() >= memory_bytes_;
+  const bool inspects =
+      inspect_ && (full || held_->bytes() >= inspect_at_bytes_);
+  if (full || inspects) held_->Sort();
+  if (inspects) {
+    RETURN_IF_ERROR(inspect_(*held_));
+    inspect_at_bytes_ = 8 * held_->bytes();
+  }
+  if (!full) return absl::OkStatus();
   RETURN_IF_ERROR(WriteRun(*TakeHeld(), 0));
   while (runs_.size() >= kRunsPerMerge &&
          runs_[runs_.size() - kRunsPerMerge].merges == runs_.back().merges) {
@@ -93,6 +104,7 @@ absl::Status Sorter::Add(const Row& row) {
 absl::StatusOr<RowSourcePtr> Sorter::Finish() {
   RETURN_IF_ERROR(HoldPending());
   std::vector<RowSourcePtr> sources = TakeRuns(runs_.size());
+  held_->Sort();
   sources.push_back(TakeHeld());
   return std::make_unique<RowHeap>(std::move(sources));
 }
@@ -105,7 +117,6 @@ absl::Status Sorter::HoldPending() {
 }
 
 RowSourcePtr Sorter::TakeHeld() {
-  held_->Sort();
   return SortedRows::Read(
       std::exchange(held_, std::make_shared<SortedRows>(layout_)));
 }
@@ -123,6 +134,7 @@ absl::Status Sorter::WriteRun(RowSource& rows, int merges) {
     more = row != nullptr;
     if (more) frame.Add(*row);
     if (frame.size() == 0 || (more && frame.bytes() < kFrameBytes)) continue;
+    CheckInterrupt();
     bytes.assign(sizeof(FrameHeader), '\0');
     RETURN_IF_ERROR(EncodeBatch(frame.batch(), bytes));
     const auto body = std::string_view(bytes).substr(sizeof(FrameHeader));

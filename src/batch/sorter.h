@@ -2,6 +2,7 @@
 #define STOWTABLE_BATCH_SORTER_H_
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -18,7 +19,12 @@ namespace stowtable {
 // at a time.
 class Sorter {
  public:
-  Sorter(const Layout& layout, size_t memory_bytes, std::string scratch_folder);
+  // Shown the rows in memory, sorted, before they spill and each time that they
+  // have grown eightfold. Its error fails the Add.
+  using Inspector = std::function<absl::Status(const SortedRows&)>;
+
+  Sorter(const Layout& layout, size_t memory_bytes, std::string scratch_folder,
+         Inspector inspect = nullptr);
 
   absl::Status Add(const Row& row);
   // Call once. The result may outlive the sorter.
@@ -41,6 +47,8 @@ class Sorter {
   const Layout layout_;
   const size_t memory_bytes_;
   const std::string scratch_folder_;
+  const Inspector inspect_;
+  size_t inspect_at_bytes_ = 0;
   BatchBuffer pending_;
   std::shared_ptr<SortedRows> held_;
   std::shared_ptr<File> file_;

@@ -31,7 +31,8 @@ DenseTable::DenseTable(const Options& options)
 
 DenseTable::~DenseTable() {
   if (rows_.heap_bytes() == 0) return;
-  index_.ForEach([this](Slot slot) { rows_.Remove(slot.row()); });
+  index_.ForEach(0, index_.buckets(),
+                 [this](Slot slot) { rows_.Remove(slot.row()); });
 }
 
 size_t DenseTable::bytes() const {
@@ -190,9 +191,25 @@ void DenseTable::Fill(StagedBatch& staged, size_t count) noexcept {
       });
 }
 
-void DenseTable::DropRemovals() noexcept {
+// A step may move or free each row of its buckets, so wide rows make it short.
+size_t DenseTable::BucketsPerStep() const {
+  constexpr size_t kStepBytes = size_t{1} << 20;
+  const size_t row_bytes =
+      rows_.bytes_per_row() + rows_.heap_bytes() / (entries_ + 1);
+  return std::clamp<size_t>(kStepBytes / (Bucket::kSlots * row_bytes), 1, 512);
+}
+
+template <typename Visit>
+void DenseTable::VisitInSteps(Exclusively exclusively, Visit visit) {
+  for (size_t first = 0, end = 0; first < index_.buckets(); first = end) {
+    end = std::min(first + BucketsPerStep(), index_.buckets());
+    exclusively([&] { index_.ForEach(first, end, visit); });
+  }
+}
+
+void DenseTable::DropRemovals(Exclusively exclusively) noexcept {
   if (removals_ == 0) return;
-  index_.ForEach([this](Slot slot) {
+  VisitInSteps(exclusively, [this](Slot slot) {
     if (slot.removed()) EraseEntry(slot);
   });
 }
@@ -201,13 +218,13 @@ void DenseTable::DropRemovals() noexcept {
 // The hand steps by the golden ratio. Sweeping in order would empty the buckets
 // behind it and overfill those ahead.
 template <typename Done>
-size_t DenseTable::EvictUntil(Done done, uint32_t safe_epoch) {
+size_t DenseTable::EvictUntil(Done done, uint32_t safe_epoch,
+                              Exclusively exclusively) {
   constexpr uint64_t kStep = 0x9e3779b97f4a7c15;
   constexpr uint64_t kAhead = 8;
   if (all_pinned_at_ == safe_epoch) return 0;
   const size_t before = entries_;
-  // Such steps reach every bucket within three rounds, and it takes two visits.
-  for (size_t left = 6 * index_.buckets(); left > 0 && !done(); --left) {
+  const auto move_hand = [&] {
     hand_ += kStep;
     __builtin_prefetch(index_.Home(hand_ + kAhead * kStep), 1);
     Index::ForEachIn(index_.Home(hand_), [&](Slot slot) {
@@ -217,13 +234,22 @@ size_t DenseTable::EvictUntil(Done done, uint32_t safe_epoch) {
         EraseEntry(slot);
       }
     });
+  };
+  // Such moves reach every bucket within three rounds, and it takes two visits.
+  for (size_t left = 6 * index_.buckets(); left > 0 && !done();) {
+    const size_t moves = std::min(left, BucketsPerStep());
+    left -= moves;
+    exclusively([&] {
+      for (size_t i = 0; i < moves && !done(); ++i) move_hand();
+    });
   }
   if (!done()) all_pinned_at_ = safe_epoch;
   return before - entries_;
 }
 
 size_t DenseTable::EvictFor(size_t count, size_t heap_bytes,
-                            uint32_t safe_epoch) noexcept {
+                            uint32_t safe_epoch,
+                            Exclusively exclusively) noexcept {
   const size_t heap_goal =
       rows_.heap_bytes() - std::min(rows_.heap_bytes(), heap_bytes);
   return EvictUntil(
@@ -232,24 +258,27 @@ size_t DenseTable::EvictFor(size_t count, size_t heap_bytes,
                (count <= rows_.free() && count <= IndexRoom() &&
                 rows_.heap_bytes() <= heap_goal);
       },
-      safe_epoch);
+      safe_epoch, exclusively);
 }
 
-size_t DenseTable::Shrink(double share, size_t spare, uint32_t safe_epoch) {
+size_t DenseTable::Shrink(double share, size_t spare, uint32_t safe_epoch,
+                          Exclusively exclusively) {
   DropNext();
   const auto goal = static_cast<size_t>(static_cast<double>(rows_.touched()) *
                                         std::max(0.0, 1 - share));
   const size_t evicted =
-      EvictUntil([&] { return entries_ <= goal; }, safe_epoch);
+      EvictUntil([&] { return entries_ <= goal; }, safe_epoch, exclusively);
   if (rows_.free() > 0) {
-    index_.ForEach([this](Slot slot) { slot.row() = rows_.Pack(slot.row()); });
+    rows_.BeginPacking();
+    VisitInSteps(exclusively,
+                 [this](Slot slot) { slot.row() = rows_.Pack(slot.row()); });
     rows_.EndPacking();
   }
   const size_t buckets = BucketsFor(entries_ + spare);
   if (buckets < index_.buckets()) {
     Index smaller(buckets);
     smaller.Copy(index_, 0, index_.buckets());
-    index_ = std::move(smaller);
+    exclusively([&] { std::swap(index_, smaller); });
   }
   return evicted;
 }

@@ -14,7 +14,8 @@
 // the allocating, and Apply only copies.
 //
 // Not synchronized. Const calls may run together; the others run alone, except
-// that Find may run beside BuildAhead.
+// that Find may run beside BuildAhead, and beside a call that takes an
+// Exclusively, between its steps.
 
 #ifndef STOWTABLE_DENSE_DENSE_TABLE_H_
 #define STOWTABLE_DENSE_DENSE_TABLE_H_
@@ -26,6 +27,7 @@
 #include <string_view>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "base/hash.h"
 #include "batch/batch.h"
 #include "batch/source.h"
@@ -71,6 +73,10 @@ class DenseTable {
     bool evictable = false;
   };
 
+  // Runs one short step of a long pass with readers held off.
+  using Exclusively = absl::FunctionRef<void(absl::FunctionRef<void()>)>;
+  static void NoReaders(absl::FunctionRef<void()> step) { step(); }
+
   explicit DenseTable(const Options& options);
   DenseTable(const DenseTable&) = delete;
   DenseTable& operator=(const DenseTable&) = delete;
@@ -106,16 +112,17 @@ class DenseTable {
   void Apply(StagedBatch& staged, uint32_t epoch, bool keep_removals) noexcept;
   // Adds those of the first `count` rows whose keys have no entry, in epoch 0.
   void Fill(StagedBatch& staged, size_t count) noexcept;
-  void DropRemovals() noexcept;
+  void DropRemovals(Exclusively exclusively = NoReaders) noexcept;
 
   // Evicts cold entries of epochs up to `safe_epoch` until `count` new ones
   // with `heap_bytes` of strings would take no new memory, or no more can go.
   // Returns how many went.
-  size_t EvictFor(size_t count, size_t heap_bytes,
-                  uint32_t safe_epoch) noexcept;
+  size_t EvictFor(size_t count, size_t heap_bytes, uint32_t safe_epoch,
+                  Exclusively exclusively = NoReaders) noexcept;
   // Evicts about `share` of the entries, and gives back all memory but what the
   // others and `spare` more need.
-  size_t Shrink(double share, size_t spare, uint32_t safe_epoch);
+  size_t Shrink(double share, size_t spare, uint32_t safe_epoch,
+                Exclusively exclusively = NoReaders);
 
  private:
   class Finder;
@@ -144,8 +151,11 @@ class DenseTable {
   Slot AddEntry(uint64_t tag, std::string_view key, Cell* key_cell);
   void EraseEntry(Slot slot);
   void SetRemoved(Slot slot, bool removed);
+  size_t BucketsPerStep() const;
+  template <typename Visit>
+  void VisitInSteps(Exclusively exclusively, Visit visit);
   template <typename Done>
-  size_t EvictUntil(Done done, uint32_t safe_epoch);
+  size_t EvictUntil(Done done, uint32_t safe_epoch, Exclusively exclusively);
 
   const Layout layout_;
   const double max_load_;

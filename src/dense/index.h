@@ -154,9 +154,10 @@ class Index {
       visit(Slot{bucket, static_cast<unsigned>(std::countr_zero(mask))});
     }
   }
+  // The slots of the buckets from `first` up to `end`.
   template <typename Visit>
-  void ForEach(Visit visit) const {
-    for (size_t i = 0; i < size_; ++i) ForEachIn(begin() + i, visit);
+  void ForEach(size_t first, size_t end, Visit visit) const {
+    for (; first < end; ++first) ForEachIn(begin() + first, visit);
   }
 
   size_t BucketOf(Slot slot) const { return slot.bucket - begin(); }
@@ -172,9 +173,7 @@ class Index {
   }
   // Copies the buckets from `first` up to `end` of another index.
   void Copy(const Index& from, size_t first, size_t end) {
-    for (; first < end; ++first) {
-      ForEachIn(from.begin() + first, [this](Slot slot) { Copy(slot); });
-    }
+    from.ForEach(first, end, [this](Slot slot) { Copy(slot); });
   }
 
  private:

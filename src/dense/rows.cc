@@ -79,11 +79,21 @@ void Rows::Remove(uint32_t row) {
   ++free_;
 }
 
+// Leaves on the free list only the rows that packing will fill.
+void Rows::BeginPacking() {
+  const size_t in_use = touched_ - free_;
+  uint32_t row = first_free_;
+  for (size_t left = free_; left > 0; --left) {
+    const uint32_t next = Stamp(row);
+    if (row < in_use) Stamp(row) = std::exchange(first_free_, row);
+    row = next;
+  }
+}
+
 uint32_t Rows::Pack(uint32_t row) {
   const size_t in_use = touched_ - free_;
   if (row < in_use) return row;
   // There are as many free rows below `in_use` as used ones above it.
-  while (first_free_ >= in_use) first_free_ = Stamp(first_free_);
   const uint32_t lower = first_free_;
   first_free_ = std::exchange(Stamp(lower), Stamp(row));
   // A swap, so that every row not in use has empty cells.

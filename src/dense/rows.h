@@ -62,8 +62,10 @@ class Rows {
   void SetValue(uint32_t row, const Row& from, Cell* value_cell);
   void Remove(uint32_t row);
 
-  // Packing: call Pack on every row in use, and then EndPacking. Afterwards the
-  // rows in use are the first ones and the rest of the memory is given back.
+  // Packing: between the other two, call Pack on every row in use. Afterwards
+  // the rows in use are the first ones and the rest of the memory is given
+  // back. Only Pack touches what a reader can see.
+  void BeginPacking();
   uint32_t Pack(uint32_t row);
   void EndPacking();
 

@@ -122,7 +122,7 @@ absl::Status Writing::Refuse(std::string_view holds) const {
 absl::StatusOr<int64_t> ExportFile(const AnyTable& table,
                                    const std::string& path,
                                    const ExportOptions& options) {
-  return CatchBadAlloc([&] { return formats::Export(table, path, options); });
+  return CatchAsStatus([&] { return formats::Export(table, path, options); });
 }
 
 }  // namespace stowtable

@@ -111,17 +111,29 @@ class TableDestination final : public Destination {
   }
   absl::Status Add(Elements keys, Elements values,
                    std::span<const int64_t> places) override {
-    return loader_->Add(keys, values, places);
+    return NoteRepeat(loader_->Add(keys, values, places));
   }
-  absl::StatusOr<int64_t> Finish() { return loader_->Finish(); }
+  absl::StatusOr<int64_t> Finish() {
+    absl::StatusOr<int64_t> rows = loader_->Finish();
+    RETURN_IF_ERROR(NoteRepeat(rows.status()));
+    return rows;
+  }
+  // Kept apart, as a reader would blame the line that it has since reached.
+  const absl::Status& repeat() const { return repeat_; }
   const TableOptions& table() const { return table_; }
 
  private:
+  absl::Status NoteRepeat(const absl::Status& status) {
+    if (status.GetPayload(kRepeatedKeyPayload)) repeat_ = status;
+    return status;
+  }
+
   const Store& store_;
   const TableOptions definition_;
   const LoadOptions options_;
   TableOptions table_;
   std::optional<Loader> loader_;
+  absl::Status repeat_;
 };
 
 std::string PlaceInFiles(int64_t place, const FormatFacts& facts,
@@ -167,18 +179,16 @@ absl::StatusOr<ImportResult> Import(const Store& store, const TableName& name,
                           .progress = options.store_progress,
                           .name_place = name_place});
   const bool merge = options.mode == LoadMode::kMerge;
-  ASSIGN_OR_RETURN(const int64_t read,
-                   ReadFiles(facts.format, paths, options,
-                             merge ? old : std::nullopt, table));
-  const absl::StatusOr<int64_t> rows = table.Finish();
-  if (absl::IsInvalidArgument(rows.status()) &&
-      options.on_duplicate == OnDuplicate::kError) {
+  const absl::StatusOr<int64_t> read = ReadFiles(
+      facts.format, paths, options, merge ? old : std::nullopt, table);
+  const absl::StatusOr<int64_t> rows = read.ok() ? table.Finish() : read;
+  if (!table.repeat().ok()) {
     return Invalid("{}{}; pass --on-duplicate first or last to keep one",
                    paths.size() == 1 ? InputName(paths[0]) + ": " : "",
-                   Message(rows.status()));
+                   Message(table.repeat()));
   }
   RETURN_IF_ERROR(rows.status());
-  return ImportResult{facts.format, table.table(), read, *rows};
+  return ImportResult{facts.format, table.table(), *read, *rows};
 }
 
 }  // namespace
@@ -210,7 +220,7 @@ absl::StatusOr<ImportResult> ImportFiles(const Store& store,
                                          const TableName& table,
                                          const std::vector<std::string>& paths,
                                          const ImportOptions& options) {
-  return CatchBadAlloc(
+  return CatchAsStatus(
       [&] { return formats::Import(store, table, paths, options); });
 }
 

@@ -86,7 +86,7 @@ std::string ToDisplayText(Elements elements, const Shape& shape) {
 
 absl::StatusOr<Array> ParseText(std::string_view text, DType dtype,
                                 const Shape& shape) {
-  return CatchBadAlloc([&]() -> absl::StatusOr<Array> {
+  return CatchAsStatus([&]() -> absl::StatusOr<Array> {
     if (DTypeName(dtype).empty()) return Invalid("unknown dtype");
     if (dtype == DType::kString && shape.empty()) {
       return Array(Elements(dtype, &text, 1));

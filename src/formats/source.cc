@@ -58,6 +58,8 @@ absl::StatusOr<size_t> Source::ReadPipe(char* out, size_t size) {
 
 Sources::Sources(const std::vector<std::string>& paths, Progress progress)
     : progress_(std::move(progress)) {
+  if (progress_)
+    interrupts_.emplace([this](Holding) { return Advance(0).ok(); });
   for (const std::string& path : paths) {
     std::error_code error;
     const uintmax_t bytes = std::filesystem::file_size(path, error);
@@ -90,6 +92,7 @@ absl::StatusOr<std::shared_ptr<Source>> Sources::Open(const std::string& path) {
 absl::Status Sources::Advance(size_t bytes) {
   done_bytes_ += static_cast<int64_t>(bytes);
   if (total_bytes_ > 0) done_bytes_ = std::min(done_bytes_, total_bytes_);
+  const InterruptScope hidden;
   if (!progress_ || progress_(done_bytes_, total_bytes_)) {
     return absl::OkStatus();
   }

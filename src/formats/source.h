@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "base/file.h"
+#include "base/interrupt.h"
 #include "stowtable/types.h"
 
 namespace stowtable::formats {
@@ -40,7 +41,9 @@ class Source {
   uint64_t copied_bytes_ = 0;
 };
 
-// Opens sources, which it must outlive, and reports how far they are read.
+// Opens sources, which it must outlive, and reports how far they are read. It
+// must be a local variable, as `progress` can interrupt all work while it
+// lives.
 class Sources {
  public:
   // `paths` give the total for `progress`.
@@ -62,6 +65,7 @@ class Sources {
   int64_t done_bytes_ = 0;
   bool keep_pipes_ = false;
   std::map<std::string, std::shared_ptr<Source>> pipes_;
+  std::optional<InterruptScope> interrupts_;
 };
 
 }  // namespace stowtable::formats

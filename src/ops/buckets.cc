@@ -259,7 +259,7 @@ absl::StatusOr<Entries> LiveBuckets(Elements keys, Elements values,
 
 absl::StatusOr<Entries> ToBuckets(const Entries& entries,
                                   const DenseAttrs& dense) {
-  return CatchBadAlloc([&]() -> absl::StatusOr<Entries> {
+  return CatchAsStatus([&]() -> absl::StatusOr<Entries> {
     const Array& keys = entries.keys.elements;
     const Array& values = entries.values.elements;
     RETURN_IF_ERROR(CheckDenseAttrs(dense, keys.dtype()));
@@ -288,7 +288,7 @@ absl::StatusOr<Entries> ToBuckets(const Entries& entries,
 
 absl::StatusOr<Entries> FromBuckets(const Entries& buckets,
                                     const DenseAttrs& dense) {
-  return CatchBadAlloc([&]() -> absl::StatusOr<Entries> {
+  return CatchAsStatus([&]() -> absl::StatusOr<Entries> {
     const auto& [keys, values] = buckets;
     RETURN_IF_ERROR(CheckSentinels(dense, keys.elements.dtype()));
     if (values.shape.size() != 2) {

@@ -264,7 +264,7 @@ absl::StatusOr<SparseTensor> Unpark(const Store& store, const TableName& name,
 absl::StatusOr<int64_t> AddSparseToTensorsMap(const Store& store,
                                               const MapAttrs& map,
                                               const SparseTensor& sparse) {
-  return CatchBadAlloc([&]() -> absl::StatusOr<int64_t> {
+  return CatchAsStatus([&]() -> absl::StatusOr<int64_t> {
     ASSIGN_OR_RETURN(const SparseRef ref, CheckSparse(sparse, kMaxSparseRank));
     const std::string bytes = EncodeSparse(ref, 0, ref.values.size(), 0);
     ASSIGN_OR_RETURN(const auto handles, Park(store, map, {&bytes, 1}));
@@ -274,7 +274,7 @@ absl::StatusOr<int64_t> AddSparseToTensorsMap(const Store& store,
 
 absl::StatusOr<std::vector<int64_t>> AddManySparseToTensorsMap(
     const Store& store, const MapAttrs& map, const SparseTensor& sparse) {
-  return CatchBadAlloc([&]() -> absl::StatusOr<std::vector<int64_t>> {
+  return CatchAsStatus([&]() -> absl::StatusOr<std::vector<int64_t>> {
     ASSIGN_OR_RETURN(const SparseRef ref,
                      CheckSparse(sparse, kMaxSparseRank + 1));
     ASSIGN_OR_RETURN(const auto rows, EncodeSparseRows(ref));
@@ -286,7 +286,7 @@ absl::StatusOr<SparseTensor> TakeManySparseFromTensorsMap(const Store& store,
                                                           const MapAttrs& map,
                                                           const Tensor& handles,
                                                           DType dtype) {
-  return CatchBadAlloc([&]() -> absl::StatusOr<SparseTensor> {
+  return CatchAsStatus([&]() -> absl::StatusOr<SparseTensor> {
     ASSIGN_OR_RETURN(const TableOptions definition, MapDefinition(map, false));
     RETURN_IF_ERROR(CheckHandles(handles));
     if (DTypeName(dtype).empty()) {

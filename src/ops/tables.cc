@@ -122,7 +122,7 @@ absl::StatusOr<Target> Resolve(const Store& store, const Handle& handle) {
 template <typename Op>
 auto WithTarget(const Store& store, const Handle& handle, const Op& op) {
   using Result = std::invoke_result_t<Op, const Target&>;
-  return CatchBadAlloc([&]() -> Result {
+  return CatchAsStatus([&]() -> Result {
     ASSIGN_OR_RETURN(const Target target, Resolve(store, handle));
     return op(target);
   });

@@ -4,9 +4,11 @@
 #include <unistd.h>
 
 #include <chrono>
+#include <csignal>
 #include <exception>
 #include <vector>
 
+#include "base/interrupt.h"
 #include "python/convert.h"
 #include "stowtable/c.h"
 
@@ -19,7 +21,56 @@ constexpr std::chrono::milliseconds kSignalCheckInterval(100);
 thread_local bool in_callback = false;
 thread_local std::vector<std::shared_ptr<void>> disposed;
 
+// The module _signal, whose functions run no Python code, and so no handler.
+nb::handle signals;
+
+bool WithGil(bool restricted, absl::FunctionRef<bool()> body) {
+  std::atomic<int>& running = bindings::CallbacksRunning();
+  running += restricted ? 1 : 0;
+  // Not a scoped guard: a thread that Python is ending has no GIL to release.
+  const PyGILState_STATE state = PyGILState_Ensure();
+  const bool was_in_callback = std::exchange(in_callback, restricted);
+  bool go_on = false;
+  try {
+    go_on = PyErr_Occurred() == nullptr && body();
+  } catch (nb::python_error& error) {
+    error.restore();
+  } catch (const std::exception& error) {
+    PyErr_SetString(PyExc_RuntimeError, error.what());
+  }
+  in_callback = was_in_callback;
+  PyGILState_Release(state);
+  running -= restricted ? 1 : 0;
+  return go_on;
+}
+
+// A handler may well write to the store or close it, so handlers run only while
+// the library holds nothing. Plain Ctrl-C needs none run to be answered.
+bool AnswerSignals(Holding holding) {
+  // Python handles signals on its main thread alone.
+  if (::gettid() != ::getpid()) return true;
+  if (holding == Holding::kNothing && !in_callback) {
+    return WithGil(false, [] { return PyErr_CheckSignals() == 0; });
+  }
+  return Callback([] {
+    const nb::object handler = signals.attr("getsignal")(SIGINT);
+    if (!handler.is(signals.attr("default_int_handler")) ||
+        PyOS_InterruptOccurred() == 0) {
+      return true;
+    }
+    PyErr_SetNone(PyExc_KeyboardInterrupt);
+    return false;
+  });
+}
+
 }  // namespace
+
+void Interruptibly(absl::FunctionRef<void()> body) {
+  WithoutGil([body] {
+    const InterruptScope scope(AnswerSignals);
+    body();
+  });
+}
 
 void WithoutGil(absl::FunctionRef<void()> body) {
   // The thread holds a lock of the library's, and so must not be parked below.
@@ -44,6 +95,8 @@ void WithoutGil(absl::FunctionRef<void()> body) {
 
 void Dispose(std::shared_ptr<void> object) {
   disposed.push_back(std::move(object));
+  // A destructor has nobody to raise an interrupt to.
+  const InterruptScope hidden;
   WithoutGil([] {});
 }
 
@@ -63,25 +116,7 @@ void RefuseInCallback() {
       "read by key"));
 }
 
-bool Callback(absl::FunctionRef<bool()> body) {
-  std::atomic<int>& running = bindings::CallbacksRunning();
-  ++running;
-  // Not a scoped guard: a thread that Python is ending has no GIL to release.
-  const PyGILState_STATE state = PyGILState_Ensure();
-  const bool was_in_callback = std::exchange(in_callback, true);
-  bool go_on = false;
-  try {
-    go_on = PyErr_Occurred() == nullptr && body();
-  } catch (nb::python_error& error) {
-    error.restore();
-  } catch (const std::exception& error) {
-    PyErr_SetString(PyExc_RuntimeError, error.what());
-  }
-  in_callback = was_in_callback;
-  PyGILState_Release(state);
-  --running;
-  return go_on;
-}
+bool Callback(absl::FunctionRef<bool()> body) { return WithGil(true, body); }
 
 Progress ProgressOf(nb::handle function) {
   using Clock = std::chrono::steady_clock;
@@ -105,6 +140,7 @@ NB_MODULE(_core, module) {
   namespace python = stowtable::python;
   // Handles that daemon threads hold at exit are no fault.
   nanobind::set_leak_warnings(false);
+  python::signals = nanobind::module_::import_("_signal").release();
   module.attr("version") = stowtable_version();
   python::BindTables(module);
   python::BindStores(module);

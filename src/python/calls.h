@@ -25,6 +25,9 @@ namespace nb = nanobind;
 // lock while it waits for the GIL.
 void WithoutGil(absl::FunctionRef<void()> body);
 
+// WithoutGil for library calls, which a signal then cancels if they are long.
+void Interruptibly(absl::FunctionRef<void()> body);
+
 // Destroys `object` without the GIL: now, or within a Callback, once the call
 // that runs it has let go of the library's locks.
 void Dispose(std::shared_ptr<void> object);
@@ -42,7 +45,7 @@ T Check(absl::StatusOr<T> result) {
 template <typename Body>
 auto Read(const Body& body) {
   std::optional<decltype(body())> result;
-  WithoutGil([&] { result.emplace(body()); });
+  Interruptibly([&] { result.emplace(body()); });
   return Check(*std::move(result));
 }
 

@@ -219,7 +219,7 @@ absl::StatusOr<std::vector<SnapshotInfo>> Reshard(
                    kMaxReshardCount, shard_count);
   }
   if (folder.empty()) return Invalid("the folder's path is empty");
-  return CatchBadAlloc(
+  return CatchAsStatus(
       [&] { return PublishShards(shards, shard_count, folder, options); });
 }
 

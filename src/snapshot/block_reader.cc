@@ -8,6 +8,7 @@
 #include <cstring>
 #include <utility>
 
+#include "base/interrupt.h"
 #include "base/status.h"
 
 namespace stowtable::snapshot {
@@ -118,6 +119,7 @@ absl::StatusOr<std::string_view> BlockReader::Read(
 
 absl::Status BlockReader::ReadUnchecked(uint64_t begin, uint64_t end,
                                         std::vector<char>& buffer) const {
+  CheckInterrupt();
   if (buffer.size() < end - begin) buffer = std::vector<char>(end - begin);
   return file_.ReadAt(begin, buffer.data(), end - begin);
 }

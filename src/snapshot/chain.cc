@@ -33,6 +33,7 @@ class ChainTable final : public TableSource {
     std::fill_n(answers.found, keys.size(), 0);
     std::array<uint32_t, Part::kGroupKeys> group;  // NOLINT(*-member-init)
     for (size_t first = 0; first < keys.size(); first += group.size()) {
+      CheckInterruptAt(first / group.size(), Holding::kNothing);
       std::span pending(group.data(),
                         std::min(group.size(), keys.size() - first));
       std::iota(pending.begin(), pending.end(), static_cast<uint32_t>(first));

@@ -264,7 +264,7 @@ absl::Status Database::Write(rocksdb::WriteBatch& batch, bool sync) {
   const uint64_t ended_before = lazy_ended_;
   wal_bytes_ += batch.GetDataSize();
   const absl::Status status =
-      CatchBadAlloc([&] { return FromRocks(db_->Write(options, &batch)); });
+      CatchAsStatus([&] { return FromRocks(db_->Write(options, &batch)); });
   if (!status.ok()) {
     StopWrites(status);
     return Error(Code::kUnknown,

@@ -3,6 +3,7 @@
 #include <optional>
 #include <utility>
 
+#include "base/interrupt.h"
 #include "base/status.h"
 #include "storage/changes.h"
 #include "storage/ingestion.h"
@@ -36,6 +37,7 @@ absl::Status Fold(const StoredTable& table, const TableState& state) {
   // One file across both would overlap the journal that lies between them.
   RETURN_IF_ERROR(files.Cut());
   for (size_t i = 0; i < overlay->rows.size(); ++i) {
+    CheckInterruptAt(i);
     RETURN_IF_ERROR(files.Add(overlay->rows[i], table.layout));
   }
   RETURN_IF_ERROR(files.Cut());

@@ -10,50 +10,78 @@
 namespace stowtable {
 namespace {
 
-// Bounds the blocks that one MultiGet pins.
-constexpr size_t kKeysPerMultiGet = 256;
+// These bound the blocks and the values that one MultiGet pins.
+constexpr size_t kRowsPerMultiGet = 256;
+constexpr size_t kBytesPerMultiGet = size_t{1} << 20;
 constexpr size_t kScanStepBytes = size_t{1} << 20;
 // Also bounds how long warming holds a table's lock.
 constexpr size_t kScanStepRows = 16384;
 
 absl::Status MalformedRow() { return DataLoss("a stored row is malformed"); }
 
+// One MultiGet. The keys at `positions` ascend.
+absl::Status FindSorted(const StoredTable& table, const Instant& instant,
+                        const Column& keys, std::span<const uint32_t> positions,
+                        absl::FunctionRef<void(size_t, const Row&)> found) {
+  ASSIGN_OR_RETURN(const Database::Pass pass, table.family->database().Enter());
+  rocksdb::ReadOptions options;
+  options.snapshot = instant.get();
+  const size_t count = positions.size();
+  std::vector<std::string> names(count);
+  std::vector<rocksdb::Slice> slices(count);
+  std::vector<rocksdb::PinnableSlice> values(count);
+  std::vector<rocksdb::Status> statuses(count);
+  for (size_t i = 0; i < count; ++i) {
+    slices[i] = names[i].assign(kRowPrefix).append(keys[positions[i]]);
+  }
+  if (count == 1) {
+    // Cheaper than a MultiGet of one.
+    statuses[0] = pass->db().Get(options, table.family->handle(), slices[0],
+                                 values.data());
+  } else {
+    pass->db().MultiGet(options, table.family->handle(), count, slices.data(),
+                        values.data(), statuses.data(), /*sorted_input=*/true);
+  }
+  for (size_t i = 0; i < count; ++i) {
+    if (statuses[i].IsNotFound()) continue;
+    RETURN_IF_ERROR(FromRocks(statuses[i]));
+    Row row{.key = keys[positions[i]]};
+    if (!DecodeRow(FromRocks(values[i]), table.layout, row)) {
+      return MalformedRow();
+    }
+    found(positions[i], row);
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
+
+// Any string may be the longest, which only reading it shows. So those, whose
+// width is the largest number, come one at a time.
+size_t RowsPerLookup(const Layout& layout) {
+  static_assert(kVariableWidth > kBytesPerMultiGet);
+  return std::clamp<size_t>(
+      kBytesPerMultiGet / std::max<size_t>(layout.value_width, 1), 1,
+      kRowsPerMultiGet);
+}
 
 absl::Status FindFoldedRows(const StoredTable& table, const Instant& instant,
                             const Column& keys,
                             std::span<const uint32_t> positions,
+                            Holding holding,
                             absl::FunctionRef<void(size_t, const Row&)> found) {
-  ASSIGN_OR_RETURN(const Database::Pass pass, table.family->database().Enter());
   std::vector<uint32_t> order(positions.begin(), positions.end());
-  std::sort(order.begin(), order.end(),
-            [&keys](uint32_t a, uint32_t b) { return keys[a] < keys[b]; });
-  rocksdb::ReadOptions options;
-  options.snapshot = instant.get();
-
-  const size_t most = std::min(kKeysPerMultiGet, order.size());
-  std::vector<std::string> names(most);
-  std::vector<rocksdb::Slice> slices(most);
-  std::vector<rocksdb::PinnableSlice> values(most);
-  std::vector<rocksdb::Status> statuses(most);
-  for (size_t first = 0; first < order.size(); first += most) {
-    const size_t count = std::min(most, order.size() - first);
-    for (size_t i = 0; i < count; ++i) {
-      slices[i] = names[i].assign(kRowPrefix).append(keys[order[first + i]]);
-      values[i].Reset();
-    }
-    pass->db().MultiGet(options, table.family->handle(), count, slices.data(),
-                        values.data(), statuses.data(), /*sorted_input=*/true);
-    for (size_t i = 0; i < count; ++i) {
-      if (statuses[i].IsNotFound()) continue;
-      RETURN_IF_ERROR(FromRocks(statuses[i]));
-      Row row{.key = keys[order[first + i]]};
-      if (!DecodeRow(FromRocks(values[i]), table.layout, row)) {
-        return MalformedRow();
-      }
-      found(order[first + i], row);
-    }
-  }
+  SortInterruptibly(
+      order.begin(), order.end(),
+      [&keys](uint32_t a, uint32_t b) { return keys[a] < keys[b]; }, holding);
+  std::span<const uint32_t> left = order;
+  // Even with no keys, so that a closed store always says so.
+  do {
+    CheckInterrupt(holding);
+    const size_t count = std::min(RowsPerLookup(table.layout), left.size());
+    RETURN_IF_ERROR(FindSorted(table, instant, keys, left.first(count), found));
+    left = left.subspan(count);
+  } while (!left.empty());
   return absl::OkStatus();
 }
 

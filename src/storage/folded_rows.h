@@ -10,16 +10,21 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
+#include "base/interrupt.h"
 #include "batch/batch.h"
 #include "storage/catalog.h"
 
 namespace stowtable {
 
+// How many rows can be fetched together without taking much memory.
+size_t RowsPerLookup(const Layout& layout);
+
 // Looks up the keys at `positions`, and calls found(position, row) for each one
-// that is there, in no particular order.
+// that is there, in no particular order. `holding` is what the caller holds.
 absl::Status FindFoldedRows(const StoredTable& table, const Instant& instant,
                             const Column& keys,
                             std::span<const uint32_t> positions,
+                            Holding holding,
                             absl::FunctionRef<void(size_t, const Row&)> found);
 
 // Replaces `out` with about a megabyte of rows from the key `from` on, and

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/hash.h"
+#include "base/interrupt.h"
 #include "base/status.h"
 #include "storage/keys.h"
 #include "storage/range.h"
@@ -75,6 +76,7 @@ absl::Status ReadJournal(const StoredTable& table, const Instant& instant,
   Position at = after;
   for (stored.Seek(JournalKey(at.number + 1));
        at.number < last && stored.Valid(); stored.Next()) {
+    CheckInterrupt();
     if (stored.key() != JournalKey(++at.number)) {
       return DataLoss("write {} is missing from its journal", at.number);
     }

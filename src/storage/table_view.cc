@@ -82,8 +82,9 @@ class ChangedRows final : public RowSource {
   absl::Status LookUpMore() {
     keys_.Clear();
     next_ = 0;
+    const size_t most = std::min(kKeysPerLookup, RowsPerLookup(table_->layout));
     std::vector<uint32_t> positions;
-    while (source_ != nullptr && keys_.size() < kKeysPerLookup) {
+    while (source_ != nullptr && keys_.size() < most) {
       ASSIGN_OR_RETURN(const Row* row, source_->Next());
       if (row == nullptr) {
         source_.reset();
@@ -96,7 +97,7 @@ class ChangedRows final : public RowSource {
     const Answers answers{found_.data(), nullptr, values_.data(),
                           times_.data()};
     return FindFoldedRows(
-        *table_, instant_, keys_.column(), positions,
+        *table_, instant_, keys_.column(), positions, Holding::kLocks,
         [&](size_t i, const Row& row) { answers.Set(i, row.value, row.time); });
   }
 
@@ -137,6 +138,7 @@ class TableView final : public TableSource {
     ASSIGN_OR_RETURN(const auto overlay, KeptOverlay());
     std::vector<uint32_t> folded;
     for (uint32_t i = 0; i < keys.size(); ++i) {
+      CheckInterruptAt(i, Holding::kNothing);
       answers.found[i] = 0;
       const std::optional<Row> row = overlay->rows.Find(keys[i]);
       if (!row) {
@@ -145,10 +147,11 @@ class TableView final : public TableSource {
         answers.Set(i, row->value, row->time);
       }
     }
-    return At(Name(), FindFoldedRows(*table_, instant_, keys, folded,
-                                     [&](size_t i, const Row& row) {
-                                       answers.Set(i, row.value, row.time);
-                                     }));
+    return At(Name(),
+              FindFoldedRows(*table_, instant_, keys, folded, Holding::kNothing,
+                             [&](size_t i, const Row& row) {
+                               answers.Set(i, row.value, row.time);
+                             }));
   }
 
   absl::StatusOr<RowSourcePtr> Scan() const override {

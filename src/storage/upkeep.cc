@@ -3,6 +3,7 @@
 #include <rocksdb/convenience.h>
 #include <rocksdb/table_properties.h>
 
+#include "base/interrupt.h"
 #include "base/status.h"
 #include "storage/keys.h"
 #include "storage/range.h"
@@ -111,6 +112,7 @@ absl::Status VerifyFiles(const Family& family) {
   const rocksdb::Options options(settings.database(), settings.family());
   for (const auto& level : FilesOf(database, family).levels) {
     for (const auto& file : level.files) {
+      CheckInterrupt();
       const rocksdb::Status status = rocksdb::VerifySstFileChecksum(
           options, rocksdb::EnvOptions(),
           file.directory + "/" + file.relative_filename);

@@ -22,7 +22,7 @@ const TableOptions& AnyTable::options() const { return handle_->options(); }
 absl::Status AnyTable::Find(Elements keys, Elements default_value,
                             MutableElements out,
                             std::span<uint8_t> found) const {
-  return CatchBadAlloc([&] {
+  return CatchAsStatus([&] {
     return handle_->codec().Find(
         keys, default_value, out, found,
         [this](const Column& column, const Answers& answers) {
@@ -32,7 +32,7 @@ absl::Status AnyTable::Find(Elements keys, Elements default_value,
 }
 
 absl::Status AnyTable::Contains(Elements keys, std::span<uint8_t> found) const {
-  return CatchBadAlloc([&] {
+  return CatchAsStatus([&] {
     return handle_->codec().Contains(
         keys, found, [this](const Column& column, const Answers& answers) {
           return handle_->Find(column, answers);
@@ -46,7 +46,7 @@ absl::StatusOr<int64_t> AnyTable::Size() const {
 }
 
 absl::StatusOr<TableInfo> AnyTable::Info() const {
-  return CatchBadAlloc([this]() -> absl::StatusOr<TableInfo> {
+  return CatchAsStatus([this]() -> absl::StatusOr<TableInfo> {
     if (handle_->live() == nullptr) {
       ASSIGN_OR_RETURN(const auto source, handle_->Source());
       return InfoOf(source->options(), source->state());
@@ -65,7 +65,7 @@ absl::Status AnyTable::WaitUntilWarm(absl::Duration timeout) const {
 }
 
 absl::StatusOr<TableStats> AnyTable::Stats() const {
-  return CatchBadAlloc([this]() -> absl::StatusOr<TableStats> {
+  return CatchAsStatus([this]() -> absl::StatusOr<TableStats> {
     if (handle_->live() == nullptr) {
       ASSIGN_OR_RETURN(const auto source, handle_->Source());
       return TableStats{.name = options().name(),

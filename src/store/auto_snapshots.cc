@@ -77,7 +77,7 @@ absl::Status AutoSnapshots::Tick(
   }
   if (!is_due && !first_look_) return outcome_;
 
-  outcome_ = CatchBadAlloc(
+  outcome_ = CatchAsStatus(
       [&] { return Attempt(changed_bytes, is_due, get_view, progress); });
   backoff_ticks_ = outcome_.ok()
                        ? 0

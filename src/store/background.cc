@@ -123,7 +123,7 @@ absl::Status Background::FoldTable(LiveTable& table) {
   RETURN_IF_ERROR(context_.database->Writable());
   const absl::Time start = absl::Now();
   const absl::StatusOr<uint64_t> freed =
-      CatchBadAlloc([&table] { return table.FoldJournal(); });
+      CatchAsStatus([&table] { return table.FoldJournal(); });
   if (!freed.ok()) {
     // Writers would otherwise fill the journal and then wait for ever.
     context_.database->StopWrites(freed.status());

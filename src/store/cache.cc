@@ -1,11 +1,39 @@
 #include "store/cache.h"
 
 #include <algorithm>
+#include <thread>
 #include <utility>
 
 #include "batch/definition.h"
 
 namespace stowtable::internal {
+namespace {
+
+auto StepsUnder(SharedMutex& access) {
+  return [&access](absl::FunctionRef<void()> step) {
+    const std::lock_guard lock(access);
+    step();
+  };
+}
+
+}  // namespace
+
+void Cache::WriteAll(std::span<Cache* const> caches,
+                     std::span<WriteLock> locks) {
+  for (size_t i = 0; i < caches.size(); ++i) {
+    locks[i].change = std::unique_lock(caches[i]->change_);
+  }
+  for (size_t i = 0; i < caches.size(); ++i) {
+    locks[i].access = std::unique_lock(caches[i]->access_);
+  }
+}
+
+void Cache::WaitToFold(uint32_t epoch) const {
+  // A delay lasts for one call into RocksDB, so this seldom loops.
+  while (fold_delays_[epoch % 2] > 0) {
+    std::this_thread::sleep_for(std::chrono::microseconds(100));
+  }
+}
 
 void Cache::GiveBack::operator()(Cache* cache) const {
   const std::lock_guard lock(cache->change_);
@@ -36,8 +64,10 @@ void Cache::Apply(StagedBatch& staged, Reservation room,
   Account();
 }
 
-void Cache::DropRemovals() noexcept {
-  dense_->DropRemovals();
+void Cache::DropRemovals(absl::FunctionRef<bool()> may) {
+  const std::lock_guard lock(change_);
+  if (!may()) return;
+  dense_->DropRemovals(StepsUnder(access_));
   Account();
 }
 
@@ -66,8 +96,8 @@ bool Cache::Fits(size_t count, size_t heap_bytes, Claim claim) const {
 }
 
 void Cache::Evict(size_t count, size_t heap_bytes) {
-  const std::lock_guard lock(access_);
-  evictions_ += dense_->EvictFor(reserved_ + count, heap_bytes, safe_epoch_);
+  evictions_ += dense_->EvictFor(reserved_ + count, heap_bytes, safe_epoch_,
+                                 StepsUnder(access_));
   Account();
 }
 
@@ -149,10 +179,11 @@ void Cache::Expect(size_t rows) {
 }
 
 void Cache::Shrink(uint64_t bytes) {
-  const WriteLock lock = Write();
+  const std::lock_guard lock(change_);
   if (dense_ == nullptr) return;
   const double part = static_cast<double>(bytes) / static_cast<double>(bytes_);
-  evictions_ += dense_->Shrink(part + 1.0 / 16, reserved_, safe_epoch_);
+  evictions_ += dense_->Shrink(part + 1.0 / 16, reserved_, safe_epoch_,
+                               StepsUnder(access_));
   Account();
 }
 

@@ -3,10 +3,12 @@
 #ifndef STOWTABLE_STORE_CACHE_H_
 #define STOWTABLE_STORE_CACHE_H_
 
+#include <array>
 #include <atomic>
 #include <cstdint>
 #include <memory>
 #include <mutex>
+#include <span>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
@@ -32,7 +34,8 @@ struct CacheBudget {
 
 // Two locks. Whoever changes the table holds `change`, so can build a bigger
 // index while readers go on, and takes `access` only to make the change
-// visible. Either is enough for reading. Neither is held across I/O.
+// visible, in short steps if it is a long one. Either is enough for reading.
+// Neither is held across I/O or a call into RocksDB.
 class Cache {
  public:
   using ReadLock = std::shared_lock<SharedMutex>;
@@ -43,6 +46,11 @@ class Cache {
   struct GiveBack {
     void operator()(Cache* cache) const;
   };
+  struct CountDown {
+    void operator()(std::atomic<int>* count) const { --*count; }
+  };
+  // While it lives, no fold ingests a write that its holder has not seen.
+  using FoldDelay = std::unique_ptr<std::atomic<int>, CountDown>;
   // Room for one write, which fills leave alone. One at a time.
   using Reservation = std::unique_ptr<Cache, GiveBack>;
 
@@ -59,24 +67,35 @@ class Cache {
   WriteLock Write() {
     return {std::unique_lock(change_), std::unique_lock(access_)};
   }
+  // Locks several caches, given in order of address, into `locks`, which has
+  // room. No reader is held up while another cache is waited for.
+  static void WriteAll(std::span<Cache* const> caches,
+                       std::span<WriteLock> locks);
 
   // These need a lock.
+  FoldDelay DelayFolds() const {
+    std::atomic<int>& count = fold_delays_[epoch_ % 2];
+    ++count;
+    return FoldDelay(&count);
+  }
   const DenseTable& dense() const { return *dense_; }
   // Writes of epochs up to this have been folded, so their rows may be evicted.
   uint32_t safe_epoch() const { return safe_epoch_; }
-  uint64_t evictions() const { return evictions_; }
 
   // These need a WriteLock.
   std::unique_ptr<DenseTable> Reset(std::unique_ptr<DenseTable> dense) noexcept;
   void Apply(StagedBatch& staged, Reservation room,
              bool keep_removals) noexcept;
-  void DropRemovals() noexcept;
   // Returns the epoch of the writes so far; later ones get the next.
   uint32_t EndEpoch() { return epoch_++; }
   void set_safe_epoch(uint32_t epoch) { safe_epoch_ = epoch; }
 
   // The rest take the locks themselves.
 
+  // Waits out the FoldDelays of an epoch that has just ended.
+  void WaitToFold(uint32_t epoch) const;
+  // Forgets the removals if `may`, which is called under a lock.
+  void DropRemovals(absl::FunctionRef<bool()> may);
   // Room for `count` new entries, even past the budget.
   Reservation Reserve(size_t count, size_t heap_bytes);
 
@@ -95,6 +114,7 @@ class Cache {
   void Shrink(uint64_t bytes);
   // These need no lock.
   uint64_t bytes() const { return bytes_; }
+  uint64_t evictions() const { return evictions_; }
   uint64_t share() const;
   void NoteDemand(size_t keys) {
     if (!evicts()) return;
@@ -120,11 +140,13 @@ class Cache {
   std::unique_ptr<DenseTable> dense_;
   uint32_t epoch_ = 1;
   uint32_t safe_epoch_ = 0;
-  uint64_t evictions_ = 0;
   // Under `change_`.
   size_t reserved_ = 0;
   std::vector<uint8_t> missed_;
 
+  // For odd and even epochs, so that new delays cannot starve a fold.
+  mutable std::array<std::atomic<int>, 2> fold_delays_{};
+  std::atomic<uint64_t> evictions_ = 0;
   std::atomic<uint64_t> demand_ = 0;
   std::atomic<uint64_t> bytes_ = 0;
 };

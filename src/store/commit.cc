@@ -5,6 +5,7 @@
 
 #include "absl/container/inlined_vector.h"
 #include "base/hash.h"
+#include "base/interrupt.h"
 #include "base/status.h"
 
 namespace stowtable::internal {
@@ -41,13 +42,14 @@ absl::Status WriteDrafts(Context& context, Drafts drafts) {
              draft->requires_sync());
   }
   if (writes.empty()) return absl::OkStatus();
-  FewOf<Cache::WriteLock> locks;
-  locks.reserve(writes.size());
+  FewOf<Cache*> caches;
+  for (TableWrite& write : writes) caches.push_back(&write.table.cache());
+  FewOf<Cache::WriteLock> locks(caches.size());
 
   RETURN_IF_ERROR(AppendRecords(*context.database, appends, sync));
 
   context.backlog.Add(cost);
-  for (TableWrite& write : writes) locks.push_back(write.table.Lock());
+  Cache::WriteAll(caches, locks);
   for (TableWrite& write : writes) write.table.Apply(*write.prepared);
   locks.clear();
   context.changed_bytes += cost;
@@ -69,8 +71,9 @@ absl::Status Admit(Context& context, size_t bytes, size_t rows,
 
 absl::Status CommitTables(Context& context, std::span<LiveTable* const> tables,
                           absl::FunctionRef<absl::Status(Drafts)> edit) {
-  FewOf<std::unique_lock<std::mutex>> writers;
-  for (LiveTable* table : tables) writers.emplace_back(table->writer());
+  FewOf<std::unique_lock<std::timed_mutex>> writers;
+  for (LiveTable* table : tables)
+    writers.push_back(LockInterruptibly(table->writer()));
   // Again under the mutexes, which is what lets Close wait for writers.
   RETURN_IF_ERROR(context.Writable());
   std::list<Draft> owned;

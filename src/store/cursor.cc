@@ -19,7 +19,7 @@ class CursorState {
 
   absl::StatusOr<size_t> Next(Array& keys, Array& values) {
     RETURN_IF_ERROR(failure_);
-    failure_ = CatchBadAlloc([&] { return Read(keys, values); });
+    failure_ = CatchAsStatus([&] { return Read(keys, values); });
     RETURN_IF_ERROR(failure_);
     return buffer_.size();
   }
@@ -52,7 +52,7 @@ class CursorState {
 }  // namespace internal
 
 absl::StatusOr<Cursor> AnyTable::Export() const {
-  return CatchBadAlloc([this]() -> absl::StatusOr<Cursor> {
+  return CatchAsStatus([this]() -> absl::StatusOr<Cursor> {
     ASSIGN_OR_RETURN(const auto source, handle_->Source());
     ASSIGN_OR_RETURN(RowSourcePtr rows, source->Scan());
     return internal::Access::Make<Cursor>(

@@ -134,7 +134,7 @@ absl::StatusOr<std::vector<TableDiff>> Diff(const View& left, const View& right,
     return Invalid("the tolerance must be 0 or more, not {}",
                    options.tolerance);
   }
-  return CatchBadAlloc([&]() -> absl::StatusOr<std::vector<TableDiff>> {
+  return CatchAsStatus([&]() -> absl::StatusOr<std::vector<TableDiff>> {
     const std::array sides = {internal::ContentOf(left),
                               internal::ContentOf(right)};
     std::map<TableName, std::array<const TableSource*, 2>> pairs;

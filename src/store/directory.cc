@@ -209,7 +209,7 @@ absl::StatusOr<Identity> Directory::Create(const std::vector<TableCopy>& tables,
                                            const Progress& progress) const {
   const Identity building{RandomId(), Identity::Phase::kBuilding};
   Identity identity{building.id};
-  const absl::Status status = CatchBadAlloc([&] {
+  const absl::Status status = CatchAsStatus([&] {
     if (!made_) RETURN_IF_ERROR(AdoptDirectory(path_));
     RETURN_IF_ERROR(WriteIdentity(identity_path(), building));
     RETURN_IF_ERROR(BuildDatabase(database_path(), tables, progress, identity));

@@ -5,6 +5,7 @@
 #include <string>
 #include <utility>
 
+#include "base/interrupt.h"
 #include "base/status.h"
 
 namespace stowtable::internal {
@@ -111,6 +112,7 @@ void Draft::MakeRoom(size_t rows) {
 }
 
 Row& Draft::Change(std::string_view key) {
+  CheckInterruptAt(++calls_);
   MakeRoom(1);
   // Copied even if it repeats, which is cheaper than looking it up twice.
   key = Keep(key);
@@ -206,6 +208,7 @@ absl::StatusOr<std::optional<Record>> Draft::Seal(int64_t now_micros,
   header.state.written_micros = now_micros;
   BatchBuffer batch(stored().layout);
   for (size_t i = 0; i < changes_.size(); ++i) {
+    CheckInterruptAt(i);
     const Row& change = changes_[i];
     if (change.removed && existed[i] == 0) continue;
     header.state.rows += (change.removed ? 0 : 1) - existed[i];

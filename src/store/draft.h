@@ -75,6 +75,7 @@ class Draft {
   const Codec codec_;
   IdCounter ids_;
   bool requires_sync_ = false;
+  size_t calls_ = 0;  // of Change
   absl::Status spoiled_;
   std::pmr::monotonic_buffer_resource bytes_;
   std::vector<Row> changes_;

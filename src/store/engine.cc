@@ -134,7 +134,7 @@ absl::Status Engine::Close() {
   if (context_.closing.exchange(true)) return absl::OkStatus();
   // Without a background, opening failed halfway, and nothing may be written.
   absl::Status status;
-  if (background_) status = CatchBadAlloc([this] { return ShutDown(); });
+  if (background_) status = CatchAsStatus([this] { return ShutDown(); });
   if (context_.database != nullptr) context_.database->Close();
   return status;
 }

@@ -52,23 +52,28 @@ absl::Status LiveTable::Find(const Column& keys, const Answers& answers,
     hits_.fetch_add(keys.size() - misses.size(), std::memory_order_relaxed);
   }
   if (misses.empty()) return absl::OkStatus();
-  // Under the same lock as the hits, so that the batch sees one state.
   const ReadMark mark = Mark();
+  Cache::FoldDelay delay = cache_.DelayFolds();
+  // RocksDB's mutex can be held for long, and a writer that queued behind us
+  // would keep all other readers waiting for it too.
+  lock.unlock();
   ASSIGN_OR_RETURN(const Instant instant,
                    mark.stored->family->database().Now());
-  lock.unlock();
+  delay.reset();
   if (asker == Asker::kReader) misses_ += misses.size();
+  const Holding holding =
+      asker == Asker::kReader ? Holding::kNothing : Holding::kLocks;
   return At(Describe(mark.stored->options.name()),
-            FindMisses(keys, answers, misses, mark, instant));
+            FindMisses(keys, answers, misses, mark, instant, holding));
 }
 
 absl::Status LiveTable::FindMisses(const Column& keys, const Answers& answers,
                                    const std::vector<uint32_t>& misses,
-                                   const ReadMark& mark,
-                                   const Instant& instant) {
+                                   const ReadMark& mark, const Instant& instant,
+                                   Holding holding) {
   const bool fill = answers.fixed != nullptr || answers.strings != nullptr;
   BatchBuffer rows(mark.stored->layout);
-  RETURN_IF_ERROR(FindFoldedRows(*mark.stored, instant, keys, misses,
+  RETURN_IF_ERROR(FindFoldedRows(*mark.stored, instant, keys, misses, holding,
                                  [&](size_t i, const Row& row) {
                                    answers.Set(i, row.value, row.time);
                                    if (fill && rows.bytes() < kMaxFillBytes) {
@@ -89,11 +94,9 @@ Cache::Filled LiveTable::Fill(Cache::FillKind kind, const Batch& rows,
 }
 
 absl::StatusOr<std::shared_ptr<const TableSource>> LiveTable::Source() const {
-  Cache::ReadLock lock = cache_.Read();
-  RETURN_IF_ERROR(ended_);
-  const Version version = version_;
+  // If the table is replaced in between, this is its last state before that.
+  ASSIGN_OR_RETURN(const Version version, Current());
   ASSIGN_OR_RETURN(Instant instant, version.stored->family->database().Now());
-  lock.unlock();
   return ViewTable(version.stored, std::move(instant));
 }
 
@@ -172,6 +175,7 @@ absl::StatusOr<uint64_t> LiveTable::FoldJournal() {
     folded = version_;
     epoch = cache_.EndEpoch();
   }
+  cache_.WaitToFold(epoch);
   RETURN_IF_ERROR(At(Describe(folded.stored->options.name()),
                      Fold(*folded.stored, folded.state)));
   const Cache::WriteLock lock = cache_.Write();

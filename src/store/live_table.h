@@ -7,6 +7,8 @@
 //    all, and a key that is not cached is absent.
 // 4. A row read from RocksDB is cached only if no fold has ended since the read
 //    began, and the key is still not cached. By 2, nobody has then written it.
+// 5. A lookup takes its RocksDB snapshot after it has let go of the cache, but
+//    before any later write is folded. So its hits and misses see one state.
 //
 // Locks are taken in this order: writer mutexes by address, the TableSet's,
 // cache locks by address, then any other.
@@ -23,6 +25,7 @@
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "base/interrupt.h"
 #include "storage/journal.h"
 #include "store/cache.h"
 #include "store/write_queue.h"
@@ -61,7 +64,6 @@ class LiveTable {
 
   const TableName& key() const { return key_; }
   Chores& chores() { return chores_; }
-  // For the background, to share out the budget.
   Cache& cache() { return cache_; }
 
   absl::StatusOr<Version> Current() const;
@@ -74,7 +76,7 @@ class LiveTable {
 
   // Held from reading what a write depends on until it is applied, and to drop
   // or replace the table.
-  std::mutex& writer() { return writer_; }
+  std::timed_mutex& writer() { return writer_; }
   WriteQueue& queue() { return queue_; }
 
   // A write, in the steps of a commit. All need the writer mutex.
@@ -86,8 +88,7 @@ class LiveTable {
   };
   // `record` must outlive the result.
   absl::StatusOr<Prepared> Prepare(const Record& record);
-  Cache::WriteLock Lock() { return cache_.Write(); }
-  // These need Lock() too, and cannot fail.
+  // These need the cache's WriteLock too, and cannot fail.
   void Apply(Prepared& write) noexcept;
   // What a table held, to be freed outside the locks.
   struct Remains {
@@ -123,7 +124,8 @@ class LiveTable {
 
   absl::Status FindMisses(const Column& keys, const Answers& answers,
                           const std::vector<uint32_t>& misses,
-                          const ReadMark& mark, const Instant& instant);
+                          const ReadMark& mark, const Instant& instant,
+                          Holding holding);
   Cache::Filled Fill(Cache::FillKind kind, const Batch& rows,
                      const ReadMark& mark);
   absl::StatusOr<bool> WarmFrom(const ReadMark& mark, int64_t rows);
@@ -131,7 +133,7 @@ class LiveTable {
   void SetWarmResult(std::optional<absl::Status> result);
 
   const TableName key_;
-  std::mutex writer_;
+  std::timed_mutex writer_;
   WriteQueue queue_;
   Cache cache_;
   // Changed under the cache's WriteLock.

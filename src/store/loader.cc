@@ -5,6 +5,8 @@
 #include <optional>
 #include <utility>
 
+#include "absl/strings/cord.h"
+#include "base/interrupt.h"
 #include "base/status.h"
 #include "batch/sorter.h"
 #include "storage/fold.h"
@@ -32,16 +34,42 @@ std::string NamePlace(const LoadOptions& options, int64_t place) {
 constexpr size_t kLargeMergeBytes = size_t{32} << 20;
 constexpr size_t kLoadSliceRows = 1024;
 
+// Once a repeat is found, how many more keys to read for an earlier one.
+constexpr int64_t kKeysReadAfterRepeat = 1 << 20;
+
+// Of the repeats that it is told of, the first in the input.
+class FirstRepeat {
+ public:
+  FirstRepeat(const Codec& codec, const LoadOptions& options)
+      : codec_(codec), options_(options) {}
+
+  void Note(std::string_view key, int64_t first_place, int64_t place) {
+    if (!status_.ok() && place >= place_) return;
+    place_ = place;
+    status_ =
+        Invalid("{}: the key {} repeats {}", NamePlace(options_, place),
+                codec_.DescribeKey(key), NamePlace(options_, first_place));
+    status_.SetPayload(kRepeatedKeyPayload, absl::Cord());
+  }
+  const absl::Status& status() const { return status_; }
+
+ private:
+  const Codec& codec_;
+  const LoadOptions& options_;
+  absl::Status status_;
+  int64_t place_ = 0;
+};
+
 // One row for each key, from sorted rows whose times are their places.
 class DistinctRows final : public RowSource {
  public:
   DistinctRows(RowSourcePtr sorted, const Codec& codec,
                const LoadOptions& options, int64_t time, LoadTotals& totals)
       : sorted_(std::move(sorted)),
-        codec_(codec),
         options_(options),
         time_(time),
-        totals_(totals) {}
+        totals_(totals),
+        repeat_(codec, options) {}
 
   absl::StatusOr<const Row*> Next() override {
     if (!std::exchange(started_, true)) {
@@ -49,14 +77,16 @@ class DistinctRows final : public RowSource {
     }
     while (ahead_ != nullptr) {
       RETURN_IF_ERROR(TakeKey());
-      // After a repeat, read on only to find the one that comes first.
-      if (!repeat_.ok()) continue;
+      if (!repeat_.status().ok()) {
+        if (++keys_after_repeat_ == kKeysReadAfterRepeat) break;
+        continue;
+      }
       ++totals_.distinct;
       totals_.ids.Note(value_);
       row_ = {key_, value_, time_};
       return &row_;
     }
-    RETURN_IF_ERROR(repeat_);
+    RETURN_IF_ERROR(repeat_.status());
     return nullptr;
   }
 
@@ -66,21 +96,17 @@ class DistinctRows final : public RowSource {
     value_ = ahead_->value;
     const int64_t first_place = ahead_->time;
     while (true) {
+      CheckInterruptAt(++rows_read_);
       ASSIGN_OR_RETURN(ahead_, sorted_->Next());
       if (ahead_ == nullptr || ahead_->key != key_) return absl::OkStatus();
       if (options_.on_duplicate == OnDuplicate::kLast) value_ = ahead_->value;
-      if (options_.on_duplicate == OnDuplicate::kError &&
-          (repeat_.ok() || ahead_->time < repeat_place_)) {
-        repeat_place_ = ahead_->time;
-        repeat_ = Invalid(
-            "{}: the key {} repeats {}", NamePlace(options_, repeat_place_),
-            codec_.DescribeKey(key_), NamePlace(options_, first_place));
+      if (options_.on_duplicate == OnDuplicate::kError) {
+        repeat_.Note(key_, first_place, ahead_->time);
       }
     }
   }
 
   RowSourcePtr sorted_;
-  const Codec& codec_;
   const LoadOptions& options_;
   const int64_t time_;
   LoadTotals& totals_;
@@ -89,8 +115,9 @@ class DistinctRows final : public RowSource {
   std::string key_;
   std::string value_;
   Row row_;
-  absl::Status repeat_;
-  int64_t repeat_place_ = 0;
+  size_t rows_read_ = 0;
+  FirstRepeat repeat_;
+  int64_t keys_after_repeat_ = 0;
 };
 
 absl::Status DrainRows(RowSource& rows, Meter& meter,
@@ -124,19 +151,19 @@ class LoadState {
         totals_{IdCounter(table_, 0)},
         sorter_(std::in_place, WithPlaces(codec_.layout()),
                 context_.backlog.bound() / 2,
-                context_.database->scratch_folder()) {}
+                context_.database->scratch_folder(), RepeatFinder()) {}
 
   absl::Status Add(Elements keys, Elements values,
                    std::span<const int64_t> places) {
     RETURN_IF_ERROR(failure_);
-    failure_ = CatchBadAlloc([&] { return AddRows(keys, values, places); });
+    failure_ = CatchAsStatus([&] { return AddRows(keys, values, places); });
     return failure_;
   }
 
   absl::StatusOr<int64_t> Finish() {
     RETURN_IF_ERROR(failure_);
     absl::Status finished;
-    failure_ = CatchBadAlloc([&] {
+    failure_ = CatchAsStatus([&] {
       // First, since nothing may fail once the rows are published.
       finished = absl::FailedPreconditionError("the load has finished");
       return Publish();
@@ -148,6 +175,23 @@ class LoadState {
   }
 
  private:
+  // Refuses the repeats that lie in memory together without waiting for Finish.
+  Sorter::Inspector RepeatFinder() const {
+    if (options_.on_duplicate != OnDuplicate::kError) return nullptr;
+    return [this](const SortedRows& rows) {
+      FirstRepeat repeat(codec_, options_);
+      for (size_t first = 0, i = 1; i < rows.size(); ++i) {
+        CheckInterruptAt(i);
+        if (rows.Key(i) != rows.Key(first)) {
+          first = i;
+        } else {
+          repeat.Note(rows.Key(i), rows[first].time, rows[i].time);
+        }
+      }
+      return repeat.status();
+    };
+  }
+
   absl::Status AddRows(Elements keys, Elements values,
                        std::span<const int64_t> places) {
     RETURN_IF_ERROR(context_.Writable());
@@ -187,11 +231,11 @@ class LoadState {
   absl::Status Publish() {
     RETURN_IF_ERROR(context_.Writable());
     const bool small = !sorter_->spilled() && added_bytes_ < kLargeMergeBytes;
+    Meter meter(context_.Guarded(options_.progress), added_);
     ASSIGN_OR_RETURN(RowSourcePtr sorted, sorter_->Finish());
     now_ = context_.NowMicros();
     auto rows = std::make_unique<DistinctRows>(std::move(sorted), codec_,
                                                options_, now_, totals_);
-    Meter meter(context_.Guarded(options_.progress), added_);
     if (options_.dry_run) return DrainRows(*rows, meter, [](const Row&) {});
     if (target_ == nullptr) return PublishByName(*rows, meter);
     if (options_.mode == LoadMode::kReplace) return ReplaceTarget(*rows, meter);
@@ -222,7 +266,7 @@ class LoadState {
 
   absl::Status ReplaceTarget(RowSource& rows, Meter& meter) {
     ASSIGN_OR_RETURN(StoredTable built, Build(table_, rows, meter));
-    const std::lock_guard writer(target_->writer());
+    const auto writer = LockInterruptibly(target_->writer());
     return engine_->tables().Replace(target_, std::move(built));
   }
 
@@ -239,7 +283,7 @@ class LoadState {
   }
 
   absl::Status MergeByRewriting(RowSourcePtr rows) {
-    const std::lock_guard writer(target_->writer());
+    const auto writer = LockInterruptibly(target_->writer());
     ASSIGN_OR_RETURN(const auto old, target_->Source());
     std::vector<RowSourcePtr> layers;
     ASSIGN_OR_RETURN(layers.emplace_back(), old->Scan());
@@ -283,7 +327,7 @@ absl::StatusOr<int64_t> Loader::Finish() { return state_->Finish(); }
 
 absl::StatusOr<Loader> Store::Load(const TableOptions& table,
                                    const LoadOptions& options) const {
-  return CatchBadAlloc([&]() -> absl::StatusOr<Loader> {
+  return CatchAsStatus([&]() -> absl::StatusOr<Loader> {
     RETURN_IF_ERROR(engine_->context().Writable());
     ASSIGN_OR_RETURN(TableOptions checked, CheckDefinition(table));
     if (checked.is_private) {
@@ -307,7 +351,7 @@ absl::StatusOr<Loader> Store::Load(const TableOptions& table,
 }
 
 absl::Status AnyTable::Replace(Elements keys, Elements values) const {
-  return CatchBadAlloc([&] {
+  return CatchAsStatus([&] {
     ASSIGN_OR_RETURN(const auto* live, internal::LiveHandle::Of(*this));
     ASSIGN_OR_RETURN(const auto version, live->table()->Current());
     internal::LoadState load(

@@ -263,7 +263,7 @@ class Recovery {
 absl::StatusOr<RecoveryReport> Store::Recover(const std::string& path,
                                               const RecoverOptions& options) {
   using internal::Directory;
-  return CatchBadAlloc([&]() -> absl::StatusOr<RecoveryReport> {
+  return CatchAsStatus([&]() -> absl::StatusOr<RecoveryReport> {
     ASSIGN_OR_RETURN(
         const auto directory,
         Directory::Lock(path, options.dry_run ? Directory::Use::kRead

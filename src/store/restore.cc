@@ -59,7 +59,7 @@ absl::Status Store::RestoreNew(const std::string& snapshot,
                                const std::string& path,
                                const RestoreOptions& options) {
   using internal::Directory;
-  return CatchBadAlloc([&] {
+  return CatchAsStatus([&] {
     ASSIGN_OR_RETURN(const TableSources sources,
                      TablesToRestore(snapshot, options));
     ASSIGN_OR_RETURN(const auto directory,
@@ -79,7 +79,7 @@ absl::Status Store::RestoreNew(const std::string& snapshot,
 absl::Status Store::Restore(const std::string& snapshot,
                             const RestoreOptions& options) const {
   using internal::TableSet;
-  return CatchBadAlloc([&] {
+  return CatchAsStatus([&] {
     RETURN_IF_ERROR(engine_->context().Writable());
     std::vector<TableName> present;
     for (const auto& table : engine_->tables().All()) {

@@ -44,7 +44,7 @@ LiveTablePtr FindNamed(Engine& engine, const TableName& name) {
 
 absl::StatusOr<Store> Store::Open(const std::string& path,
                                   const StoreOptions& options) {
-  return CatchBadAlloc([&]() -> absl::StatusOr<Store> {
+  return CatchAsStatus([&]() -> absl::StatusOr<Store> {
     ASSIGN_OR_RETURN(auto engine, Engine::Open(path, options));
     return Store(std::move(engine));
   });
@@ -58,7 +58,7 @@ absl::Status Store::Sync() const {
 }
 
 absl::StatusOr<AnyTable> Store::OpenTable(const TableOptions& options) const {
-  return CatchBadAlloc([&]() -> absl::StatusOr<AnyTable> {
+  return CatchAsStatus([&]() -> absl::StatusOr<AnyTable> {
     ASSIGN_OR_RETURN(const TableOptions wanted, CheckDefinition(options));
     // Again whenever another thread creates or drops the table in between.
     while (true) {
@@ -75,7 +75,7 @@ absl::StatusOr<AnyTable> Store::OpenTable(const TableOptions& options) const {
         ASSIGN_OR_RETURN(table, CreateEmptyTable(*engine_, wanted));
         if (table == nullptr) continue;
       }
-      auto handle = CatchBadAlloc([&] {
+      auto handle = CatchAsStatus([&] {
         return internal::LiveHandle::Make(engine_, std::move(table));
       });
       if (absl::IsNotFound(handle.status())) continue;
@@ -92,7 +92,7 @@ absl::StatusOr<AnyTable> Store::OpenTable(const TableOptions& options) const {
 }
 
 absl::StatusOr<AnyTable> Store::GetTable(const TableName& name) const {
-  return CatchBadAlloc([&]() -> absl::StatusOr<AnyTable> {
+  return CatchAsStatus([&]() -> absl::StatusOr<AnyTable> {
     RETURN_IF_ERROR(engine_->context().Usable());
     if (name.shared_name.empty()) return Invalid("a table needs a shared_name");
     LiveTablePtr table = FindNamed(*engine_, name);
@@ -102,7 +102,7 @@ absl::StatusOr<AnyTable> Store::GetTable(const TableName& name) const {
 }
 
 absl::StatusOr<std::vector<TableInfo>> Store::ListTables() const {
-  return CatchBadAlloc([&]() -> absl::StatusOr<std::vector<TableInfo>> {
+  return CatchAsStatus([&]() -> absl::StatusOr<std::vector<TableInfo>> {
     RETURN_IF_ERROR(engine_->context().Usable());
     std::vector<TableInfo> list;
     for (const LiveTablePtr& table : engine_->tables().All()) {
@@ -119,7 +119,7 @@ absl::StatusOr<std::vector<TableInfo>> Store::ListTables() const {
 
 absl::Status Store::DropTable(const TableName& name) const {
   if (name.shared_name.empty()) return Invalid("a table needs a shared_name");
-  return CatchBadAlloc([&] {
+  return CatchAsStatus([&] {
     return engine_->tables().Switch([&](const TableSet::ByKey& tables)
                                         -> absl::StatusOr<TableSet::Changes> {
       const auto entry = tables.find(Canonical(name));
@@ -132,7 +132,7 @@ absl::Status Store::DropTable(const TableName& name) const {
 }
 
 absl::Status Store::ResetContainer(const std::string& container) const {
-  return CatchBadAlloc([&] {
+  return CatchAsStatus([&] {
     const std::string wanted = Canonical({container}).container;
     return engine_->tables().Switch([&](const TableSet::ByKey& tables) {
       TableSet::Changes drops;
@@ -147,7 +147,7 @@ absl::Status Store::ResetContainer(const std::string& container) const {
 }
 
 absl::StatusOr<View> Store::GetView() const {
-  return CatchBadAlloc([this]() -> absl::StatusOr<View> {
+  return CatchAsStatus([this]() -> absl::StatusOr<View> {
     RETURN_IF_ERROR(engine_->context().Usable());
     ASSIGN_OR_RETURN(TableSources sources, engine_->tables().View());
     // As long as the view or any table of it lives, so does the store.
@@ -173,13 +173,13 @@ absl::StatusOr<SnapshotInfo> Store::WriteSnapshot(
 absl::Status Store::Compact() const {
   RETURN_IF_ERROR(engine_->context().Writable());
   absl::Status status =
-      CatchBadAlloc([this] { return engine_->background().CompactAll(); });
+      CatchAsStatus([this] { return engine_->background().CompactAll(); });
   // Close cancels compactions.
   return absl::IsCancelled(status) ? engine_->context().Usable() : status;
 }
 
 absl::StatusOr<StoreStats> Store::Stats() const {
-  return CatchBadAlloc([this]() -> absl::StatusOr<StoreStats> {
+  return CatchAsStatus([this]() -> absl::StatusOr<StoreStats> {
     internal::Context& context = engine_->context();
     RETURN_IF_ERROR(context.Usable());
     StoreStats stats{

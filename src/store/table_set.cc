@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/interrupt.h"
 #include "base/status.h"
 #include "storage/table_view.h"
 #include "storage/upkeep.h"
@@ -90,9 +91,9 @@ absl::Status TableSet::Switch(
   for (bool done = false; !done;) {
     // Writer mutexes come first in the lock order, so guess which are needed.
     ASSIGN_OR_RETURN(const Changes guess, plan_now());
-    std::vector<std::unique_lock<std::mutex>> writers;
+    std::vector<std::unique_lock<std::timed_mutex>> writers;
     for (LiveTable* table : OldTablesByAddress(guess)) {
-      writers.emplace_back(table->writer());
+      writers.push_back(LockInterruptibly(table->writer()));
     }
     const std::lock_guard lock(catalog_mutex_);
     ASSIGN_OR_RETURN(Changes changes, plan_now());
@@ -151,14 +152,15 @@ absl::Status TableSet::Publish(Changes& changes,
           std::make_shared<LiveTable>(key, added.back(), context_.budget);
     }
   }
-  const std::vector<LiveTable*> by_address = OldTablesByAddress(changes);
-  std::vector<Cache::WriteLock> locks;
-  locks.reserve(by_address.size());
+  std::vector<Cache*> caches;
+  for (LiveTable* table : OldTablesByAddress(changes))
+    caches.push_back(&table->cache());
+  std::vector<Cache::WriteLock> locks(caches.size());
 
   RETURN_IF_ERROR(catalog_.Change(added, removed));
 
   const std::lock_guard tables_lock(tables_mutex_);
-  for (LiveTable* table : by_address) locks.push_back(table->Lock());
+  Cache::WriteAll(caches, locks);
   for (auto& [old, ending, content] : switched) {
     if (ending.ok()) {
       old->Replace(content);
@@ -178,9 +180,9 @@ absl::Status TableSet::Publish(Changes& changes,
 void TableSet::Finish(std::vector<Switched>& switched) {
   context_.cacher.Wake();
   // The background tries both again.
-  CatchBadAlloc([this] { return RaiseFloor(); }).IgnoreError();
+  CatchAsStatus([this] { return RaiseFloor(); }).IgnoreError();
   switched.clear();
-  CatchBadAlloc([this] {
+  CatchAsStatus([this] {
     return context_.database->DropUnused();
   }).IgnoreError();
 }
@@ -190,7 +192,7 @@ void TableSet::DropPrivate(const LiveTablePtr& table) {
   const std::lock_guard writer(table->writer());
   const std::lock_guard tables_lock(tables_mutex_);
   if (tables_.erase(table->key()) == 0) return;
-  const Cache::WriteLock lock = table->Lock();
+  const Cache::WriteLock lock = table->cache().Write();
   remains = table->End(absl::Status(Code::kNotFound, ""));
   context_.backlog.Remove(remains.version.journal_cost);
 }
@@ -255,7 +257,7 @@ void TableSet::EndAll(const absl::Status& reason) {
   for (const LiveTablePtr& table : All()) {
     LiveTable::Remains remains;
     const std::lock_guard writer(table->writer());
-    const Cache::WriteLock lock = table->Lock();
+    const Cache::WriteLock lock = table->cache().Write();
     remains = table->End(reason);
   }
 }

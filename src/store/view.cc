@@ -142,7 +142,7 @@ absl::StatusOr<View> OpenNewestVerified(const std::string& folder,
 }  // namespace internal
 
 absl::StatusOr<View> View::Open(const std::string& path) {
-  return CatchBadAlloc([&]() -> absl::StatusOr<View> {
+  return CatchAsStatus([&]() -> absl::StatusOr<View> {
     // Whatever is wrong with the path, opening it as a file will say.
     std::error_code ignored;
     if (path.find('\0') != std::string::npos ||
@@ -161,7 +161,7 @@ absl::StatusOr<View> View::Open(const std::string& path) {
 
 absl::StatusOr<bool> View::Refresh() const {
   if (state_->folder.empty()) return false;
-  return CatchBadAlloc([&]() -> absl::StatusOr<bool> {
+  return CatchAsStatus([&]() -> absl::StatusOr<bool> {
     // If another thread moves the view first, start again from there.
     for (;;) {
       const auto current = state_->content.Get();
@@ -194,7 +194,7 @@ std::vector<SnapshotInfo> View::Snapshots() const {
 }
 
 absl::StatusOr<AnyTable> View::GetTable(const TableName& name) const {
-  return CatchBadAlloc([&]() -> absl::StatusOr<AnyTable> {
+  return CatchAsStatus([&]() -> absl::StatusOr<AnyTable> {
     ASSIGN_OR_RETURN(auto source, internal::SourceNamed(*state_->content.Get(),
                                                         Canonical(name)));
     std::shared_ptr<internal::TableHandle> handle;
@@ -210,7 +210,7 @@ absl::StatusOr<AnyTable> View::GetTable(const TableName& name) const {
 
 absl::StatusOr<SnapshotInfo> View::WriteSnapshot(
     const std::string& path, const SnapshotOptions& options) const {
-  return CatchBadAlloc([&]() -> absl::StatusOr<SnapshotInfo> {
+  return CatchAsStatus([&]() -> absl::StatusOr<SnapshotInfo> {
     const auto content = state_->content.Get();
     ASSIGN_OR_RETURN(const TableSources tables,
                      internal::SourcesNamed(*content, options.tables));
@@ -231,7 +231,7 @@ absl::StatusOr<SnapshotInfo> View::WriteSnapshot(
 }
 
 absl::Status View::Verify(const Progress& progress) const {
-  return CatchBadAlloc([&]() -> absl::Status {
+  return CatchAsStatus([&]() -> absl::Status {
     const auto content = state_->content.Get();
     if (content->chain != nullptr) return content->chain->Verify(progress);
     int64_t total = 0;

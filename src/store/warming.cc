@@ -28,7 +28,7 @@ bool LiveTable::WarmSome() {
   lock.unlock();
 
   const absl::StatusOr<bool> more =
-      resident ? false : CatchBadAlloc([&] { return WarmFrom(mark, rows); });
+      resident ? false : CatchAsStatus([&] { return WarmFrom(mark, rows); });
   if (more.ok() && *more) return true;
   warming_retry_ = absl::Now() + absl::Seconds(1);
   EndWarming(mark, more.status());
@@ -52,15 +52,14 @@ absl::StatusOr<bool> LiveTable::WarmFrom(const ReadMark& mark, int64_t rows) {
 }
 
 void LiveTable::EndWarming(const ReadMark& mark, absl::Status status) {
-  const Cache::WriteLock lock = cache_.Write();
-  if (version_.stored != mark.stored) return;
-  if (status.ok() && !cache_.evicts()) {
-    if (Resident()) {
-      cache_.DropRemovals();
-    } else {
-      status = DataLoss("found {} of its {} rows", cache_.dense().rows(),
-                        version_.state.rows);
-    }
+  const auto is_current = [&] { return version_.stored == mark.stored; };
+  const bool is_whole = status.ok() && !cache_.evicts();
+  if (is_whole) cache_.DropRemovals([&] { return is_current() && Resident(); });
+  const Cache::ReadLock lock = cache_.Read();
+  if (!is_current()) return;
+  if (is_whole && !Resident()) {
+    status = DataLoss("found {} of its {} rows", cache_.dense().rows(),
+                      version_.state.rows);
   }
   SetWarmResult(At(Describe(mark.stored->options.name()), status));
 }

@@ -84,7 +84,7 @@ absl::Status FindInDraft(const Draft& draft, Elements keys,
 }
 
 absl::Status WriteToDraft(Draft& draft, Elements keys, const Elements* values) {
-  absl::Status status = CatchBadAlloc([&] {
+  absl::Status status = CatchAsStatus([&] {
     EncodedRows rows;
     RETURN_IF_ERROR(rows.Encode(draft.codec(), keys, values));
     if (values != nullptr) {
@@ -94,7 +94,8 @@ absl::Status WriteToDraft(Draft& draft, Elements keys, const Elements* values) {
     }
     return absl::OkStatus();
   });
-  if (absl::IsResourceExhausted(status)) draft.Spoil(status);
+  if (absl::IsResourceExhausted(status) || absl::IsCancelled(status))
+    draft.Spoil(status);
   return status;
 }
 
@@ -138,7 +139,7 @@ absl::Status InsertDefaults(Draft& draft, Elements keys, Elements default_value,
 
 absl::Status Transaction::Find(Elements keys, Elements default_value,
                                MutableElements out, std::span<uint8_t> found) {
-  return CatchBadAlloc(
+  return CatchAsStatus(
       [&] { return FindInDraft(*draft_, keys, default_value, out, found); });
 }
 
@@ -156,13 +157,13 @@ absl::StatusOr<int64_t> Transaction::TakeIds(int64_t count) {
 
 absl::Status AnyTable::Insert(Elements keys, Elements values,
                               const WriteOptions& options) const {
-  return CatchBadAlloc(
+  return CatchAsStatus(
       [&] { return InsertOrRemove(*this, keys, &values, options); });
 }
 
 absl::Status AnyTable::Remove(Elements keys,
                               const WriteOptions& options) const {
-  return CatchBadAlloc(
+  return CatchAsStatus(
       [&] { return InsertOrRemove(*this, keys, nullptr, options); });
 }
 
@@ -170,7 +171,7 @@ absl::Status AnyTable::Update(
     const std::function<absl::Status(Transaction&)>& edit,
     const WriteOptions& options) const {
   if (!edit) return Invalid("Update needs a function");
-  return CatchBadAlloc([&] {
+  return CatchAsStatus([&] {
     return EditTable(*this, options, [&](Draft& draft) {
       auto transaction = internal::Access::Make<Transaction>(&draft);
       return handle_->live()->context().CallBack(
@@ -181,7 +182,7 @@ absl::Status AnyTable::Update(
 
 absl::Status AnyTable::Accumulate(Elements keys, Elements deltas,
                                   const WriteOptions& options) const {
-  return CatchBadAlloc([&] {
+  return CatchAsStatus([&] {
     ASSIGN_OR_RETURN(const LiveHandle* live, LiveHandle::Of(*this));
     EncodedRows rows;
     RETURN_IF_ERROR(rows.Encode(live->codec(), keys, &deltas));
@@ -196,7 +197,7 @@ absl::Status AnyTable::FindOrInsert(Elements keys, Elements default_value,
                                     MutableElements out,
                                     std::span<uint8_t> found,
                                     const WriteOptions& options) const {
-  return CatchBadAlloc([&] {
+  return CatchAsStatus([&] {
     ASSIGN_OR_RETURN(const size_t rows, handle_->codec().CountRows(keys));
     std::vector<uint8_t> own_mask(found.empty() ? rows : 0);
     if (found.empty()) found = own_mask;
@@ -216,7 +217,7 @@ absl::Status AnyTable::AssignIds(Elements keys, std::span<int64_t> ids,
                    Describe(this->options().name()),
                    DescribeType(this->options()));
   }
-  return CatchBadAlloc([&] {
+  return CatchAsStatus([&] {
     const std::array<int64_t, 1> none = {-1};
     std::vector<uint8_t> found(ids.size());
     ASSIGN_OR_RETURN(const bool done, FindsAll(*this, keys, none, ids, found));
@@ -273,7 +274,7 @@ absl::Status Store::Apply(const Commit& commit,
                                        : draft.Remove(keys);
     return absl::OkStatus();
   };
-  return CatchBadAlloc([&] {
+  return CatchAsStatus([&] {
     std::list<EncodedStep> steps;
     std::vector<LiveTable*> tables;
     size_t bytes = 0;

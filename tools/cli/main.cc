@@ -112,7 +112,7 @@ Outcome RunSubcommand(const Subcommand& subcommand,
     return Outcome::kWrongUsage;
   }
   const absl::StatusOr<Outcome> outcome =
-      CatchBadAlloc([&] { return command->Run(); });
+      CatchAsStatus([&] { return command->Run(); });
   if (outcome.ok()) return *outcome;
   Complain(absl::IsCancelled(outcome.status())
                ? "interrupted; nothing was changed"

@@ -62,7 +62,8 @@ std::string AmountText(Unit unit, double amount) {
 }  // namespace
 
 ProgressBar::ProgressBar(bool visible)
-    : visible_(visible && CanRedrawOnStderr()) {
+    : visible_(visible && CanRedrawOnStderr()),
+      interrupts_([](Holding) { return pending_signal == 0; }) {
   CatchStopSignals();
 }
 

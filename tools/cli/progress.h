@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "absl/time/time.h"
+#include "base/interrupt.h"
 #include "stowtable/types.h"
 
 namespace stowtable::cli {
@@ -15,8 +16,8 @@ namespace stowtable::cli {
 enum class Unit { kRows, kBytes };
 
 // A line on standard error, if that is a terminal. Once there has been one,
-// SIGINT, SIGTERM and SIGHUP cancel the work through its callbacks, so that it
-// can clean up. The same signal again ends the process at once.
+// SIGINT, SIGTERM and SIGHUP cancel the work, so that it can clean up. The same
+// signal again ends the process at once. It must be a local variable.
 class ProgressBar {
  public:
   explicit ProgressBar(bool visible = true);
@@ -37,6 +38,8 @@ class ProgressBar {
   int64_t done_ = 0;
   absl::Time stage_began_;
   absl::Time drawn_;
+  // For the work between the stages.
+  const InterruptScope interrupts_;
 };
 
 // The bar's text, in fewer than `columns` characters. `total` may be 0.

@@ -1,0 +1,78 @@
+#include "base/interrupt.h"
+
+#include <future>
+#include <system_error>
+#include <utility>
+
+#include "absl/cleanup/cleanup.h"
+#include "base/status.h"
+
+namespace stowtable {
+namespace {
+
+// An answer can be dear: Python's must wait for the GIL.
+constexpr std::chrono::milliseconds kBeforeFirstQuestion(250);
+constexpr std::chrono::milliseconds kBetweenQuestions(100);
+
+thread_local InterruptScope* innermost_scope = nullptr;
+
+}  // namespace
+
+InterruptScope::InterruptScope(GoOn go_on)
+    : go_on_(std::move(go_on)), outer_(std::exchange(innermost_scope, this)) {}
+
+InterruptScope::~InterruptScope() { innermost_scope = outer_; }
+
+void CheckInterrupt(Holding holding) {
+  using Clock = std::chrono::steady_clock;
+  InterruptScope* const scope = innermost_scope;
+  if (scope == nullptr || !scope->go_on_) return;
+  if (scope->next_question_ == Clock::time_point()) {
+    scope->next_question_ = Clock::now() + kBeforeFirstQuestion;
+  } else if (!scope->stopped_ && Clock::now() >= scope->next_question_) {
+    // The function may call the library, which must not ask it in turn.
+    const InterruptScope hidden;
+    scope->stopped_ = !scope->go_on_(holding);
+    scope->next_question_ = Clock::now() + kBetweenQuestions;
+  }
+  if (scope->stopped_) throw Interrupted();
+}
+
+std::unique_lock<std::timed_mutex> TryLockFor(std::timed_mutex& mutex,
+                                              std::chrono::milliseconds wait) {
+  std::unique_lock lock(mutex, std::try_to_lock);
+  if (lock.owns_lock()) return lock;
+  // By the system clock, as ThreadSanitizer cannot see the other kind of wait.
+  return {mutex, std::chrono::system_clock::now() + wait};
+}
+
+std::unique_lock<std::timed_mutex> LockInterruptibly(std::timed_mutex& mutex) {
+  while (true) {
+    std::unique_lock lock = TryLockFor(mutex, kInterruptibleWait);
+    if (lock.owns_lock()) return lock;
+    CheckInterrupt();
+  }
+}
+
+absl::Status RunInterruptibly(
+    absl::FunctionRef<absl::Status(std::atomic<bool>& stop)> work) {
+  std::atomic<bool> stop = false;
+  if (innermost_scope == nullptr) return work(stop);
+  std::future<absl::Status> result;
+  try {
+    result = std::async(std::launch::async, [&] {
+      const InterruptScope scope([&stop](Holding) { return !stop; });
+      return CatchAsStatus([&] { return work(stop); });
+    });
+  } catch (const std::system_error&) {
+    return absl::ResourceExhaustedError("cannot start a thread");
+  }
+  // Runs before the future's destructor, which waits for the thread.
+  const absl::Cleanup stop_it = [&stop] { stop = true; };
+  while (result.wait_for(kInterruptibleWait) != std::future_status::ready) {
+    CheckInterrupt(Holding::kNothing);
+  }
+  return result.get();
+}
+
+}  // namespace stowtable

@@ -1,0 +1,85 @@
+// Lets whoever makes a long call stop it, as for Ctrl-C.
+//
+// The caller opens an InterruptScope, and long loops and waits anywhere beneath
+// it call CheckInterrupt. That throws, so the call unwinds just as it does when
+// memory runs out, and CatchAsStatus makes it CANCELLED. So check only where an
+// allocation could fail without harm: never inside RocksDB, under a cache's
+// lock, or once a change has reached the disk.
+
+#ifndef STOWTABLE_BASE_INTERRUPT_H_
+#define STOWTABLE_BASE_INTERRUPT_H_
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <cstddef>
+#include <functional>
+#include <mutex>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
+
+namespace stowtable {
+
+// What the library holds while it asks. With nothing held, the answer may come
+// from code that uses the store in any way, such as a Python signal handler.
+enum class Holding { kLocks, kNothing };
+
+// A local variable. Only the innermost on a thread is asked, several times a
+// second once the work has proved to be long. A "no" is final.
+class InterruptScope {
+ public:
+  using GoOn = std::function<bool(Holding)>;
+
+  // Without a function, it hides the scopes outside it.
+  explicit InterruptScope(GoOn go_on = nullptr);
+  InterruptScope(const InterruptScope&) = delete;
+  InterruptScope& operator=(const InterruptScope&) = delete;
+  ~InterruptScope();
+
+ private:
+  friend void CheckInterrupt(Holding holding);
+
+  const GoOn go_on_;
+  InterruptScope* const outer_;
+  std::chrono::steady_clock::time_point next_question_;
+  bool stopped_ = false;
+};
+
+// Throws Interrupted if the thread's scope says stop.
+void CheckInterrupt(Holding holding = Holding::kLocks);
+
+// For loops whose steps take less than a millisecond.
+inline void CheckInterruptAt(size_t step, Holding holding = Holding::kLocks) {
+  if (step % 256 == 255) CheckInterrupt(holding);
+}
+
+template <typename Iterator, typename Less>
+void SortInterruptibly(Iterator first, Iterator last, const Less& less,
+                       Holding holding = Holding::kLocks) {
+  constexpr ptrdiff_t kQuickToSort = 1 << 16;
+  if (last - first <= kQuickToSort) return std::sort(first, last, less);
+  size_t comparisons = 0;
+  std::sort(first, last, [&](const auto& a, const auto& b) {
+    if (++comparisons % kQuickToSort == 0) CheckInterrupt(holding);
+    return less(a, b);
+  });
+}
+
+// How long a wait may last between two checks.
+inline constexpr std::chrono::milliseconds kInterruptibleWait(50);
+
+// Gives up after `wait`, and then returns a lock that holds nothing.
+std::unique_lock<std::timed_mutex> TryLockFor(std::timed_mutex& mutex,
+                                              std::chrono::milliseconds wait);
+std::unique_lock<std::timed_mutex> LockInterruptibly(std::timed_mutex& mutex);
+
+// For work that blocks where it cannot check, but can watch a flag. Within a
+// scope it runs on a thread of its own, which an interrupt stops and waits for.
+// The caller must hold nothing.
+absl::Status RunInterruptibly(
+    absl::FunctionRef<absl::Status(std::atomic<bool>& stop)> work);
+
+}  // namespace stowtable
+
+#endif  // STOWTABLE_BASE_INTERRUPT_H_
