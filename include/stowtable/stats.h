@@ -28,6 +28,8 @@ struct TableStats {
   uint64_t folds = 0;
   // Warming has ended: the table is resident, or the budget is full.
   bool warm = false;
+  // No row has outlived its time to live by more than this.
+  absl::Duration expiry_lag = absl::ZeroDuration();
 };
 
 struct StoreStats {
@@ -36,13 +38,15 @@ struct StoreStats {
   uint64_t disk_bytes = 0;
   uint64_t journal_bytes = 0;
   uint64_t syncs = 0;  // synced writes asked of RocksDB
-  // Writes that a filling journal slowed down or held, and for how long in all.
+  // Writes that a filling journal or expiry slowed down or held, and for how
+  // long in all.
   uint64_t stalls = 0;
   absl::Duration stall_time = absl::ZeroDuration();
   absl::Duration last_snapshot_age = absl::InfiniteDuration();
   // Why writes have stopped, if they have.
   absl::Status write_error = {};
-  // Why the latest automatic snapshot, sweep or compaction failed, if it did.
+  // Why the latest fold, automatic snapshot, sweep or compaction failed, if it
+  // did. Each is tried again.
   absl::Status background_error = {};
 };
 

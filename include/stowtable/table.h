@@ -8,12 +8,14 @@
 #include <cstdint>
 #include <initializer_list>
 #include <iterator>
+#include <limits>
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -27,6 +29,47 @@ namespace internal {
 template <typename T>
 using Stored = std::conditional_t<std::is_same_v<T, bool>, uint8_t, T>;
 
+// Whether converting `value` to the integer type T keeps it.
+template <typename T, typename U>
+bool Fits(U value) {
+  if constexpr (std::is_floating_point_v<U>) {
+    // Both bounds are powers of two, and so exact. NaN fails each comparison.
+    constexpr T kHalf = std::numeric_limits<T>::max() / 2 + 1;
+    return value >= static_cast<U>(std::numeric_limits<T>::min()) &&
+           value < 2 * static_cast<U>(kHalf) &&
+           static_cast<U>(static_cast<T>(value)) == value;
+  } else {
+    const auto narrow = static_cast<T>(value);
+    return static_cast<U>(narrow) == value && (narrow > 0) == (value > 0);
+  }
+}
+
+// A T made from whatever converts to one, and the number if it does not fit.
+template <typename T>
+struct Converted {
+  Converted() = default;
+  template <typename U>
+  requires std::is_convertible_v<const U&, T> Converted(
+      const U& from) {  // NOLINT(google-explicit-constructor)
+    // Unary plus finds the number behind an enum or a class such as
+    // std::atomic.
+    if constexpr (std::is_integral_v<T> && requires {
+                    requires std::is_arithmetic_v<decltype(+from)>;
+                  }) {
+      if (!Fits<T>(+from)) {
+        misfit = static_cast<long double>(+from);
+        return;
+      }
+    }
+    value = static_cast<T>(from);
+  }
+
+  T value{};
+  std::optional<long double> misfit;
+};
+
+absl::Status DoesNotFit(long double number, const char* role, DType dtype);
+
 // A parameter that takes elements of T as a range, a braced list or one value.
 template <typename T>
 class Input {
@@ -39,17 +82,33 @@ class Input {
   requires(kDTypeOf<std::ranges::range_value_t<R>> == kDTypeOf<Stored<T>>)
       Input(const R& range)
       : elements_(range) {}
-  Input(std::initializer_list<One> list) : elements_(list) {}
+  Input(std::initializer_list<One> list) requires(!std::is_integral_v<T>)
+      : elements_(list) {}
+  // GCC only warns of narrowing in a braced list.
+  Input(std::initializer_list<Converted<One>> list) requires
+      std::is_integral_v<T> {
+    for (const Converted<One>& element : list) {
+      listed_.push_back(element.value);
+      if (!one_.misfit) one_.misfit = element.misfit;
+    }
+    elements_ = listed_;
+  }
   template <typename U>
   requires std::is_convertible_v<const U&, One> Input(const U& value)
-      : one_(static_cast<One>(value)), elements_(kDTypeOf<One>, &one_, 1) {}
+      : one_(value), elements_(kDTypeOf<One>, &one_.value, 1) {}
   operator Elements() const { return elements_; }
   // NOLINTEND(google-explicit-constructor)
   Input(const Input&) = delete;
   Input& operator=(const Input&) = delete;
 
+  absl::Status Check(const char* role) const {
+    return one_.misfit ? DoesNotFit(*one_.misfit, role, kDTypeOf<T>)
+                       : absl::OkStatus();
+  }
+
  private:
-  One one_{};
+  Converted<One> one_;
+  std::vector<One> listed_;
   Elements elements_;
 };
 
@@ -127,7 +186,8 @@ class RowRange {
 
 // K is int32_t, int64_t or std::string, and V any type with a DType. Shapes are
 // options of the table. Keys and values are passed as vectors, arrays, spans,
-// braced lists or single elements.
+// braced lists or single elements. In the last two, a number that is to become
+// an integer and would change is INVALID_ARGUMENT.
 template <typename K, typename V>
 class Table : public AnyTable {
   static_assert(std::is_same_v<K, int32_t> || std::is_same_v<K, int64_t> ||
@@ -149,29 +209,36 @@ class Table : public AnyTable {
 
   absl::Status Find(Keys keys, Values default_value, Out out,
                     std::span<uint8_t> found = {}) const {
+    if (absl::Status fits = Check(keys, default_value); !fits.ok()) return fits;
     return AnyTable::Find(keys, default_value, out, found);
   }
   absl::Status Insert(Keys keys, Values values,
                       const WriteOptions& options = {}) const {
+    if (absl::Status fits = Check(keys, values); !fits.ok()) return fits;
     return AnyTable::Insert(keys, values, options);
   }
   absl::Status Remove(Keys keys, const WriteOptions& options = {}) const {
+    if (absl::Status fits = Check(keys); !fits.ok()) return fits;
     return AnyTable::Remove(keys, options);
   }
   absl::Status Replace(Keys keys, Values values) const {
+    if (absl::Status fits = Check(keys, values); !fits.ok()) return fits;
     return AnyTable::Replace(keys, values);
   }
   absl::Status Accumulate(Keys keys, Values deltas,
                           const WriteOptions& options = {}) const {
+    if (absl::Status fits = Check(keys, deltas); !fits.ok()) return fits;
     return AnyTable::Accumulate(keys, deltas, options);
   }
   absl::Status FindOrInsert(Keys keys, Values default_value, Out out,
                             std::span<uint8_t> found = {},
                             const WriteOptions& options = {}) const {
+    if (absl::Status fits = Check(keys, default_value); !fits.ok()) return fits;
     return AnyTable::FindOrInsert(keys, default_value, out, found, options);
   }
   absl::Status AssignIds(Keys keys, std::span<int64_t> ids,
                          const WriteOptions& options = {}) const {
+    if (absl::Status fits = Check(keys); !fits.ok()) return fits;
     return AnyTable::AssignIds(keys, ids, options);
   }
 
@@ -196,6 +263,7 @@ class Table : public AnyTable {
   absl::Status Erase(Keys key) const { return Remove(key); }
   using AnyTable::Contains;
   absl::StatusOr<bool> Contains(Keys key) const {
+    if (absl::Status fits = Check(key); !fits.ok()) return fits;
     uint8_t found = 0;
     absl::Status status = AnyTable::Contains(key, {&found, 1});
     if (!status.ok()) return status;
@@ -210,6 +278,12 @@ class Table : public AnyTable {
 
  private:
   explicit Table(AnyTable table) : AnyTable(std::move(table)) {}
+
+  static absl::Status Check(Keys keys) { return keys.Check("key"); }
+  static absl::Status Check(Keys keys, Values values) {
+    absl::Status status = Check(keys);
+    return status.ok() ? values.Check("value") : status;
+  }
 };
 
 }  // namespace stowtable

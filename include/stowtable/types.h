@@ -11,7 +11,7 @@
 //   UNAVAILABLE          the store is open elsewhere, or I/O failed in a way
 //                        that changed no table
 //   RESOURCE_EXHAUSTED   out of memory or disk; no table changed
-//   DEADLINE_EXCEEDED    the journal stayed full; nothing changed
+//   DEADLINE_EXCEEDED    a write was held back that long; nothing changed
 //   CANCELLED            a Progress callback said stop; nothing changed
 //   DATA_LOSS            stored bytes are damaged or missing
 //   UNIMPLEMENTED        the file comes from a newer release
@@ -32,6 +32,8 @@
 #include <string_view>
 #include <type_traits>
 #include <vector>
+
+#include "absl/status/statusor.h"
 
 namespace stowtable {
 
@@ -112,6 +114,24 @@ template <typename R>
 concept ElementRange =
     std::ranges::contiguous_range<R> && kDTypeOf<std::ranges::range_value_t<R>>
 != DType{};
+
+// Whether elements of `dtype` can be read as T. Bools are also bytes, 16-bit
+// floats their bits, and a type that has no dtype need only have the size.
+template <typename T>
+bool ReadsAs(DType dtype) {
+  constexpr DType kOwn = kDTypeOf<T>;
+  if (std::is_same_v<T, std::string_view>) return false;
+  if (kOwn == DType::kUint8 && dtype == DType::kBool) return true;
+  if (kOwn == DType::kUint16 &&
+      (dtype == DType::kFloat16 || dtype == DType::kBFloat16)) {
+    return true;
+  }
+  if (std::is_same_v<T, long long>) return dtype == DType::kInt64;  // NOLINT
+  if (std::is_same_v<T, unsigned long long>)
+    return dtype == DType::kUint64;  // NOLINT
+  return kOwn == DType{} ? sizeof(T) == DTypeSize(dtype) : kOwn == dtype;
+}
+absl::Status CannotReadAs(DType dtype, DType wanted);
 }  // namespace internal
 
 // Elements to read: the keys or values of a batch, flat and row-major. Like
@@ -186,14 +206,23 @@ class Array {
   // `elements` must have this array's dtype and lie outside it.
   void Append(Elements elements);
 
-  // T is the dtype's C++ type: std::string for kString, uint8_t for kBool.
+  // T is the dtype's C++ type: std::string for kString, uint8_t for kBool. For
+  // another T the span is empty.
   template <typename T>
   std::span<const T> as() const {
+    if (!internal::ReadsAs<std::remove_cv_t<T>>(dtype_)) return {};
     return {static_cast<const T*>(data()), size()};
   }
   template <typename T>
   std::span<T> as() {
+    if (!internal::ReadsAs<std::remove_cv_t<T>>(dtype_)) return {};
     return {static_cast<T*>(data()), size()};
+  }
+  // The same, but another T is INVALID_ARGUMENT.
+  template <typename T>
+  absl::StatusOr<std::span<const T>> checked_as() const {
+    if (internal::ReadsAs<T>(dtype_)) return as<T>();
+    return internal::CannotReadAs(dtype_, kDTypeOf<T>);
   }
   const void* data() const;
   void* data();

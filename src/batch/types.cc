@@ -6,6 +6,8 @@
 #include <bit>
 #include <cmath>
 
+#include "base/status.h"
+
 namespace stowtable {
 namespace {
 
@@ -79,6 +81,11 @@ Elements Elements::Slice(size_t first, size_t count) const {
   slice.data_ = static_cast<const char*>(data_) + first * step;
   slice.size_ = count;
   return slice;
+}
+
+absl::Status internal::CannotReadAs(DType dtype, DType wanted) {
+  return Invalid("an array of {} cannot be read as {}", DTypeName(dtype),
+                 wanted == DType{} ? "that type" : DTypeName(wanted));
 }
 
 Array::Array(DType dtype, size_t size) : dtype_(dtype) { Resize(size); }

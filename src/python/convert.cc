@@ -209,7 +209,8 @@ nb::object ToPython(const TableStats& stats) {
                  {"misses", stats.misses},
                  {"evictions", stats.evictions},
                  {"folds", stats.folds},
-                 {"warm", stats.warm}});
+                 {"warm", stats.warm},
+                 {"expiry_lag", stats.expiry_lag}});
 }
 
 nb::object ToPython(const StoreStats& stats) {

@@ -1,5 +1,7 @@
 #include "storage/database.h"
 
+#include <fcntl.h>
+
 #include <charconv>
 #include <filesystem>
 #include <utility>
@@ -15,6 +17,8 @@ namespace {
 
 // Replaying less WAL than this is quicker than flushing it.
 constexpr uint64_t kCheckpointWalBytes = uint64_t{4} << 20;
+// For the small writes that end a job, and for those of other threads.
+constexpr uint64_t kRoomToSpareBytes = uint64_t{256} << 10;
 
 std::string FamilyName(uint64_t generation) {
   return fmt::format("{:016x}", generation);
@@ -43,6 +47,24 @@ absl::Status RemoveLeftovers(const std::string& folder) {
   return absl::OkStatus();
 }
 
+// Readies the folder for an opening that keeps the WAL, and returns its size.
+absl::StatusOr<uint64_t> PrepareToKeepWal(const std::string& folder) {
+  ASSIGN_OR_RETURN(const auto names, ListDirectory(folder));
+  uint64_t bytes = 0;
+  for (const std::string& name : names) {
+    const std::string path = fmt::format("{}/{}", folder, name);
+    // Opening writes these anew, and never reads them.
+    if (name.starts_with("OPTIONS-")) RETURN_IF_ERROR(RemoveTree(path));
+    if (!name.ends_with(".log")) continue;
+    // A flush would have made a killed writer's last records durable.
+    ASSIGN_OR_RETURN(const File log, File::Open(path, O_RDONLY));
+    RETURN_IF_ERROR(log.Sync());
+    ASSIGN_OR_RETURN(const uint64_t size, log.Size());
+    bytes += size;
+  }
+  return bytes;
+}
+
 }  // namespace
 
 Family::~Family() { database_->Release(handle_, !in_catalog_); }
@@ -59,11 +81,13 @@ Database::~Database() { Close(); }
 absl::StatusOr<std::shared_ptr<Database>> Database::Open(
     const DatabaseOptions& options, std::shared_ptr<const void> held) {
   auto database = OwnedByThisProcess(new Database(options, std::move(held)));
-  if (options.mode <= DatabaseOptions::Mode::kWrite) {
-    RETURN_IF_ERROR(database->PrepareFolder());
-  } else {
-    database->StopWrites(absl::FailedPreconditionError("opened for reading"));
+  if (!database->read_only()) {
+    RETURN_IF_ERROR(database->OpenForWriting());
+    return database;
   }
+  database->StopWrites(absl::FailedPreconditionError(
+      options.disk_is_full ? "its disk was too full to open it for writing"
+                           : "opened for reading"));
   RETURN_IF_ERROR(database->OpenRocks());
   if (options.mode == DatabaseOptions::Mode::kRead) {
     RETURN_IF_ERROR(database->CheckBlobFiles());
@@ -71,7 +95,7 @@ absl::StatusOr<std::shared_ptr<Database>> Database::Open(
   return database;
 }
 
-absl::Status Database::PrepareFolder() {
+absl::Status Database::OpenForWriting() {
   if (options_.mode == DatabaseOptions::Mode::kCreate) {
     // RocksDB would make it, but not sync its parent.
     RETURN_IF_ERROR(MakeDirectory(options_.path));
@@ -79,10 +103,30 @@ absl::Status Database::PrepareFolder() {
   RETURN_IF_ERROR(settings_->watch().Start(options_.path));
   RETURN_IF_ERROR(RemoveTree(scratch_folder()));
   RETURN_IF_ERROR(RemoveLeftovers(options_.path));
-  return MakeDirectory(scratch_folder());
+  DiskReserve::Loan loan;
+  uint64_t kept_wal_bytes = 0;
+  if (options_.disk_is_full) {
+    ASSIGN_OR_RETURN(kept_wal_bytes, PrepareToKeepWal(options_.path));
+  }
+  RETURN_IF_ERROR(reserve_.Open(options_.path + "/RESERVE"));
+  if (options_.disk_is_full) loan = reserve_.Lend();
+  RETURN_IF_ERROR(MakeDirectory(scratch_folder()));
+  RETURN_IF_ERROR(OpenRocks(kept_wal_bytes));
+  SizeReserve();
+  // Each write tries again.
+  reserve_.Fill().IgnoreError();
+  return absl::OkStatus();
 }
 
-absl::Status Database::OpenRocks() {
+void Database::SizeReserve() {
+  std::unique_lock lock(mutex_);
+  const size_t families = handles_.size();
+  lock.unlock();
+  reserve_.SetFamilies(families);
+}
+
+absl::Status Database::OpenRocks(uint64_t kept_wal_bytes) {
+  if (kept_wal_bytes > 0) settings_->KeepWalUnflushed(kept_wal_bytes);
   std::vector<std::string> names = {rocksdb::kDefaultColumnFamilyName};
   if (options_.mode != DatabaseOptions::Mode::kCreate) {
     RETURN_IF_ERROR(FromRocks(settings_->ListFamilies(options_, names)));
@@ -155,6 +199,7 @@ void Database::Close() {
   }
   db_.reset();
   settings_.reset();
+  reserve_.Close();
   held_.reset();
 }
 
@@ -186,9 +231,11 @@ absl::Status Database::DropOrphans() {
   orphans.reserve(unclaimed_.size());
   for (const auto& [generation, handle] : unclaimed_) orphans.push_back(handle);
   if (orphans.empty()) return absl::OkStatus();
+  const DiskReserve::Loan loan = reserve_.LendIfNeeded();
   RETURN_IF_ERROR(FromRocks(db_->DropColumnFamilies(orphans)));
   for (auto* handle : orphans) Release(handle, false);
   unclaimed_.clear();
+  if (loan) FlushAll().IgnoreError();
   return absl::OkStatus();
 }
 
@@ -206,6 +253,7 @@ absl::Status Database::AddSpareFamilies() {
       db_->CreateColumnFamilies(settings_->family(), names, &handles));
   // After a failure some may exist all the same.
   Adopt(handles);
+  SizeReserve();
   return status;
 }
 
@@ -213,7 +261,11 @@ absl::StatusOr<std::shared_ptr<Family>> Database::NewFamily() {
   ASSIGN_OR_RETURN(const Pass pass, Enter());
   const std::lock_guard lock(unclaimed_mutex_);
   RETURN_IF_ERROR(Writable());
-  if (unclaimed_.empty()) RETURN_IF_ERROR(AddSpareFamilies());
+  RETURN_IF_ERROR(reserve_.Fill());
+  if (unclaimed_.empty()) {
+    RETURN_IF_ERROR(AddSpareFamilies());
+    RETURN_IF_ERROR(reserve_.Fill());
+  }
   const auto node = unclaimed_.extract(unclaimed_.begin());
   return std::shared_ptr<Family>(
       new Family(shared_from_this(), node.key(), node.mapped()));
@@ -246,12 +298,16 @@ absl::Status Database::DropUnused() {
   }
   // Once writes have stopped, the catalog on disk may name them after all. The
   // next opening drops those that it does not, and those that fail here.
+  DiskReserve::Loan loan;
   if (!unused.empty() && !stopped_) {
+    loan = reserve_.LendIfNeeded();
     db_->DropColumnFamilies(unused).PermitUncheckedError();
   }
   for (auto* handle : unused) {
     db_->DestroyColumnFamilyHandle(handle).PermitUncheckedError();
   }
+  // Their part of the WAL goes only when the other families' has.
+  if (loan) FlushAll().IgnoreError();
   return absl::OkStatus();
 }
 
@@ -322,7 +378,29 @@ absl::StatusOr<Instant> Database::Now() {
 absl::Status Database::Checkpoint() {
   ASSIGN_OR_RETURN(const Pass pass, Enter());
   RETURN_IF_ERROR(Writable());
-  if (wal_bytes_.exchange(0) < kCheckpointWalBytes) return absl::OkStatus();
+  return wal_bytes_ < kCheckpointWalBytes ? absl::OkStatus() : FlushAll();
+}
+
+absl::Status Database::CheckRoom(uint64_t bytes, std::string_view purpose) {
+  ASSIGN_OR_RETURN(const Pass pass, Enter());
+  RETURN_IF_ERROR(reserve_.Fill());
+  return reserve_.CheckFree(bytes + kRoomToSpareBytes, purpose);
+}
+
+absl::Status Database::WithReserve(absl::FunctionRef<absl::Status()> work) {
+  ASSIGN_OR_RETURN(const Pass pass, Enter());
+  const DiskReserve::Loan loan = stopped_ ? nullptr : reserve_.LendIfNeeded();
+  return work();
+}
+
+absl::Status Database::FlushAll() {
+  RETURN_IF_ERROR(Writable());
+  uint64_t memtables = 0;
+  db_->GetAggregatedIntProperty(rocksdb::DB::Properties::kCurSizeAllMemTables,
+                                &memtables);
+  RETURN_IF_ERROR(
+      reserve_.CheckFree(memtables + kRoomToSpareBytes, "to empty the log"));
+  wal_bytes_ = 0;
   // This flushes every family. The list itself is of no use.
   std::vector<std::string> files;
   uint64_t manifest_bytes = 0;

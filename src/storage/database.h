@@ -1,13 +1,16 @@
 // One RocksDB database, with the rules that make it safe to rely on:
 //
-// 1. After any failed write, fold or background job, nothing more is written or
-//    synced until it is reopened. RocksDB would resume without the failed
-//    write, and some versions abort on a sync after one.
+// 1. After a failed write to the WAL or the MANIFEST, or a failed flush,
+// nothing
+//    more is written or synced until it is reopened. RocksDB would resume
+//    without the failed write, and some versions abort on a sync after one.
 // 2. Every use holds a Pass, so Close can wait for uses and refuse later ones.
 //    Families and instants may therefore outlive Close, harmlessly.
 // 3. A family is dropped only when its last reference goes, so no write can
 //    name a dropped family, which would block all later writes.
 // 4. Writes also stop once its folder has been deleted, moved or replaced.
+// 5. Work that needs much disk space looks for it first, so that it does not
+//    cause a failure of the first kind.
 //
 // Everything here is thread-safe.
 
@@ -24,8 +27,10 @@
 #include <string>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "base/fork.h"
+#include "storage/disk_reserve.h"
 
 namespace rocksdb {
 class ColumnFamilyHandle;
@@ -55,6 +60,8 @@ struct DatabaseOptions {
   bool budgeted = false;
   size_t block_cache_bytes = size_t{32} << 20;
   size_t memtable_bytes = size_t{128} << 20;
+  // For kWrite on a full disk: spend the reserve, and leave the WAL unflushed.
+  bool disk_is_full = false;
 };
 
 // One column family, named after the generation of the table that it holds.
@@ -102,7 +109,8 @@ class Database : public std::enable_shared_from_this<Database> {
   void Close();
 
   absl::StatusOr<Pass> Enter();
-  // These two need a Pass.
+  // These three need a Pass.
+  DiskReserve& reserve() { return reserve_; }
   rocksdb::DB& db() const { return *db_; }
   const RocksSettings& settings() const { return *settings_; }
   // For files on their way in. Emptied when the database opens.
@@ -126,12 +134,19 @@ class Database : public std::enable_shared_from_this<Database> {
   absl::StatusOr<Instant> Now();
   // Empties a long WAL into table files, so that the next Open is quick.
   absl::Status Checkpoint();
+  // RESOURCE_EXHAUSTED unless the reserve is full and `bytes` more would fit.
+  absl::Status CheckRoom(uint64_t bytes, std::string_view purpose);
+  // Runs work that must succeed even on a full disk, and writes little.
+  absl::Status WithReserve(absl::FunctionRef<absl::Status()> work);
   // While false, manual compactions end with CANCELLED, running ones too.
   void AllowCompactions(bool allow);
 
   // FAILED_PRECONDITION, with the cause, once writes have stopped.
   absl::Status Writable() const;
   void StopWrites(const absl::Status& cause);
+  bool read_only() const {
+    return options_.mode >= DatabaseOptions::Mode::kRead;
+  }
 
   uint64_t syncs() const { return syncs_; }
   uint64_t MemoryBytes();
@@ -139,8 +154,10 @@ class Database : public std::enable_shared_from_this<Database> {
  private:
   friend class Family;
   Database(DatabaseOptions options, std::shared_ptr<const void> held);
-  absl::Status PrepareFolder();
-  absl::Status OpenRocks();
+  absl::Status OpenForWriting();
+  absl::Status OpenRocks(uint64_t kept_wal_bytes = 0);
+  absl::Status FlushAll();
+  void SizeReserve();
   void Adopt(std::vector<rocksdb::ColumnFamilyHandle*>& handles);
   absl::Status CheckBlobFiles() const;
   absl::Status AddSpareFamilies();
@@ -151,6 +168,7 @@ class Database : public std::enable_shared_from_this<Database> {
   std::shared_ptr<const void> held_;
   std::unique_ptr<RocksSettings> settings_;
   std::unique_ptr<rocksdb::DB> db_;
+  DiskReserve reserve_;
 
   mutable std::mutex mutex_;  // never held across I/O
   std::condition_variable idle_;

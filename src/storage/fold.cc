@@ -18,16 +18,25 @@ namespace {
 constexpr size_t kLoadedFileBytes = size_t{128} << 20;
 constexpr size_t kRowOverheadBytes = 32;
 
+// About what the overlay's rows take in a table file.
+uint64_t FileBytesOf(const SortedRows& rows) {
+  uint64_t changes = 1;
+  for (const Batch& batch : rows.batches()) changes += batch.size();
+  return (rows.bytes() / changes + 1) * rows.size();
+}
+
 }  // namespace
 
 absl::Status Fold(const StoredTable& table, const TableState& state) {
   Database& database = table.family->database();
   ASSIGN_OR_RETURN(const Seal old, ReadSeal(table, {}));
   if (old.state.position.number >= state.position.number) {
-    return absl::OkStatus();
+    // An earlier try failed after it had ingested the rows.
+    return TrimJournal(*table.family, state.position.number);
   }
   ASSIGN_OR_RETURN(const auto overlay,
                    ReadOverlay(table, {}, old.state.position, state.position));
+  RETURN_IF_ERROR(database.CheckRoom(FileBytesOf(overlay->rows), "for a fold"));
   ASSIGN_OR_RETURN(Database::Pass pass, database.Enter());
   Ingestion files(std::move(pass), *table.family);
   Seal seal{state, {}};

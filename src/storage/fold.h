@@ -13,8 +13,8 @@
 namespace stowtable {
 
 // Turns the journal up to `state` into one row per key, and trims it. One fold
-// of a table at a time. A crash at any point leaves the table's content as it
-// was.
+// of a table at a time. A crash or an error at any point leaves the table's
+// content as it was, so it may be tried again unless writes have stopped.
 absl::Status Fold(const StoredTable& table, const TableState& state);
 
 // A new generation that holds `rows`, and that no catalog names yet. Of `state`

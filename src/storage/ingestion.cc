@@ -3,6 +3,7 @@
 #include <rocksdb/sst_file_writer.h>
 #include <unistd.h>
 
+#include <new>
 #include <utility>
 
 #include "base/hash.h"
@@ -59,8 +60,14 @@ absl::Status Ingestion::Cut() {
 absl::Status Ingestion::Ingest() {
   RETURN_IF_ERROR(Cut());
   RETURN_IF_ERROR(pass_->Writable());
-  return FromRocks(pass_->db().IngestExternalFile(family_.handle(), paths_,
-                                                  IngestOptions()));
+  try {
+    return FromRocks(pass_->db().IngestExternalFile(family_.handle(), paths_,
+                                                    IngestOptions()));
+  } catch (const std::bad_alloc&) {
+    // RocksDB does not unwind cleanly, so nothing is known of its state.
+    pass_->StopWrites(absl::ResourceExhaustedError("out of memory"));
+    throw;
+  }
 }
 
 }  // namespace stowtable

@@ -56,6 +56,7 @@ absl::Status AppendRecords(Database& database, std::span<const Append> appends,
     return Invalid("a commit of {} bytes is past the limit of {}", bytes,
                    2 * kMaxBatchBytes);
   }
+  RETURN_IF_ERROR(database.reserve().Fill());
   rocksdb::WriteBatch batch(bytes);
   for (const auto& [family, record] : appends) {
     RETURN_IF_ERROR(FromRocks(batch.Put(

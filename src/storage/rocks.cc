@@ -66,6 +66,12 @@ class ErrorListener final : public rocksdb::EventListener {
 
   void OnBackgroundError(rocksdb::BackgroundErrorReason reason,
                          rocksdb::Status* error) override {
+    // A compaction that finds no room has changed nothing, and is tried again.
+    if (reason == rocksdb::BackgroundErrorReason::kCompaction &&
+        IsDiskFull(FromRocks(*error))) {
+      *error = rocksdb::Status::OK();
+      return;
+    }
     if (reason == rocksdb::BackgroundErrorReason::kManifestWrite) {
       env_.KeepAllFiles();
     }
@@ -176,7 +182,8 @@ absl::Status FromRocks(const rocksdb::Status& status) {
   if (status.IsCorruption() || status.IsPathNotFound() || status.IsNotFound() ||
       status.IsNotSupported()) {
     code = Code::kDataLoss;
-  } else if (status.IsNoSpace() || status.IsMemoryLimit()) {
+  } else if (status.IsNoSpace() || IsDiskFull({code, status.ToString()}) ||
+             status.IsMemoryLimit()) {
     code = Code::kResourceExhausted;
   } else if (status.IsManualCompactionPaused()) {
     code = Code::kCancelled;
@@ -202,6 +209,15 @@ RocksSettings::RocksSettings(const DatabaseOptions& options,
 
 size_t RocksSettings::BlockCacheBytes() const {
   return block_cache_->GetUsage();
+}
+
+void RocksSettings::KeepWalUnflushed(uint64_t bytes) {
+  database_.avoid_flush_during_recovery = true;
+  // Each of these limits would start a flush, at once or at the first write.
+  // A memtable can take twice the bytes of its records.
+  database_.max_total_wal_size += bytes;
+  database_.db_write_buffer_size += 3 * bytes;
+  family_.write_buffer_size += 2 * bytes;
 }
 
 rocksdb::Status RocksSettings::ListFamilies(

@@ -36,6 +36,8 @@ class RocksSettings {
   FolderWatch& watch() const { return env_->watch(); }
   size_t BlockCacheBytes() const;
 
+  // Before Open: has it replay a WAL of `bytes` into memory and write no files.
+  void KeepWalUnflushed(uint64_t bytes);
   // For salvage, this and then Open stop at the first damage in the MANIFEST.
   rocksdb::Status ListFamilies(const DatabaseOptions& options,
                                std::vector<std::string>& names) const;

@@ -3,6 +3,8 @@
 #include <rocksdb/convenience.h>
 #include <rocksdb/table_properties.h>
 
+#include <algorithm>
+
 #include "base/interrupt.h"
 #include "base/status.h"
 #include "storage/keys.h"
@@ -14,13 +16,14 @@ namespace {
 
 absl::Status CompactKeys(const Family& family, const rocksdb::Slice& first,
                          const rocksdb::Slice& last, bool collect_blobs,
-                         unsigned threads = 1) {
+                         unsigned threads, std::atomic<bool>* stop) {
   ASSIGN_OR_RETURN(const Database::Pass pass, family.database().Enter());
   RETURN_IF_ERROR(pass->Writable());
   rocksdb::CompactRangeOptions options;
   options.exclusive_manual_compaction = false;
   options.allow_write_stall = true;
   options.max_subcompactions = threads;
+  options.canceled = stop;
   // A file that only moves down keeps its dead entries.
   options.bottommost_level_compaction =
       rocksdb::BottommostLevelCompaction::kForceOptimized;
@@ -62,12 +65,17 @@ uint64_t LoggedBytes(Database& database, const Family& family) {
 
 }  // namespace
 
-absl::Status CompactJournal(const Family& family) {
-  return CompactKeys(family, kChangesPrefix, kTrimKey, /*collect_blobs=*/false);
+absl::Status CompactJournal(const Family& family, std::atomic<bool>* stop) {
+  ASSIGN_OR_RETURN(const Database::Pass pass, family.database().Enter());
+  // It begins with a flush.
+  RETURN_IF_ERROR(
+      pass->CheckRoom(LoggedBytes(*pass, family), "for a compaction"));
+  return CompactKeys(family, kChangesPrefix, kTrimKey, /*collect_blobs=*/false,
+                     /*threads=*/1, stop);
 }
 
 absl::Status CompactRows(const Family& family, int64_t live_rows, double most,
-                         unsigned threads) {
+                         unsigned threads, std::atomic<bool>* stop) {
   constexpr uint64_t kNegligibleBytes = uint64_t{1} << 20;
   ASSIGN_OR_RETURN(const Database::Pass pass, family.database().Enter());
   const rocksdb::Range rows(kRowPrefix, kPastRows);
@@ -88,9 +96,13 @@ absl::Status CompactRows(const Family& family, int64_t live_rows, double most,
       dead > kNegligibleBytes &&
       static_cast<double>(total) > most * static_cast<double>(total - dead);
   if (!stale_rows && !stale_blobs) return absl::OkStatus();
+  const auto live_bytes = static_cast<uint64_t>(
+      __uint128_t{total - dead} * std::min<uint64_t>(live_rows, entries) /
+      std::max<uint64_t>(entries, 1));
+  RETURN_IF_ERROR(pass->CheckRoom(live_bytes, "for a compaction"));
   return CompactKeys(family, stale_blobs ? kChangesPrefix : kRowPrefix,
                      kPastRows,
-                     /*collect_blobs=*/true, threads);
+                     /*collect_blobs=*/true, threads, stop);
 }
 
 uint64_t DiskBytes(const Family& family) {

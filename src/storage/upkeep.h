@@ -4,6 +4,7 @@
 #ifndef STOWTABLE_STORAGE_UPKEEP_H_
 #define STOWTABLE_STORAGE_UPKEEP_H_
 
+#include <atomic>
 #include <cstdint>
 
 #include "absl/status/status.h"
@@ -11,14 +12,18 @@
 
 namespace stowtable {
 
+// Both compactions end with CANCELLED soon after `*stop` is set, if it is
+// given, and with RESOURCE_EXHAUSTED if the disk lacks the room for their
+// output.
+
 // Frees trimmed journal records and old change lists. Cheap: it rewrites no
 // rows.
-absl::Status CompactJournal(const Family& family);
+absl::Status CompactJournal(const Family& family, std::atomic<bool>* stop);
 
 // Rewrites the rows if their files take more than `most` times what `live_rows`
 // of them need. A large table is shared among up to `threads`.
 absl::Status CompactRows(const Family& family, int64_t live_rows, double most,
-                         unsigned threads);
+                         unsigned threads, std::atomic<bool>* stop);
 
 // Its files, and its part of the WAL.
 uint64_t DiskBytes(const Family& family);

@@ -2,6 +2,8 @@
 
 #include "stowtable/any_table.h"
 
+#include <cmath>
+
 #include "base/status.h"
 #include "store/engine.h"
 #include "stowtable/table.h"
@@ -15,6 +17,17 @@ absl::Status internal::CheckDTypes(const TableOptions& table, DType key,
   }
   return Invalid("{} is {}, not {} -> {}", Describe(table.name()),
                  DescribeType(table), DTypeName(key), DTypeName(value));
+}
+
+absl::Status internal::DoesNotFit(long double number, const char* role,
+                                  DType dtype) {
+  // A long double holds every 64-bit integer.
+  const bool is_integer =
+      std::abs(number) <= 0x1p64L && std::trunc(number) == number;
+  return Invalid("the {} {} does not fit in {}", role,
+                 is_integer ? fmt::format("{:.0f}", number)
+                            : fmt::format("{}", static_cast<double>(number)),
+                 DTypeName(dtype));
 }
 
 const TableOptions& AnyTable::options() const { return handle_->options(); }
@@ -74,7 +87,7 @@ absl::StatusOr<TableStats> AnyTable::Stats() const {
                         .warm = true};
     }
     ASSIGN_OR_RETURN(const auto* live, internal::LiveHandle::Of(*this));
-    return live->table()->Stats();
+    return live->table()->Stats(live->context().clock());
   });
 }
 

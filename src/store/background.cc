@@ -7,7 +7,6 @@
 #include "absl/time/clock.h"
 #include "base/status.h"
 #include "storage/upkeep.h"
-#include "store/expiry.h"
 #include "store/view_state.h"
 
 namespace stowtable::internal {
@@ -18,6 +17,9 @@ constexpr std::chrono::milliseconds kRoundPeriod{100};
 constexpr absl::Duration kIdleAfter = absl::Seconds(3);
 // A journal shorter than this is quicker to replay than to fold.
 constexpr uint64_t kWorthFoldingBytes = uint64_t{256} << 10;
+// Each sweep reads a table's whole journal, so that is folded once it has more
+// rows than the table, and this many.
+constexpr int64_t kWorthFoldingRowsForSweeps = 1 << 16;
 // Trims slow reads and hold disk space until the journal is compacted.
 constexpr uint64_t kTrimsPerCompaction = 32;
 constexpr uint64_t kTrimmedBytesPerCompaction = uint64_t{128} << 20;
@@ -29,7 +31,7 @@ constexpr unsigned kCompactThreads = 4;
 
 // Whether the table has looked the same for a while.
 bool IsIdle(LiveTable& table, const TableState& state) {
-  LiveTable::Chores& chores = table.chores();
+  Chores& chores = table.chores();
   const int64_t now = absl::GetCurrentTimeNanos();
   const uint64_t seen = state.position.chain ^ state.position.generation;
   if (chores.seen_chain != seen) {
@@ -39,13 +41,14 @@ bool IsIdle(LiveTable& table, const TableState& state) {
   return absl::Nanoseconds(now - chores.seen_at_nanos) > kIdleAfter;
 }
 
-absl::Status ClearTrimmed(LiveTable& table, const Family& family) {
-  LiveTable::Chores& chores = table.chores();
+absl::Status ClearTrimmed(LiveTable& table, const Family& family,
+                          std::atomic<bool>* stop = nullptr) {
+  Chores& chores = table.chores();
   const uint64_t trims = chores.trims;
   if (trims == 0) return absl::OkStatus();
   chores.rows_unchecked = true;
-  absl::Status status = CompactJournal(family);
-  if (!absl::IsCancelled(status)) {
+  absl::Status status = CompactJournal(family, stop);
+  if (!absl::IsCancelled(status) && !IsDiskFull(status)) {
     // Folds meanwhile stay counted; a second caller's are at worst forgotten.
     chores.trims -= std::min<uint64_t>(trims, chores.trims);
     chores.trimmed_bytes = 0;
@@ -64,7 +67,8 @@ Background::Background(Context& context, TableSet& tables,
                        AutoSnapshotOptions snapshots)
     : context_(context),
       tables_(tables),
-      snapshots_(std::move(snapshots), context.clock) {}
+      snapshots_(std::move(snapshots), context.clock),
+      sweeper_(context) {}
 
 absl::Status Background::Start() {
   if (syncer_.Start("stow-syncer", kSyncPeriod, [this] { EachSecond(); }) &&
@@ -72,6 +76,8 @@ absl::Status Background::Start() {
                             [this] { FoldWhatIsDue(); }) &&
       context_.cacher.Start("stow-cacher", kRoundPeriod,
                             [this] { TendCaches(); }) &&
+      context_.sweeper.Start("stow-sweeper", kRoundPeriod,
+                             [this] { SweepWhatIsDue(); }) &&
       keeper_.Start("stow-keeper", kRoundPeriod, [this] { KeepHouse(); })) {
     return absl::OkStatus();
   }
@@ -81,6 +87,7 @@ absl::Status Background::Start() {
 void Background::Stop() {
   context_.database->AllowCompactions(false);
   keeper_.Stop();
+  context_.sweeper.Stop();
   context_.cacher.Stop();
   context_.folder.Stop();
   syncer_.Stop();
@@ -89,14 +96,16 @@ void Background::Stop() {
 
 void Background::EachSecond() {
   context_.database->CheckInPlace().IgnoreError();
-  Report(floor_error_, tables_.RaiseFloor());
+  floor_error_.Set(tables_.RaiseFloor());
   for (const LiveTablePtr& table : tables_.All()) table->cache().HalveDemand();
 }
 
 void Background::FoldWhatIsDue() {
   while (context_.Writable().ok()) {
     const LiveTablePtr table = NextToFold();
-    if (table == nullptr || !FoldTable(*table).ok()) return;
+    if (table == nullptr) return;
+    // It is reported, and other tables may fare better.
+    FoldTable(*table).IgnoreError();
   }
 }
 
@@ -108,9 +117,16 @@ LiveTablePtr Background::NextToFold() {
   uint64_t longest = 0;
   for (const LiveTablePtr& table : tables_.All()) {
     const auto version = table->Current();
-    if (!version.ok() || version->journal_cost <= longest) continue;
-    if (needed || (version->journal_cost >= kWorthFoldingBytes &&
-                   IsIdle(*table, version->state))) {
+    if (!version.ok() || version->journal_cost <= longest ||
+        !table->chores().fold_retry.IsDue())
+      continue;
+    const bool slows_sweeps =
+        version->stored->layout.timed &&
+        version->journal_rows >
+            std::max(version->state.rows, kWorthFoldingRowsForSweeps);
+    if (needed || slows_sweeps ||
+        (version->journal_cost >= kWorthFoldingBytes &&
+         IsIdle(*table, version->state))) {
       next = table;
       longest = version->journal_cost;
     }
@@ -119,15 +135,22 @@ LiveTablePtr Background::NextToFold() {
 }
 
 absl::Status Background::FoldTable(LiveTable& table) {
-  const std::lock_guard lock(fold_mutex_);
+  const auto lock = LockInterruptibly(fold_mutex_);
   RETURN_IF_ERROR(context_.database->Writable());
   const absl::Time start = absl::Now();
   const absl::StatusOr<uint64_t> freed =
       CatchAsStatus([&table] { return table.FoldJournal(); });
+  if (absl::IsCancelled(freed.status())) return freed.status();
+  table.chores().fold_error.Set(freed.status());
   if (!freed.ok()) {
-    // Writers would otherwise fill the journal and then wait for ever.
-    context_.database->StopWrites(freed.status());
-    return context_.database->Writable();
+    // Damage stays, but a lack of memory or of disk space may pass.
+    if (absl::IsDataLoss(freed.status())) {
+      context_.database->StopWrites(freed.status());
+    }
+    RETURN_IF_ERROR(context_.database->Writable());
+    table.chores().fold_retry.NoteFailure(start);
+    context_.backlog.NoteFailedFold(freed.status());
+    return freed.status();
   }
   context_.backlog.NoteFold(*freed, absl::Now() - start);
   context_.backlog.Remove(*freed);
@@ -165,6 +188,12 @@ void Background::ShrinkCaches(const std::vector<LiveTablePtr>& tables) {
   }
 }
 
+void Background::SweepWhatIsDue() {
+  for (bool more = true; more && context_.Writable().ok();) {
+    more = sweeper_.Step(tables_.All());
+  }
+}
+
 void Background::KeepHouse() {
   for (const LiveTablePtr& table : tables_.All()) {
     if (context_.Writable().ok()) KeepTable(*table);
@@ -179,17 +208,14 @@ void Background::KeepHouse() {
         return MakeView(std::move(sources), context_.clock());
       },
       [this](int64_t, int64_t) { return !context_.closing; });
-  Report(snapshot_error_, status);
+  snapshot_error_.Set(status);
 }
 
 void Background::KeepTable(LiveTable& table) {
   const auto version = table.Current();
   if (!version.ok()) return;
-  LiveTable::Chores& chores = table.chores();
-  if (version->stored->layout.timed &&
-      context_.NowMicros() >= chores.next_sweep_micros) {
-    Report(chores.sweep_error, UnlessDropped(SweepExpired(context_, table)));
-  }
+  Chores& chores = table.chores();
+  if (!chores.compaction_retry.IsDue()) return;
   const Family& family = *version->stored->family;
   const bool idle = IsIdle(table, version->state);
   const bool overdue = chores.trims >= kTrimsPerCompaction ||
@@ -197,30 +223,37 @@ void Background::KeepTable(LiveTable& table) {
   if (!overdue && !(idle && (chores.trims > 0 || chores.rows_unchecked))) {
     return;
   }
+  const absl::Time start = absl::Now();
   absl::Status status = ClearTrimmed(table, family);
   // Starting on the rows now would leave Compact waiting for a single thread.
   if (compacts_running_ > 0 && status.ok()) return;
   if (idle) chores.rows_unchecked = false;
   status.Update(CompactRows(family, version->state.rows,
                             idle ? kIdleRowRatio : kBusyRowRatio,
-                            /*threads=*/1));
-  Report(chores.compaction_error, status);
+                            /*threads=*/1, /*stop=*/nullptr));
+  chores.compaction_error.Set(status);
+  if (IsDiskFull(status)) {
+    chores.rows_unchecked = true;
+    chores.compaction_retry.NoteFailure(start);
+  }
 }
 
-absl::Status Background::CompactAll() {
+absl::Status Background::CompactAll(std::atomic<bool>& stop) {
   ++compacts_running_;
   const absl::Cleanup done = [this] { --compacts_running_; };
   // Somebody is waiting, but each thread has buffers that no budget counts.
   const unsigned threads = context_.budget.limited() ? 1 : kCompactThreads;
   for (const LiveTablePtr& table : tables_.All()) {
     RETURN_IF_ERROR(UnlessDropped([&] {
+      CheckInterrupt();
       RETURN_IF_ERROR(context_.Writable());
-      RETURN_IF_ERROR(SweepExpired(context_, *table));
+      RETURN_IF_ERROR(SweepNow(context_, *table));
       RETURN_IF_ERROR(FoldTable(*table));
       ASSIGN_OR_RETURN(const LiveTable::Version version, table->Current());
       const Family& family = *version.stored->family;
-      RETURN_IF_ERROR(ClearTrimmed(*table, family));
-      return CompactRows(family, version.state.rows, kIdleRowRatio, threads);
+      RETURN_IF_ERROR(ClearTrimmed(*table, family, &stop));
+      return CompactRows(family, version.state.rows, kIdleRowRatio, threads,
+                         &stop);
     }()));
   }
   RETURN_IF_ERROR(context_.database->DropUnused());
@@ -242,29 +275,24 @@ absl::Status Background::PrepareToClose() {
   return context_.database->Checkpoint();
 }
 
-void Background::Report(absl::Status& slot, const absl::Status& status) {
-  const std::lock_guard lock(reports_mutex_);
-  slot = status;
-}
-
 absl::Time Background::last_snapshot_time() const {
-  const std::lock_guard lock(reports_mutex_);
+  const std::lock_guard lock(snapshot_time_mutex_);
   return std::max(noted_snapshot_time_, snapshots_.last_snapshot_time());
 }
 
 void Background::NoteSnapshot(absl::Time time) {
-  const std::lock_guard lock(reports_mutex_);
+  const std::lock_guard lock(snapshot_time_mutex_);
   noted_snapshot_time_ = std::max(noted_snapshot_time_, time);
 }
 
 absl::Status Background::error() const {
-  const std::vector<LiveTablePtr> tables = tables_.All();
-  const std::lock_guard lock(reports_mutex_);
-  absl::Status first = floor_error_;
-  first.Update(snapshot_error_);
-  for (const LiveTablePtr& table : tables) {
-    first.Update(table->chores().sweep_error);
-    first.Update(table->chores().compaction_error);
+  absl::Status first = floor_error_.Get();
+  first.Update(snapshot_error_.Get());
+  for (const LiveTablePtr& table : tables_.All()) {
+    const Chores& chores = table->chores();
+    first.Update(chores.fold_error.Get());
+    first.Update(chores.sweep_error.Get());
+    first.Update(chores.compaction_error.Get());
   }
   return first;
 }

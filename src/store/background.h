@@ -8,6 +8,7 @@
 #include "base/worker.h"
 #include "store/auto_snapshots.h"
 #include "store/context.h"
+#include "store/expiry.h"
 #include "store/table_set.h"
 
 namespace stowtable::internal {
@@ -18,7 +19,8 @@ namespace stowtable::internal {
 //   syncer   syncs and raises the floor, once a second
 //   folder   folds journals, which writers may be waiting for
 //   cacher   warms tables, and keeps the caches within the budget
-//   keeper   sweeps expired rows, takes snapshots and gives back disk space
+//   sweeper  removes expired rows, which writers may be waiting for too
+//   keeper   takes snapshots and gives back disk space
 class Background {
  public:
   // `snapshots.folder` must be set.
@@ -29,9 +31,9 @@ class Background {
   // destroying this.
   void Stop();
 
-  // On the caller's thread: all that the folder and the keeper would do in
-  // time.
-  absl::Status CompactAll();
+  // On the caller's thread: all that the background would do in time. Setting
+  // `stop` cancels a compaction.
+  absl::Status CompactAll(std::atomic<bool>& stop);
   // After Stop: leaves little for the next opening to replay.
   absl::Status PrepareToClose();
 
@@ -47,22 +49,23 @@ class Background {
   absl::Status FoldTable(LiveTable& table);
   void TendCaches();
   void ShrinkCaches(const std::vector<LiveTablePtr>& tables);
+  void SweepWhatIsDue();
   void KeepHouse();
   void KeepTable(LiveTable& table);
-  void Report(absl::Status& slot, const absl::Status& status);
 
   Context& context_;
   TableSet& tables_;
   AutoSnapshots snapshots_;
+  Sweeper sweeper_;
   // One fold at a time bounds the memory that folds take.
-  std::mutex fold_mutex_;
+  std::timed_mutex fold_mutex_;
   // Set when the caches are over the budget and hold only unfolded rows.
   std::atomic<bool> memory_pressure_ = false;
   std::atomic<int> compacts_running_ = 0;
-  mutable std::mutex reports_mutex_;
+  mutable std::mutex snapshot_time_mutex_;
   absl::Time noted_snapshot_time_ = absl::InfinitePast();
-  absl::Status floor_error_;
-  absl::Status snapshot_error_;
+  LatestStatus floor_error_;
+  LatestStatus snapshot_error_;
   Worker syncer_;
   Worker keeper_;
 };

@@ -13,6 +13,8 @@ constexpr absl::Duration kLongestDelay = absl::Milliseconds(100);
 // A shorter sleep would take far longer than asked, so delays add up to this.
 constexpr absl::Duration kShortestDelay = absl::Milliseconds(1);
 constexpr absl::Duration kPollPeriod = absl::Milliseconds(20);
+// How long a write waits for room while folds fail.
+constexpr absl::Duration kPatience = absl::Seconds(5);
 
 }  // namespace
 
@@ -56,17 +58,36 @@ absl::Status Backlog::Admit(uint64_t cost, absl::Time deadline,
     if (now >= deadline) {
       status = absl::DeadlineExceededError(
           "the journal stayed full until the deadline; nothing was written");
-    } else if (status = poll(); status.ok()) {
+    } else if (!fold_error_.ok() && now - start > kPatience) {
+      status =
+          At("the journal is full and cannot be folded; nothing was written",
+             fold_error_);
+    } else {
+      const uint64_t bytes_before = bytes_;
+      {
+        // It may run a signal handler, which may write.
+        lock.unlock();
+        const absl::Cleanup relock = [&lock] { lock.lock(); };
+        status = poll();
+      }
+      if (!status.ok() || bytes_ < bytes_before) continue;
       const absl::Duration wait = (is_held ? deadline : turn) - now;
       changed_.wait_for(lock,
                         absl::ToChronoNanoseconds(std::min(wait, kPollPeriod)));
     }
   }
-  if (now > start) {
-    ++stalls_;
-    stall_nanos_ += absl::ToInt64Nanoseconds(now - start);
-  }
+  if (now > start) NoteStall(now - start);
   return status;
+}
+
+void Backlog::NoteStall(absl::Duration took) {
+  ++stalls_;
+  stall_nanos_ += absl::ToInt64Nanoseconds(took);
+}
+
+void Backlog::NoteFailedFold(const absl::Status& error) {
+  const std::lock_guard lock(mutex_);
+  fold_error_ = error;
 }
 
 bool Backlog::FoldIsDue() const {
@@ -81,6 +102,7 @@ bool Backlog::FoldIsDue() const {
 void Backlog::Remove(uint64_t cost) {
   const std::lock_guard lock(mutex_);
   bytes_ -= cost;
+  if (cost > 0) fold_error_ = absl::OkStatus();
   changed_.notify_all();
 }
 

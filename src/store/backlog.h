@@ -28,12 +28,14 @@ class Backlog {
 
   // Returns when a write of `cost` may go ahead; a larger one than the bound
   // may when the journal is empty. While it waits it keeps calling `poll`,
-  // whose error ends the wait.
+  // whose error ends the wait. So does that of folds that keep failing.
   absl::Status Admit(uint64_t cost, absl::Time deadline,
                      absl::FunctionRef<absl::Status()> poll);
   void Add(uint64_t cost) { bytes_ += cost; }
   void Remove(uint64_t cost);
   void NoteFold(uint64_t cost, absl::Duration took);
+  void NoteFailedFold(const absl::Status& error);
+  void NoteStall(absl::Duration took);
 
   uint64_t stalls() const { return stalls_; }
   absl::Duration stall_time() const {
@@ -55,6 +57,7 @@ class Backlog {
       line_;  // the costs of the `waiting_` writes, oldest first
   double fold_bytes_per_second_ = 100e6;
   absl::Time last_turn_ = absl::InfinitePast();
+  absl::Status fold_error_;  // since room was last made
 };
 
 }  // namespace stowtable::internal

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "absl/container/inlined_vector.h"
+#include "absl/time/clock.h"
 #include "base/hash.h"
 #include "base/interrupt.h"
 #include "base/status.h"
@@ -58,13 +59,37 @@ absl::Status WriteDrafts(Context& context, Drafts drafts) {
   return absl::OkStatus();
 }
 
+absl::Status WaitForExpiry(Context& context, const ExpiryPace& pace,
+                           absl::Time deadline) {
+  if (pace.added > pace.wake_after) context.sweeper.Wake();
+  if (pace.added <= pace.hold_after) return absl::OkStatus();
+  const absl::Cleanup note = [&context, start = absl::Now()] {
+    context.backlog.NoteStall(absl::Now() - start);
+  };
+  while (pace.added > pace.hold_after) {
+    RETURN_IF_ERROR(context.Writable());
+    if (absl::Now() >= deadline) {
+      return absl::DeadlineExceededError(
+          "expiry stayed behind the writes until the deadline; nothing was "
+          "written");
+    }
+    CheckInterrupt(Holding::kNothing);
+    absl::SleepFor(absl::Milliseconds(1));
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
-absl::Status Admit(Context& context, size_t bytes, size_t rows,
-                   const WriteOptions& options) {
+absl::Status Admit(Context& context, std::span<LiveTable* const> growing,
+                   size_t bytes, size_t rows, const WriteOptions& options) {
   RETURN_IF_ERROR(context.Writable());
+  for (LiveTable* table : growing) {
+    RETURN_IF_ERROR(WaitForExpiry(context, table->pace(), options.deadline));
+  }
   return context.backlog.Admit(JournalCost(bytes, rows), options.deadline, [&] {
     context.folder.Wake();
+    CheckInterrupt(Holding::kNothing);
     return context.Writable();
   });
 }
@@ -74,6 +99,11 @@ absl::Status CommitTables(Context& context, std::span<LiveTable* const> tables,
   FewOf<std::unique_lock<std::timed_mutex>> writers;
   for (LiveTable* table : tables)
     writers.push_back(LockInterruptibly(table->writer()));
+  return CommitLocked(context, tables, edit);
+}
+
+absl::Status CommitLocked(Context& context, std::span<LiveTable* const> tables,
+                          absl::FunctionRef<absl::Status(Drafts)> edit) {
   // Again under the mutexes, which is what lets Close wait for writers.
   RETURN_IF_ERROR(context.Writable());
   std::list<Draft> owned;

@@ -13,16 +13,20 @@
 
 namespace stowtable::internal {
 
-// Waits for room in the journal for `rows` rows of `bytes` in all. Call it
-// before Commit and holding no lock, so that one who waits holds nobody up.
-absl::Status Admit(Context& context, size_t bytes, size_t rows,
-                   const WriteOptions& options);
+// Waits for room in the journal for `rows` rows of `bytes` in all, and for
+// expiry to keep up in the tables that may grow. Call it before committing and
+// holding no lock, so that one who waits holds nobody up.
+absl::Status Admit(Context& context, std::span<LiveTable* const> growing,
+                   size_t bytes, size_t rows, const WriteOptions& options);
 
 // With the writer mutexes of `tables` held, lets `edit` fill a draft of each;
 // then writes them to RocksDB as one, and applies them as one. `tables` are
 // distinct and in order of address.
 using Drafts = std::span<Draft* const>;
 absl::Status CommitTables(Context& context, std::span<LiveTable* const> tables,
+                          absl::FunctionRef<absl::Status(Drafts)> edit);
+// The same for a caller that has taken the mutexes.
+absl::Status CommitLocked(Context& context, std::span<LiveTable* const> tables,
                           absl::FunctionRef<absl::Status(Drafts)> edit);
 
 inline absl::Status CommitTable(Context& context, LiveTable& table,

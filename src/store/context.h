@@ -70,6 +70,7 @@ struct Context {
   // Here so that writers can wake them. Background gives them their jobs.
   Worker folder;
   Worker cacher;
+  Worker sweeper;
 };
 
 }  // namespace stowtable::internal

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <span>
 #include <string>
 #include <utility>
 
@@ -144,6 +145,12 @@ void Draft::Remove(const Column& keys) {
   for (size_t i = 0; i < keys.size(); ++i) Change(keys[i]).removed = true;
 }
 
+void Draft::RemovePresent(const Column& keys) {
+  MakeRoom(keys.size());
+  Remove(keys);
+  known_present_ = changes_.size();
+}
+
 // The journal gets the sums, so replaying it needs no old values.
 absl::Status Draft::Accumulate(const Column& keys, const Column& deltas) {
   const DType dtype = stored().options.value_dtype;
@@ -195,13 +202,13 @@ absl::StatusOr<std::optional<Record>> Draft::Seal(int64_t now_micros,
   RETURN_IF_ERROR(spoiled_);
   // Which keys are there already: what keeps the row count exact.
   ColumnBuffer keys(stored().layout.key_width);
-  for (const Row& change : changes_) {
+  for (const Row& change : std::span(changes_).subspan(known_present_)) {
     keys.Add(change.key);
     if (keys.bytes() > kMaxBatchBytes) return BatchTooLarge();
   }
-  std::vector<uint8_t> existed(changes_.size());
-  RETURN_IF_ERROR(
-      table_.Find(keys.column(), {existed.data()}, LiveTable::Asker::kWriter));
+  std::vector<uint8_t> existed(changes_.size(), 1);
+  RETURN_IF_ERROR(table_.Find(keys.column(), {existed.data() + known_present_},
+                              LiveTable::Asker::kWriter));
 
   RecordHeader header{version_.state, commit};
   header.state.counter = ids_.next();

@@ -51,6 +51,9 @@ class Draft {
   void Put(std::string_view key, std::string_view value);
   void Put(const Column& keys, const Column& values);
   void Remove(const Column& keys);
+  // For an empty draft, and distinct keys that Find has just found. It saves
+  // looking them up again.
+  void RemovePresent(const Column& keys);
   absl::Status Accumulate(const Column& keys, const Column& deltas);
   absl::StatusOr<int64_t> TakeIds(int64_t count);
 
@@ -75,7 +78,8 @@ class Draft {
   const Codec codec_;
   IdCounter ids_;
   bool requires_sync_ = false;
-  size_t calls_ = 0;  // of Change
+  size_t known_present_ = 0;  // so many of the first changes are to rows
+  size_t calls_ = 0;          // of Change
   absl::Status spoiled_;
   std::pmr::monotonic_buffer_resource bytes_;
   std::vector<Row> changes_;

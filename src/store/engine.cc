@@ -86,6 +86,30 @@ absl::Status RecordSnapshotFolder(const Directory& directory,
   return WriteIdentity(directory.identity_path(), identity);
 }
 
+// On a full disk it spends the reserve, and failing that opens only to read.
+absl::StatusOr<OpenDatabase> OpenToWrite(
+    DatabaseOptions options, const std::shared_ptr<Directory>& directory) {
+  using Mode = DatabaseOptions::Mode;
+  const auto open = [&](Mode mode) -> absl::StatusOr<OpenDatabase> {
+    options.mode = mode;
+    ASSIGN_OR_RETURN(OpenDatabase opened,
+                     OpenDatabase::Open(options, directory));
+    if (mode == Mode::kWrite) RETURN_IF_ERROR(opened.database->DropOrphans());
+    return opened;
+  };
+  options.path = directory->database_path();
+  if (auto opened = open(Mode::kWrite); !IsDiskFull(opened.status()))
+    return opened;
+  options.disk_is_full = true;
+  if (auto opened = open(Mode::kWrite); !IsDiskFull(opened.status()))
+    return opened;
+  return open(Mode::kRead);
+}
+
+absl::Status UnlessDiskFull(const absl::Status& status) {
+  return IsDiskFull(status) ? absl::OkStatus() : status;
+}
+
 }  // namespace
 
 absl::StatusOr<std::shared_ptr<Engine>> Engine::Open(
@@ -99,17 +123,13 @@ absl::StatusOr<std::shared_ptr<Engine>> Engine::Open(
                    CheckOrCreate(*directory, path, options.mode));
   RemoveAbandonedFiles(directory->path());
   RemoveTree(directory->new_database_path()).IgnoreError();
-  RETURN_IF_ERROR(MakeDirectory(*directory / "snapshots"));
+  RETURN_IF_ERROR(UnlessDiskFull(MakeDirectory(*directory / "snapshots")));
   RemoveAbandonedFiles(*directory / "snapshots");
-  RETURN_IF_ERROR(
-      RecordSnapshotFolder(*directory, options.snapshots, identity));
+  RETURN_IF_ERROR(UnlessDiskFull(
+      RecordSnapshotFolder(*directory, options.snapshots, identity)));
 
-  MemoryPlan plan(options);
-  plan.database.path = directory->database_path();
-  plan.database.mode = DatabaseOptions::Mode::kWrite;
-  ASSIGN_OR_RETURN(OpenDatabase opened,
-                   OpenDatabase::Open(plan.database, directory));
-  RETURN_IF_ERROR(opened.database->DropOrphans());
+  const MemoryPlan plan(options);
+  ASSIGN_OR_RETURN(OpenDatabase opened, OpenToWrite(plan.database, directory));
 
   auto engine = OwnedByThisProcess(new Engine(plan.journal));
   Context& context = engine->context_;
@@ -142,12 +162,20 @@ absl::Status Engine::Close() {
 absl::Status Engine::ShutDown() {
   background_->Stop();
   tables_->WaitForWriters();
-  absl::Status status = context_.database->Sync();
-  if (status.ok()) status = tables_->RaiseFloor();
-  // Everything is safe by now, so a failure here only makes reopening slower.
-  if (status.ok()) background_->PrepareToClose().IgnoreError();
+  absl::Status status =
+      context_.database->read_only() ? absl::OkStatus() : Settle();
   tables_->EndAll(context_.Usable());
   return status;
+}
+
+absl::Status Engine::Settle() {
+  RETURN_IF_ERROR(context_.database->WithReserve([this] {
+    RETURN_IF_ERROR(context_.database->Sync());
+    return tables_->RaiseFloor();
+  }));
+  // Everything is safe by now, so a failure here only makes reopening slower.
+  CatchAsStatus([this] { return background_->PrepareToClose(); }).IgnoreError();
+  return absl::OkStatus();
 }
 
 absl::StatusOr<AnyTable> LiveHandle::Make(std::shared_ptr<Engine> engine,

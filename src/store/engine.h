@@ -29,6 +29,7 @@ class Engine {
  private:
   explicit Engine(uint64_t journal_bound) : context_(journal_bound) {}
   absl::Status ShutDown();
+  absl::Status Settle();
 
   Context context_;
   std::optional<TableSet> tables_;

@@ -1,81 +1,119 @@
 #include "store/expiry.h"
 
 #include <algorithm>
-#include <vector>
 
 #include "absl/time/clock.h"
+#include "base/interrupt.h"
 #include "base/status.h"
-#include "store/commit.h"
 
 namespace stowtable::internal {
 namespace {
 
-constexpr size_t kSweepBatchBytes = size_t{32} << 10;
+// Pacing a small table more finely would cost more than its rows do.
+constexpr int64_t kFewRows = 1024;
 
-// Writers have not been held off since the scan, so each time is read again.
-absl::Status RemoveIfStillExpired(Context& context, LiveTable& table,
-                                  const Column& keys, absl::Time now) {
-  RETURN_IF_ERROR(Admit(context, keys.bytes(), keys.size(), {}));
-  return CommitTable(context, table, [&](Draft& draft) {
-    // A replacement may have changed it.
-    const absl::Time cutoff = now - draft.stored().options.time_to_live;
-    std::vector<uint8_t> found(keys.size());
-    std::vector<int64_t> times(keys.size());
-    RETURN_IF_ERROR(
-        draft.Find(keys, {.found = found.data(), .times = times.data()}));
-    ColumnBuffer expired(keys.width());
-    for (size_t i = 0; i < keys.size(); ++i) {
-      if (found[i] != 0 && absl::FromUnixMicros(times[i]) <= cutoff) {
-        expired.Add(keys[i]);
-      }
-    }
-    draft.Remove(expired.column());
-    return absl::OkStatus();
-  });
+bool HasExpiry(const absl::StatusOr<LiveTable::Version>& version) {
+  return version.ok() && version->stored->layout.timed;
 }
 
 }  // namespace
 
-absl::Status SweepExpired(Context& context, LiveTable& table) {
-  ASSIGN_OR_RETURN(const LiveTable::Version version, table.Current());
-  if (!version.stored->layout.timed) return absl::OkStatus();
-  const absl::Duration time_to_live = version.stored->options.time_to_live;
-  const absl::Time started = absl::Now();
-  const absl::Time now = context.clock();
-  std::atomic<int64_t>& next_sweep = table.chores().next_sweep_micros;
-  // Stands if the sweep fails.
-  int64_t retry = absl::ToUnixMicros(now + absl::Minutes(1));
-  next_sweep = retry;
-
-  ASSIGN_OR_RETURN(const auto source, table.Source());
-  ASSIGN_OR_RETURN(const RowSourcePtr rows, source->Scan());
-  ColumnBuffer expired(version.stored->layout.key_width);
-  absl::Time oldest = now;
-  for (bool more = true; more;) {
-    RETURN_IF_ERROR(context.Usable());
-    ASSIGN_OR_RETURN(const Row* row, rows->Next());
-    more = row != nullptr;
-    if (more) {
-      const absl::Time written = absl::FromUnixMicros(row->time);
-      if (written <= now - time_to_live) {
-        expired.Add(row->key);
-      } else {
-        oldest = std::min(oldest, written);
-      }
-    }
-    if (expired.bytes() >= kSweepBatchBytes || (!more && expired.size() > 0)) {
-      RETURN_IF_ERROR(
-          RemoveIfStillExpired(context, table, expired.column(), now));
-      expired.Clear();
-    }
+bool Sweeper::Step(const std::vector<LiveTablePtr>& tables) {
+  for (const LiveTablePtr& table : tables) {
+    if (HasExpiry(table->Current())) schedules_.try_emplace(table);
   }
-  // A sweep reads the whole table, so it gets at most a tenth of the time. If
-  // the table was replaced meanwhile, the time that was set then stands.
-  const absl::Duration rest =
-      std::max(9 * (absl::Now() - started), time_to_live / 16);
-  next_sweep.compare_exchange_strong(
-      retry, absl::ToUnixMicros(std::max(oldest + time_to_live, now + rest)));
-  return absl::OkStatus();
+  bool more = false;
+  for (auto entry = schedules_.begin(); entry != schedules_.end();) {
+    auto& [table, schedule] = *entry;
+    if (const auto version = table->Current(); HasExpiry(version)) {
+      more |= StepTable(*table, *version, schedule);
+      ++entry;
+      continue;
+    }
+    table->pace().Reset(ExpiryPace::kNever);
+    table->chores().sweep_error.Set(absl::OkStatus());
+    entry = schedules_.erase(entry);
+  }
+  return more;
+}
+
+bool Sweeper::StepTable(LiveTable& table, const LiveTable::Version& version,
+                        Schedule& schedule) {
+  ExpiryPace& pace = table.pace();
+  const StoredTable& stored = *version.stored;
+  if (schedule.generation != stored.family->generation()) {
+    schedule.generation = stored.family->generation();
+    schedule.sweep.reset();
+    schedule.rest_until = absl::InfinitePast();
+    // Nothing is known of these rows, so lateness counts from now.
+    pace.Reset(context_.NowMicros());
+  }
+  if (!schedule.sweep) {
+    if (!IsDue(table, schedule)) return false;
+    schedule.started = context_.clock();
+    schedule.added = pace.added;
+    schedule.rows = version.state.rows;
+    schedule.request = pace.requested;
+    schedule.sweep.emplace(context_, table, stored);
+  }
+  pace.wake_after = ExpiryPace::kNever;
+  pace.hold_after = schedule.added + std::max(schedule.rows / 8, kFewRows) +
+                    schedule.sweep->rows_read() / 4;
+  const absl::StatusOr<bool> more =
+      CatchAsStatus([&] { return schedule.sweep->Step(); });
+  if (!more.value_or(false)) {
+    Finish(table, stored.options.time_to_live, more.status(), schedule);
+  }
+  return true;
+}
+
+bool Sweeper::IsDue(LiveTable& table, const Schedule& schedule) const {
+  ExpiryPace& pace = table.pace();
+  if (pace.requested > pace.served) return true;
+  // Writers need not wake us again for what we have now seen.
+  const int64_t added = pace.added;
+  const int64_t quarter = std::max(schedule.rows / 4, kFewRows);
+  const bool has_grown = added > schedule.added + quarter;
+  pace.wake_after = (has_grown ? added : schedule.added) + quarter;
+  if (!table.chores().sweep_retry.IsDue()) return false;
+  if (schedule.rest_until == absl::InfinitePast()) return true;
+  const absl::Time now = context_.clock();
+  return absl::ToUnixMicros(now) >= pace.first_expiry_micros &&
+         (has_grown || now >= schedule.rest_until);
+}
+
+void Sweeper::Finish(LiveTable& table, absl::Duration time_to_live,
+                     const absl::Status& status, Schedule& schedule) {
+  ExpiryPace& pace = table.pace();
+  pace.hold_after = ExpiryPace::kNever;
+  if (status.ok()) {
+    // Where the writes leave a choice, reading gets a tenth of the time.
+    const absl::Duration rest = 9 * schedule.sweep->reading_time();
+    pace.first_expiry_micros =
+        absl::ToUnixMicros(schedule.sweep->first_expiry());
+    schedule.rest_until = schedule.started +
+                          std::clamp(rest, time_to_live / 16, time_to_live / 2);
+  } else {
+    table.chores().sweep_retry.NoteFailure(absl::Now() -
+                                           schedule.sweep->reading_time());
+  }
+  schedule.sweep.reset();
+  // The table may have been dropped under the sweep.
+  table.chores().sweep_error.Set(absl::IsNotFound(status) ? absl::OkStatus()
+                                                          : status);
+  pace.served = schedule.request;
+}
+
+absl::Status SweepNow(Context& context, LiveTable& table) {
+  if (!HasExpiry(table.Current())) return absl::OkStatus();
+  const uint64_t request = ++table.pace().requested;
+  context.sweeper.Wake();
+  while (table.pace().served < request && HasExpiry(table.Current())) {
+    RETURN_IF_ERROR(context.Writable());
+    CheckInterrupt();
+    absl::SleepFor(absl::Microseconds(500));
+  }
+  return table.chores().sweep_error.Get();
 }
 
 }  // namespace stowtable::internal

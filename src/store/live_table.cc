@@ -1,5 +1,6 @@
 #include "store/live_table.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "base/status.h"
@@ -100,7 +101,7 @@ absl::StatusOr<std::shared_ptr<const TableSource>> LiveTable::Source() const {
   return ViewTable(version.stored, std::move(instant));
 }
 
-absl::StatusOr<TableStats> LiveTable::Stats() const {
+absl::StatusOr<TableStats> LiveTable::Stats(absl::Time now) const {
   Cache::ReadLock lock = cache_.Read();
   RETURN_IF_ERROR(ended_);
   const StoredTablePtr stored = version_.stored;
@@ -116,6 +117,11 @@ absl::StatusOr<TableStats> LiveTable::Stats() const {
                    .folds = folds_,
                    .warm = Resident()};
   lock.unlock();
+  if (stored->layout.timed && stats.rows > 0) {
+    stats.expiry_lag =
+        std::max(now - absl::FromUnixMicros(pace_.first_expiry_micros),
+                 absl::ZeroDuration());
+  }
   stats.disk_bytes = DiskBytes(*stored->family);
   const std::lock_guard warm_lock(warm_mutex_);
   stats.warm |= warm_result_ && warm_result_->ok();
@@ -142,6 +148,8 @@ void LiveTable::Apply(Prepared& write) noexcept {
   // With nothing evicted, a resident table never again looks at the folded
   // rows.
   const bool keep_removals = cache_.evicts() || !Resident();
+  pace_.added += std::max<int64_t>(write.state.rows - version_.state.rows, 0);
+  version_.journal_rows += static_cast<int64_t>(write.staged.batch().size());
   cache_.Apply(write.staged, std::move(write.room), keep_removals);
   version_.state = write.state;
   version_.journal_cost += write.cost;
@@ -156,7 +164,6 @@ LiveTable::Remains LiveTable::NewContent(StoredTablePtr stored) const {
 void LiveTable::Replace(Remains& content) noexcept {
   std::swap(version_, content.version);
   content.dense = cache_.Reset(std::move(content.dense));
-  chores_.next_sweep_micros = INT64_MIN;
   SetWarmResult(std::nullopt);
 }
 
@@ -183,6 +190,7 @@ absl::StatusOr<uint64_t> LiveTable::FoldJournal() {
   if (version_.stored != folded.stored) return 0;
   cache_.set_safe_epoch(epoch);
   version_.journal_cost -= folded.journal_cost;
+  version_.journal_rows -= folded.journal_rows;
   ++folds_;
   ++chores_.trims;
   chores_.trimmed_bytes += folded.journal_cost;

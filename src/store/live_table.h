@@ -28,6 +28,8 @@
 #include "base/interrupt.h"
 #include "storage/journal.h"
 #include "store/cache.h"
+#include "store/chores.h"
+#include "store/expiry_pace.h"
 #include "store/write_queue.h"
 #include "stowtable/stats.h"
 
@@ -40,20 +42,7 @@ class LiveTable {
     StoredTablePtr stored;
     TableState state;
     uint64_t journal_cost = 0;  // of the records not yet folded
-  };
-
-  // What the background remembers of a table between its rounds.
-  struct Chores {
-    std::atomic<uint64_t> seen_chain = 0;
-    std::atomic<int64_t> seen_at_nanos = 0;
-    // Folds since the journal was last compacted, and what they trimmed.
-    std::atomic<uint64_t> trims = 0;
-    std::atomic<uint64_t> trimmed_bytes = 0;
-    std::atomic<bool> rows_unchecked = true;
-    std::atomic<int64_t> next_sweep_micros = INT64_MIN;
-    // Under Background's mutex.
-    absl::Status sweep_error;
-    absl::Status compaction_error;
+    int64_t journal_rows = 0;   // changes in them
   };
 
   // `key` is the table's name, or one made up if it is private.
@@ -64,6 +53,7 @@ class LiveTable {
 
   const TableName& key() const { return key_; }
   Chores& chores() { return chores_; }
+  ExpiryPace& pace() { return pace_; }
   Cache& cache() { return cache_; }
 
   absl::StatusOr<Version> Current() const;
@@ -72,7 +62,7 @@ class LiveTable {
   enum class Asker { kReader, kWriter };
   absl::Status Find(const Column& keys, const Answers& answers, Asker asker);
   absl::StatusOr<std::shared_ptr<const TableSource>> Source() const;
-  absl::StatusOr<TableStats> Stats() const;
+  absl::StatusOr<TableStats> Stats(absl::Time now) const;
 
   // Held from reading what a write depends on until it is applied, and to drop
   // or replace the table.
@@ -144,6 +134,7 @@ class LiveTable {
   std::atomic<uint64_t> hits_ = 0;
   std::atomic<uint64_t> misses_ = 0;
   Chores chores_;
+  ExpiryPace pace_;
 
   std::atomic<bool> wants_warm_ = false;
   // The warming thread's own.

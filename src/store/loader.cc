@@ -274,7 +274,9 @@ class LoadState {
     BatchBuffer merged(codec_.layout());
     RETURN_IF_ERROR(
         DrainRows(rows, meter, [&merged](const Row& row) { merged.Add(row); }));
-    RETURN_IF_ERROR(Admit(context_, merged.bytes(), merged.size(), {}));
+    LiveTable* const target = target_.get();
+    RETURN_IF_ERROR(
+        Admit(context_, {&target, 1}, merged.bytes(), merged.size(), {}));
     return CommitTable(context_, *target_, [&merged](Draft& draft) {
       draft.Put(merged.batch().keys, merged.batch().values);
       draft.RequireSync();

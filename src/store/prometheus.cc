@@ -47,6 +47,20 @@ std::string LabelsOf(const TableName& name) {
       name.space == Namespace::kSparseMaps ? ",kind=\"sparse_map\"" : "");
 }
 
+std::string SecondsText(absl::Duration duration) {
+  const double seconds = absl::ToDoubleSeconds(duration);
+  if (std::isinf(seconds)) return seconds > 0 ? "+Inf" : "-Inf";
+  return fmt::format("{}", seconds);
+}
+
+template <typename T>
+std::string NumberText(T number) {
+  return fmt::format("{:d}", number);
+}
+std::string NumberText(absl::Duration duration) {
+  return SecondsText(duration);
+}
+
 class Exposition {
  public:
   explicit Exposition(const std::vector<TableStats>& tables) : tables_(tables) {
@@ -66,8 +80,8 @@ class Exposition {
                    T TableStats::*member) {
     Announce(name, help);
     for (size_t i = 0; i < tables_.size(); ++i) {
-      fmt::format_to(std::back_inserter(text_), "stowtable_{}{} {:d}\n", name,
-                     labels_[i], tables_[i].*member);
+      fmt::format_to(std::back_inserter(text_), "stowtable_{}{} {}\n", name,
+                     labels_[i], NumberText(tables_[i].*member));
     }
   }
 
@@ -85,12 +99,6 @@ class Exposition {
   std::string text_;
 };
 
-std::string SecondsText(absl::Duration duration) {
-  const double seconds = absl::ToDoubleSeconds(duration);
-  if (std::isinf(seconds)) return seconds > 0 ? "+Inf" : "-Inf";
-  return fmt::format("{}", seconds);
-}
-
 }  // namespace
 
 std::string ToPrometheusText(const StoreStats& stats) {
@@ -100,7 +108,8 @@ std::string ToPrometheusText(const StoreStats& stats) {
   out.Add("disk_bytes", "Size of the database.", stats.disk_bytes);
   out.Add("journal_bytes", "Written and not yet folded.", stats.journal_bytes);
   out.Add("syncs_total", "Synced writes.", stats.syncs);
-  out.Add("stalls_total", "Writes slowed or held by a filling journal.",
+  out.Add("stalls_total",
+          "Writes slowed or held by a filling journal or by expiry.",
           stats.stalls);
   out.Add("stall_seconds_total", "Time that writes spent stalled.",
           SecondsText(stats.stall_time));
@@ -109,7 +118,7 @@ std::string ToPrometheusText(const StoreStats& stats) {
   out.Add("write_error", "1 if writes have stopped until the store reopens.",
           stats.write_error.ok() ? 0 : 1);
   out.Add("background_error",
-          "1 if the latest snapshot, sweep or compaction failed.",
+          "1 if the latest fold, snapshot, sweep or compaction failed.",
           stats.background_error.ok() ? 0 : 1);
 
   out.AddPerTable("table_rows", "Rows.", &TableStats::rows);
@@ -130,6 +139,9 @@ std::string ToPrometheusText(const StoreStats& stats) {
   out.AddPerTable("table_folds_total", "Folds of the journal into rows.",
                   &TableStats::folds);
   out.AddPerTable("table_warm", "1 once warming has ended.", &TableStats::warm);
+  out.AddPerTable("table_expiry_lag_seconds",
+                  "The longest that a row may have outlived its time to live.",
+                  &TableStats::expiry_lag);
   return std::move(out).Finish();
 }
 

@@ -35,6 +35,13 @@ absl::StatusOr<LiveTablePtr> CreateEmptyTable(Engine& engine,
   return taken ? nullptr : engine.tables().Find(TableSet::KeyOf(built));
 }
 
+// A switch that only drops tables, and so may spend the disk's reserve.
+absl::Status DropTables(Engine& engine, TableSet::Plan plan) {
+  RETURN_IF_ERROR(engine.context().Writable());
+  return engine.context().database->WithReserve(
+      [&] { return engine.tables().Switch(plan); });
+}
+
 LiveTablePtr FindNamed(Engine& engine, const TableName& name) {
   LiveTablePtr table = engine.tables().Find(Canonical(name));
   return table == nullptr || TableSet::IsPrivate(*table) ? nullptr : table;
@@ -120,21 +127,23 @@ absl::StatusOr<std::vector<TableInfo>> Store::ListTables() const {
 absl::Status Store::DropTable(const TableName& name) const {
   if (name.shared_name.empty()) return Invalid("a table needs a shared_name");
   return CatchAsStatus([&] {
-    return engine_->tables().Switch([&](const TableSet::ByKey& tables)
-                                        -> absl::StatusOr<TableSet::Changes> {
-      const auto entry = tables.find(Canonical(name));
-      if (entry == tables.end() || TableSet::IsPrivate(*entry->second)) {
-        return internal::NoSuchTable(name);
-      }
-      return TableSet::Changes{{entry->first, entry->second, {}}};
-    });
+    return DropTables(
+        *engine_,
+        [&](const TableSet::ByKey& tables)
+            -> absl::StatusOr<TableSet::Changes> {
+          const auto entry = tables.find(Canonical(name));
+          if (entry == tables.end() || TableSet::IsPrivate(*entry->second)) {
+            return internal::NoSuchTable(name);
+          }
+          return TableSet::Changes{{entry->first, entry->second, {}}};
+        });
   });
 }
 
 absl::Status Store::ResetContainer(const std::string& container) const {
   return CatchAsStatus([&] {
     const std::string wanted = Canonical({container}).container;
-    return engine_->tables().Switch([&](const TableSet::ByKey& tables) {
+    return DropTables(*engine_, [&](const TableSet::ByKey& tables) {
       TableSet::Changes drops;
       for (const auto& [key, table] : tables) {
         if (key.container == wanted && !TableSet::IsPrivate(*table)) {
@@ -172,10 +181,14 @@ absl::StatusOr<SnapshotInfo> Store::WriteSnapshot(
 
 absl::Status Store::Compact() const {
   RETURN_IF_ERROR(engine_->context().Writable());
-  absl::Status status =
-      CatchAsStatus([this] { return engine_->background().CompactAll(); });
-  // Close cancels compactions.
-  return absl::IsCancelled(status) ? engine_->context().Usable() : status;
+  absl::Status status = CatchAsStatus([this] {
+    return RunInterruptibly([this](std::atomic<bool>& stop) {
+      return engine_->background().CompactAll(stop);
+    });
+  });
+  // Close cancels compactions too.
+  if (absl::IsCancelled(status)) RETURN_IF_ERROR(engine_->context().Usable());
+  return status;
 }
 
 absl::StatusOr<StoreStats> Store::Stats() const {
@@ -193,7 +206,7 @@ absl::StatusOr<StoreStats> Store::Stats() const {
         .write_error = context.database->Writable(),
         .background_error = engine_->background().error()};
     for (const LiveTablePtr& table : engine_->tables().All()) {
-      absl::StatusOr<TableStats> of_table = table->Stats();
+      absl::StatusOr<TableStats> of_table = table->Stats(context.clock());
       if (absl::IsNotFound(of_table.status())) continue;
       RETURN_IF_ERROR(of_table.status());
       stats.disk_bytes += of_table->disk_bytes;

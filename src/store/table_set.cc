@@ -80,8 +80,7 @@ TableSet::Change TableSet::Put(const ByKey& tables, const StoredTable& table) {
   return {KeyOf(table), old == tables.end() ? nullptr : old->second, table};
 }
 
-absl::Status TableSet::Switch(
-    absl::FunctionRef<absl::StatusOr<Changes>(const ByKey&)> plan) {
+absl::Status TableSet::Switch(Plan plan) {
   const auto plan_now = [&] {
     const std::lock_guard lock(tables_mutex_);
     return plan(tables_);

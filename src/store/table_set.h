@@ -28,6 +28,7 @@ class TableSet {
     std::optional<StoredTable> next;  // none to drop the table
   };
   using Changes = std::vector<Change>;
+  using Plan = absl::FunctionRef<absl::StatusOr<Changes>(const ByKey&)>;
 
   TableSet(Context& context, Catalog catalog, std::string identity_path,
            Identity identity);
@@ -45,8 +46,7 @@ class TableSet {
 
   // Makes the changes that `plan` derives from the tables, all or none. It is
   // called under a lock, and again if they change meanwhile.
-  absl::Status Switch(
-      absl::FunctionRef<absl::StatusOr<Changes>(const ByKey&)> plan);
+  absl::Status Switch(Plan plan);
   // For a caller that holds the table's writer mutex.
   absl::Status Replace(const LiveTablePtr& table, StoredTable next);
   // Forgets a private table, even when writes have stopped.

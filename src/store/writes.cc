@@ -42,13 +42,21 @@ struct EncodedRows {
   Encoded values;
 };
 
+absl::Status AdmitTo(const LiveHandle& live, size_t bytes, size_t rows,
+                     const WriteOptions& options, bool may_grow = true) {
+  LiveTable* const table = live.table().get();
+  return Admit(live.context(), {&table, may_grow ? 1U : 0U}, bytes, rows,
+               options);
+}
+
 absl::Status InsertOrRemove(const AnyTable& table, Elements keys,
                             const Elements* values,
                             const WriteOptions& options) {
   ASSIGN_OR_RETURN(const LiveHandle* live, LiveHandle::Of(table));
   EncodedRows rows;
   RETURN_IF_ERROR(rows.Encode(live->codec(), keys, values));
-  RETURN_IF_ERROR(Admit(live->context(), rows.bytes(), rows.size(), options));
+  RETURN_IF_ERROR(
+      AdmitTo(*live, rows.bytes(), rows.size(), options, values != nullptr));
   const auto commit = [live](internal::WriteQueue::Group group) {
     return CommitTable(live->context(), *live->table(), [group](Draft& draft) {
       for (const auto* write : group) {
@@ -70,7 +78,7 @@ absl::Status InsertOrRemove(const AnyTable& table, Elements keys,
 absl::Status EditTable(const AnyTable& table, const WriteOptions& options,
                        absl::FunctionRef<absl::Status(Draft&)> edit) {
   ASSIGN_OR_RETURN(const LiveHandle* live, LiveHandle::Of(table));
-  RETURN_IF_ERROR(Admit(live->context(), 0, 0, options));
+  RETURN_IF_ERROR(AdmitTo(*live, 0, 0, options));
   return CommitTable(live->context(), *live->table(), edit);
 }
 
@@ -186,7 +194,7 @@ absl::Status AnyTable::Accumulate(Elements keys, Elements deltas,
     ASSIGN_OR_RETURN(const LiveHandle* live, LiveHandle::Of(*this));
     EncodedRows rows;
     RETURN_IF_ERROR(rows.Encode(live->codec(), keys, &deltas));
-    RETURN_IF_ERROR(Admit(live->context(), rows.bytes(), rows.size(), options));
+    RETURN_IF_ERROR(AdmitTo(*live, rows.bytes(), rows.size(), options));
     return CommitTable(live->context(), *live->table(), [&rows](Draft& draft) {
       return draft.Accumulate(rows.keys.column(), rows.values.column());
     });
@@ -298,7 +306,7 @@ absl::Status Store::Apply(const Commit& commit,
     }
     std::sort(tables.begin(), tables.end());
     tables.erase(std::unique(tables.begin(), tables.end()), tables.end());
-    RETURN_IF_ERROR(Admit(engine_->context(), bytes, rows, options));
+    RETURN_IF_ERROR(Admit(engine_->context(), tables, bytes, rows, options));
     return CommitTables(
         engine_->context(), tables, [&](internal::Drafts drafts) {
           for (const EncodedStep& step : steps) {

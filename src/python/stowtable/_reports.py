@@ -64,6 +64,7 @@ class TableStats(_Named):
     evictions: int
     folds: int
     warm: bool
+    expiry_lag: timedelta = timedelta(0)
 
 
 @dataclass(frozen=True)
@@ -119,7 +120,7 @@ class ImportResult:
 
 _Report = TypeVar("_Report")
 _TIMES = ("time", "last_write", "as_of")
-_DURATIONS = ("time_to_live", "stall_time", "last_snapshot_age")
+_DURATIONS = ("time_to_live", "stall_time", "last_snapshot_age", "expiry_lag")
 _TABLES_OF: dict[type, type] = {StoreStats: TableStats, RecoveryReport: RecoveredTable}
 
 

@@ -1,0 +1,49 @@
+// One pass over a table that removes its expired rows, in short steps. These
+// are ordinary removals, so sizes, views and deltas stay exact.
+
+#ifndef STOWTABLE_STORE_SWEEP_H_
+#define STOWTABLE_STORE_SWEEP_H_
+
+#include <cstdint>
+
+#include "absl/status/statusor.h"
+#include "absl/time/time.h"
+#include "store/context.h"
+#include "store/live_table.h"
+
+namespace stowtable::internal {
+
+// One thread at a time.
+class Sweep {
+ public:
+  // `table` must have expiry and outlive the sweep.
+  Sweep(Context& context, LiveTable& table, const StoredTable& stored);
+
+  // Reads or removes some rows, or finds the table busy and does nothing.
+  // Returns whether more is left to do.
+  absl::StatusOr<bool> Step();
+
+  int64_t rows_read() const { return rows_read_; }
+  // The time spent on reading, which leaves out removing.
+  absl::Duration reading_time() const { return reading_time_; }
+  // After the last step: no row that is left expires before this.
+  absl::Time first_expiry() const { return oldest_ + time_to_live_; }
+
+ private:
+  absl::Status ReadSome();
+  absl::Status RemoveExpired();
+
+  Context& context_;
+  LiveTable& table_;
+  const absl::Duration time_to_live_;
+  absl::Time oldest_;
+  RowSourcePtr rows_;
+  bool has_read_all_ = false;
+  int64_t rows_read_ = 0;
+  absl::Duration reading_time_;
+  ColumnBuffer expired_;
+};
+
+}  // namespace stowtable::internal
+
+#endif  // STOWTABLE_STORE_SWEEP_H_
