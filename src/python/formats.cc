@@ -2,6 +2,7 @@
 
 #include "stowtable/formats.h"
 
+#include "base/file.h"
 #include "python/convert.h"
 
 namespace stowtable::python {
@@ -66,9 +67,30 @@ nb::object Parsed(nb::handle text, nb::handle dtype, nb::handle shape) {
                   false);
 }
 
+// For the files that Python writes itself.
+void BindPendingFile(nb::module_& module) {
+  using PyFile = Held<PendingFile>;
+  module.def("pending_file", [](nb::handle path) {
+    const std::string name = TextOf(path);
+    return Hold(Run([&] { return PendingFile::Create(name); }), nullptr);
+  });
+  nb::class_<PyFile>(module, "PendingFile")
+      .def("descriptor",
+           [](const PyFile& self) { return self.get().file().fd(); })
+      .def("publish",
+           [](PyFile& self) {
+             Run([&] {
+               return self.Locked(
+                   [](PendingFile& file) { return file.Publish(); });
+             });
+           })
+      .def("close", [](PyFile& self) { WithoutGil([&] { self.Reset(); }); });
+}
+
 }  // namespace
 
 void BindFormats(nb::module_& module) {
+  BindPendingFile(module);
   module.def("import_files", ImportInto);
   module.def("export_file", ExportFrom);
   module.def("row_to_json", RowAsJson);

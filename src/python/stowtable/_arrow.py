@@ -11,7 +11,6 @@ import contextlib
 import itertools
 import math
 import os
-import secrets
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -20,9 +19,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from . import _core
 from ._arrays import Array, Column, Shape, dtype_name, numpy_dtype
-from ._errors import InvalidArgumentError
-from ._options import Path
+from ._errors import FailedPreconditionError, InvalidArgumentError
+from ._options import Path, path_bytes
 
 if TYPE_CHECKING:
     from ._table import Table
@@ -210,19 +210,16 @@ def write_parquet(table: Table, path: Path) -> int:
 @contextlib.contextmanager
 def _publishing(path: Path) -> Iterator[Any]:
     """A file that appears at `path` whole and synced, or not at all."""
-    folder = os.path.dirname(os.fsdecode(path)) or "."
-    temporary = os.path.join(folder, f".{secrets.token_hex(8)}.tmp")
+    # Renaming over a link would leave the file that it names stale.
+    target = os.path.realpath(path_bytes(path))
     try:
-        with open(temporary, "xb") as file:
+        pending = _core.pending_file(target)
+    except FailedPreconditionError as error:
+        kind = IsADirectoryError if os.path.isdir(target) else PermissionError
+        raise kind(str(error)) from None
+    try:
+        with open(pending.descriptor(), "wb", closefd=False) as file:
             yield file
-            file.flush()
-            os.fsync(file.fileno())
-        os.replace(temporary, path)
+        pending.publish()
     finally:
-        with contextlib.suppress(FileNotFoundError):
-            os.unlink(temporary)
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+        pending.close()

@@ -24,6 +24,7 @@ from ._options import (
     Tables,
     Text,
     choice,
+    columns_of,
     count,
     definition_fields,
     load_fields,
@@ -36,6 +37,14 @@ from ._reports import ImportResult, RecoveryReport, StoreStats, TableOptions, re
 from ._table import Table
 from ._view import TableSet, View
 from ._writes import Commit, Loader
+
+
+def _utf8(text: Text) -> bytes:
+    return text.encode(errors="surrogateescape") if isinstance(text, str) else text
+
+
+def _type_of(definition: Definition) -> object:
+    return columns_of(definition_fields(("", "", False), definition))
 
 
 class Store(TableSet):
@@ -172,9 +181,15 @@ class Store(TableSet):
         return Loader(self._core, table, options)
 
     def _definition_of(self, name: Text, container: Text) -> Any:
-        fields = self._core.get_table((container, name, False)).options()
-        del fields["name"]
-        return fields
+        # From the list, as opening the table would start loading it into memory.
+        wanted = (_utf8(container or "localhost"), _utf8(name), False)
+        for fields in self._core.list_tables():
+            *names, sparse_map = fields["name"]
+            if (*map(_utf8, names), sparse_map) == wanted:
+                break
+        else:
+            fields = self._core.get_table((container, name, False)).options()
+        return {field: fields[field] for field in Definition.__optional_keys__}
 
     def import_files(
         self,
@@ -241,15 +256,22 @@ class Store(TableSet):
         """Loads an Arrow table, batch or stream, and returns how many rows it has.
 
         What the definition leaves out comes from the table merged into, or else
-        from the columns. All or nothing, in bounded memory.
+        from the columns. A table that is replaced keeps its expiry and other
+        settings. All or nothing, in bounded memory.
         """
         from . import _arrow
 
         schema, batches = _arrow.stream(data, key_column, value_column)
         given: Any = schema
-        if mode == "merge":
+        if mode != "create":
             with contextlib.suppress(NotFoundError):
                 given = self._definition_of(name, container)
+        if mode == "replace":
+            old_type = _type_of(given)
+            given = given | schema
+            # Attributes, such as TensorFlow's reserved keys, speak of the old type.
+            if _type_of(given | definition) != old_type:
+                given.pop("attributes", None)
         with self.load(
             name,
             container=container,
