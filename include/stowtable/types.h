@@ -115,21 +115,13 @@ concept ElementRange =
     std::ranges::contiguous_range<R> && kDTypeOf<std::ranges::range_value_t<R>>
 != DType{};
 
-// Whether elements of `dtype` can be read as T. Bools are also bytes, 16-bit
-// floats their bits, and a type that has no dtype need only have the size.
 template <typename T>
 bool ReadsAs(DType dtype) {
-  constexpr DType kOwn = kDTypeOf<T>;
-  if (std::is_same_v<T, std::string_view>) return false;
-  if (kOwn == DType::kUint8 && dtype == DType::kBool) return true;
-  if (kOwn == DType::kUint16 &&
-      (dtype == DType::kFloat16 || dtype == DType::kBFloat16)) {
-    return true;
-  }
-  if (std::is_same_v<T, long long>) return dtype == DType::kInt64;  // NOLINT
-  if (std::is_same_v<T, unsigned long long>)
-    return dtype == DType::kUint64;  // NOLINT
-  return kOwn == DType{} ? sizeof(T) == DTypeSize(dtype) : kOwn == dtype;
+  if (kDTypeOf<T> == dtype) return !std::is_same_v<T, std::string_view>;
+  if (sizeof(T) != DTypeSize(dtype)) return false;
+  const bool has_bits = dtype <= DType::kBFloat16;
+  return kDTypeOf<T> == DType{} ||
+         (std::is_integral_v<T> && !std::is_same_v<T, bool> && has_bits);
 }
 absl::Status CannotReadAs(DType dtype, DType wanted);
 }  // namespace internal
@@ -206,8 +198,10 @@ class Array {
   // `elements` must have this array's dtype and lie outside it.
   void Append(Elements elements);
 
-  // T is the dtype's C++ type: std::string for kString, uint8_t for kBool. For
-  // another T the span is empty.
+  // T is the dtype's C++ type: std::string for kString, uint8_t for kBool.
+  // Given the same size, an integer type also reads the bits of bools, integers
+  // and 16-bit floats, and a type with no DType reads anything. For any other T
+  // the span is empty.
   template <typename T>
   std::span<const T> as() const {
     if (!internal::ReadsAs<std::remove_cv_t<T>>(dtype_)) return {};

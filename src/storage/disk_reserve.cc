@@ -4,6 +4,7 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 
 #include "base/status.h"
@@ -41,7 +42,12 @@ int DiskReserve::Allocate(uint64_t offset, uint64_t bytes) const {
   return error == ENOSPC || error == EDQUOT ? error : 0;
 }
 
+uint64_t DiskReserve::HeldBytes() const {
+  return std::max<off_t>(::lseek(file_->fd(), 0, SEEK_END), 0);
+}
+
 void DiskReserve::Truncate(uint64_t bytes) const {
+  if (HeldBytes() <= bytes) return;
   [[maybe_unused]] const int ignored =
       ::ftruncate(file_->fd(), static_cast<off_t>(bytes));
 }
@@ -55,7 +61,7 @@ int DiskReserve::FillLocked() {
     return 0;
   }
   // Most of a reserve serves nearly as well as all of it.
-  auto held = static_cast<uint64_t>(::lseek(file_->fd(), 0, SEEK_END));
+  uint64_t held = HeldBytes();
   while (held < wanted_bytes_ && Allocate(held, kReserveStepBytes) == 0) {
     held += kReserveStepBytes;
   }

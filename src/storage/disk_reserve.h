@@ -46,6 +46,7 @@ class DiskReserve {
  private:
   Loan LendLocked();
   int Allocate(uint64_t offset, uint64_t bytes) const;
+  uint64_t HeldBytes() const;
   void Truncate(uint64_t bytes) const;
   int FillLocked();
 

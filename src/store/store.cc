@@ -5,6 +5,7 @@
 
 #include <utility>
 
+#include "absl/time/clock.h"
 #include "base/status.h"
 #include "storage/fold.h"
 #include "store/engine.h"
@@ -38,8 +39,21 @@ absl::StatusOr<LiveTablePtr> CreateEmptyTable(Engine& engine,
 // A switch that only drops tables, and so may spend the disk's reserve.
 absl::Status DropTables(Engine& engine, TableSet::Plan plan) {
   RETURN_IF_ERROR(engine.context().Writable());
-  return engine.context().database->WithReserve(
-      [&] { return engine.tables().Switch(plan); });
+  Database& database = *engine.context().database;
+  RETURN_IF_ERROR(
+      database.WithReserve([&] { return engine.tables().Switch(plan); }));
+  // On a full disk the next write needs the space, which the background may be
+  // about to let go of. The tables are gone, so nothing here may fail the call.
+  CatchAsStatus([&] {
+    const absl::Time limit = absl::Now() + absl::Seconds(1);
+    while (IsDiskFull(database.CheckRoom(0, "to write")) &&
+           absl::Now() < limit) {
+      absl::SleepFor(absl::Milliseconds(5));
+      RETURN_IF_ERROR(database.DropUnused());
+    }
+    return absl::OkStatus();
+  }).IgnoreError();
+  return absl::OkStatus();
 }
 
 LiveTablePtr FindNamed(Engine& engine, const TableName& name) {

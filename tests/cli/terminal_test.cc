@@ -96,6 +96,16 @@ TEST_F(CliTerminal, AnInterruptedImportLeavesTheOldTable) {
   EXPECT_EQ(Out("stowtable get data words ferry"), "ferry\t[3.0, 4.0]\n");
 }
 
+TEST_F(CliTerminal, ARepeatIsRefusedThoughTheInputNeverEnds) {
+  const Exit exit = Sh(
+      "yes 'ferry 1 2' 2>/dev/null | stowtable import data t - --format glove");
+  EXPECT_NE(exit.status, 0);
+  EXPECT_EQ(exit.err,
+            "stowtable: standard input: line 2: the key \"ferry\" repeats line "
+            "1; pass "
+            "--on-duplicate first or last to keep one\n");
+}
+
 TEST_F(CliTerminal, NohupIsHeeded) {
   Process import(folder_.path(),
                  "exec nohup stowtable import data t - --format vocab");

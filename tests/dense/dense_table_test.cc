@@ -171,6 +171,38 @@ TEST_P(DenseModel, AgreesWithAMapThroughGrowthEvictionAndShrinking) {
   EXPECT_GT(evicted, 0U);
 }
 
+TEST(DenseTable, ReadersSeeRightRowsBetweenTheShortStepsOfAShrink) {
+  constexpr Layout kLayout{8, 8};
+  constexpr uint64_t kRows = 50'000;
+  DenseTable table({kLayout, 0, 0.8F, /*evictable=*/true});
+  BatchBuffer rows(kLayout);
+  for (uint64_t i = 0; i < kRows; ++i) rows.Add({BytesOf(i), BytesOf(i)});
+  StagedBatch staged(kLayout, rows.batch());
+  table.BuildAhead(kRows);
+  table.Reserve(kRows);
+  table.Fill(staged, kRows);
+
+  int steps = 0;
+  std::vector<uint8_t> found(kRows);
+  std::vector<uint64_t> values(kRows);
+  table.Shrink(0.9, 0, 0, [&](absl::FunctionRef<void()> step) {
+    const size_t before = table.rows();
+    step();
+    ++steps;
+    EXPECT_LE(before - table.rows(), kRows / 16);
+    // Looking for them all would keep them all from being evicted.
+    if (table.rows() > kRows / 10) return;
+    table.Find(rows.batch().keys,
+               {found.data(), reinterpret_cast<char*>(values.data())}, nullptr);
+    size_t right = 0;
+    for (uint64_t i = 0; i < kRows; ++i)
+      right += found[i] != 0 && values[i] == i ? 1 : 0;
+    EXPECT_EQ(right, table.rows());
+  });
+  EXPECT_LE(table.rows(), kRows / 10);
+  EXPECT_GT(steps, 32);
+}
+
 INSTANTIATE_TEST_SUITE_P(
     Layouts, DenseModel,
     testing::Values(Layout{8, 64}, Layout{4, 4}, Layout{8, 0},

@@ -126,3 +126,38 @@ def test_strings_that_are_not_utf8_need_binary_columns(store, tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["store"]
     table.as_bytes().export_parquet(tmp_path / "a.parquet")
     assert pq.read_table(tmp_path / "a.parquet")["key"].to_pylist() == [b"\xff"]
+
+
+def test_a_replacing_import_keeps_the_tables_settings(store, tmp_path):
+    settings = {"time_to_live": 60, "max_load_factor": 0.5, "attributes": {"a": "b"}}
+    old = store.table("t", value_dtype="int64", **settings).info()
+    data = pa.table({"key": [1], "value": [2]})
+    pq.write_table(data, tmp_path / "a.parquet")
+    store.import_parquet("t", tmp_path / "a.parquet", mode="replace")
+    info = store.table("t").info()
+    assert (info.rows, info.attributes) == (1, {"a": "b"})
+    assert (info.time_to_live, info.max_load_factor) == (old.time_to_live, 0.5)
+
+    store.import_arrow("t", pa.table({"key": [1], "value": ["x"]}), mode="replace")
+    info = store.table("t").info()
+    assert (info.value_dtype, info.attributes) == ("string", {})
+    assert info.time_to_live == old.time_to_live
+    store.import_arrow("t", data, mode="replace", time_to_live=None)
+    assert store.table("t").info().time_to_live is None
+    assert store.import_arrow("new", data, mode="replace") == 1
+
+
+def test_export_parquet_keeps_the_mode_and_the_link(ints, tmp_path):
+    ints[1] = 2
+    path, link = tmp_path / "a.parquet", tmp_path / "link.parquet"
+    path.touch(0o600)
+    link.symlink_to(path)
+    (tmp_path / ".stowtable-pending-1").touch()
+    assert ints.export_parquet(link) == 1
+    assert link.is_symlink() and path.stat().st_mode & 0o777 == 0o600
+    assert pq.read_table(path)["value"].to_pylist() == [2]
+    assert not list(tmp_path.glob(".*"))
+    with pytest.raises(FileNotFoundError):
+        ints.export_parquet(tmp_path / "absent" / "a.parquet")
+    with pytest.raises(IsADirectoryError):
+        ints.export_parquet(tmp_path)

@@ -5,9 +5,10 @@ stowtable_test(recovery_test LABEL recovery LIBRARIES ${CMAKE_DL_LIBS} SOURCES
 
 # The sanitizers bring their own operator new.
 if(NOT STOWTABLE_SANITIZE)
-  target_sources(recovery_test PRIVATE allocation_test.cc)
+  target_sources(recovery_test PRIVATE
+    allocation_test.cc allocation_watch.cc miss_test.cc)
 endif()
 
 # These two replace functions of the C and C++ libraries.
-set_source_files_properties(allocation_test.cc io_watch.cc PROPERTIES
+set_source_files_properties(allocation_watch.cc io_watch.cc PROPERTIES
   SKIP_UNITY_BUILD_INCLUSION ON)

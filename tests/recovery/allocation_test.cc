@@ -3,57 +3,25 @@
 // Only the calling thread's allocations fail, and none made inside RocksDB,
 // which is not exception-safe.
 
-#include <execinfo.h>
 #include <fmt/format.h>
-#include <link.h>
 
-#include <algorithm>
 #include <array>
-#include <cstdlib>
-#include <cstring>
-#include <new>
 
 #include "base/status.h"
+#include "recovery/allocation_watch.h"
 #include "recovery/specimen.h"
 #include "support/support.h"
 
 namespace stowtable::test {
 namespace {
 
-// The allocation that brings this to 0 fails.
-thread_local int64_t allocations_left = 0;
-
-struct AddressRange {
-  uintptr_t begin = 0;
-  uintptr_t end = 0;
-};
-
-AddressRange FindRocksDb() {
-  AddressRange range;
-  ::dl_iterate_phdr(
-      [](dl_phdr_info* library, size_t, void* out) {
-        if (std::strstr(library->dlpi_name, "librocksdb") == nullptr) return 0;
-        auto& found = *static_cast<AddressRange*>(out);
-        found.begin = library->dlpi_addr;
-        for (const auto& part :
-             std::span(library->dlpi_phdr, library->dlpi_phnum)) {
-          found.end =
-              std::max(found.end, found.begin + part.p_vaddr + part.p_memsz);
-        }
-        return 1;
-      },
-      &range);
-  return range;
-}
-
-bool IsInsideRocksDb() {
-  static const AddressRange rocksdb = FindRocksDb();
-  std::array<void*, 48> frames{};
-  const int count = ::backtrace(frames.data(), frames.size());
-  return std::any_of(frames.begin(), frames.begin() + count, [](void* frame) {
-    const auto address = reinterpret_cast<uintptr_t>(frame);
-    return rocksdb.begin <= address && address < rocksdb.end;
+// Runs `call` with its nth allocation failing, and says whether it got so far.
+bool FailAllocation(int64_t nth, const std::function<void()>& call) {
+  const AllocationWatch watch([&nth](size_t) {
+    if (nth > 0 && !IsInsideRocksDb() && --nth == 0) throw std::bad_alloc();
   });
+  call();
+  return nth == 0;
 }
 
 // The specimen, open, and arguments made beforehand.
@@ -107,9 +75,9 @@ TEST_P(FailingAllocation, IsAStatusAndChangesNothing) {
   int faults = 0;
   for (int64_t nth = 1;;
        nth += 1 + Scale(random() % (nth / 8 + 1), 0), ++faults) {
-    allocations_left = nth;
-    const absl::Status status = GetParam().run(*scene);
-    const bool met = std::exchange(allocations_left, 0) == 0;
+    absl::Status status;
+    const bool met =
+        FailAllocation(nth, [&] { status = GetParam().run(*scene); });
     SCOPED_TRACE(fmt::format("allocation {}: {}", nth, status.ToString()));
     if (absl::IsResourceExhausted(status)) {
       ASSERT_OK(CheckAmong(Must(ReadModel(*scene->store)), {&outcomes[0], 1}));
@@ -150,22 +118,23 @@ INSTANTIATE_TEST_SUITE_P(Allocation, FailingAllocation,
                          testing::ValuesIn(kOperations),
                          [](const auto& info) { return info.param.name; });
 
+TEST(Allocation, AFoldThatFailsLeavesWritesGoingAndCanBeTriedAgain) {
+  Scene scene;
+  int faults = 0;
+  for (int64_t nth = 1;; nth += Scale(1 + nth / 16, 1), ++faults) {
+    ASSERT_OK(scene.words->Insert(scene.strings, scene.texts)) << nth;
+    const Model before = Must(ReadModel(*scene.store));
+    absl::Status status;
+    const bool met =
+        FailAllocation(nth, [&] { status = scene.store->Compact(); });
+    ASSERT_TRUE(status.ok() || absl::IsResourceExhausted(status)) << status;
+    ASSERT_OK(scene.store->Compact()) << nth;
+    ASSERT_OK(CheckAmong(Must(ReadModel(*scene.store)), {&before, 1}));
+    if (!met) break;
+  }
+  EXPECT_GT(faults, 10);
+  fmt::print("count: {} failed allocations\n", faults);
+}
+
 }  // namespace
 }  // namespace stowtable::test
-
-// Out of line, or GCC takes free for the wrong partner of new.
-[[gnu::noinline]] void* operator new(size_t size) {
-  int64_t& left = stowtable::test::allocations_left;
-  if (left > 0 && !stowtable::test::IsInsideRocksDb() && --left == 0) {
-    throw std::bad_alloc();
-  }
-  if (void* memory = std::malloc(std::max<size_t>(size, 1))) return memory;
-  throw std::bad_alloc();
-}
-
-[[gnu::noinline]] void operator delete(void* memory) noexcept {
-  std::free(memory);
-}
-[[gnu::noinline]] void operator delete(void* memory, size_t) noexcept {
-  std::free(memory);
-}

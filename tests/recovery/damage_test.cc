@@ -116,6 +116,7 @@ TEST_P(DamagedStore, GivesTheRightDataOrAnErrorAndRecovers) {
          WaysToDamage(*image.at(path), places, random)) {
       // Of a kind with many files, the quick mode takes a sample.
       if (random() % Scale(paths.size() / 8 + 1, 1) != 0) continue;
+      if (IsLongMode() && random() % Scale(10, 1) != 0) continue;
       const TempDir root;
       WriteDamaged(image, path, damaged, root);
       EXPECT_OK(CheckDamagedStore(root.path())) << path << " " << damaged.how;
@@ -165,6 +166,8 @@ TEST(Damage, SnapshotsGiveTheRightDataOrAnError) {
   for (const auto& [path, bytes] : chain) {
     for (const Damaged& damaged :
          WaysToDamage(*bytes, Scale(150, 3000), random)) {
+      // The ways were chosen while there was still time for them all.
+      if (IsLongMode() && random() % Scale(20, 1) != 0) continue;
       const TempDir root;
       WriteDamaged(chain, path, damaged, root);
       ASSERT_OK(CheckDamagedChain(root / specimen.delta.snapshot, store,

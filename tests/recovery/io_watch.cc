@@ -208,6 +208,11 @@ int fallocate(int fd, int, off_t, off_t) {
   return Watched(Kind::kHint, {fd}, Forward(Succeed));
 }
 
+// Nor is the store's reserve worth its size in every image of the disk.
+int posix_fallocate(int fd, off_t offset, off_t size) {
+  return fallocate(fd, 0, offset, size) == 0 ? 0 : errno;
+}
+
 int sync_file_range(int fd, off64_t, off64_t, unsigned flags) {
   // Without flags it does no I/O, and RocksDB asserts that it succeeds.
   if (flags == 0) return 0;
@@ -260,6 +265,7 @@ int usleep(useconds_t micros) {
 [[gnu::alias("pwrite")]] ssize_t pwrite64(int, const void*, size_t, off64_t);
 [[gnu::alias("ftruncate")]] int ftruncate64(int, off64_t) noexcept;
 [[gnu::alias("fallocate")]] int fallocate64(int, int, off64_t, off64_t);
+[[gnu::alias("posix_fallocate")]] int posix_fallocate64(int, off64_t, off64_t);
 
 }  // extern "C"
 // NOLINTEND(readability-*)

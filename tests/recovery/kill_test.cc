@@ -36,16 +36,16 @@ TEST_P(Kill, LosesNoAcknowledgedCall) {
   Random random(Seed() * kVariants + GetParam());
   const TempDir root;
   History history = {{}};
-  const int kills = Scale(25, 300);
+  int kills = 0;
   int calls = 0;
   int while_opening = 0;
-  for (int number = 0; number < kills; ++number) {
-    SCOPED_TRACE(fmt::format("kill {}", number));
+  for (; kills < Scale(25, 300); ++kills) {
+    SCOPED_TRACE(fmt::format("kill {}", kills));
     // Dying at an I/O call reaches into Open; a timer falls anywhere.
     const Victim victim{
         .root = root.path(),
         .variant = GetParam(),
-        .number = number,
+        .number = kills,
         .seed = random(),
         .io_call = random() % 2 ? 1 + static_cast<int>(random() % 400) : 0,
         .steps = 1 + static_cast<int>(random() % 30),

@@ -41,6 +41,30 @@ TEST(OddDisk, WithoutHardLinksFilesAreCopiedDurably) {
       CheckAmong(Must(Inspect(after_cut.path())), {&workload.model(), 1}));
 }
 
+// A quota does not show in the free space, so the fold learns of it by failing.
+TEST(OddDisk, AFoldPastAQuotaIsTriedAgainAndWritersAreToldMeanwhile) {
+  const TempDir root;
+  IoWatch watch(root.path());
+  const Store store =
+      Must(Store::Open(StoreIn(root.path()), {.max_journal_bytes = 4096}));
+  const auto table =
+      Must(store.OpenTable<int64_t, int64_t>({.shared_name = "t"}));
+  watch.SetGate([](const IoCall& call) {
+    const bool is_scratch = call.path.find("scratch/") != std::string::npos;
+    return is_scratch && call.kind == IoCall::Kind::kWrite ? EDQUOT : 0;
+  });
+  int64_t rows = 0;
+  absl::Status status;
+  while ((status = table.Put(rows, rows)).ok()) ++rows;
+  EXPECT_ERROR(status, kResourceExhausted, "cannot be folded");
+  EXPECT_ERROR(Must(store.Stats()).background_error, kResourceExhausted,
+               "quota");
+
+  watch.SetGate(nullptr);
+  EXPECT_OK(table.Put(rows, rows));
+  EXPECT_EQ(Must(table.Size()), rows + 1);
+}
+
 size_t CountCalls(const Trace& trace, IoCall::Kind kind,
                   std::string_view part) {
   return std::ranges::count_if(trace, [&](const IoCall& call) {

@@ -57,11 +57,35 @@ absl::Status CheckNoLeftovers(const std::string& store, size_t tables) {
   return absl::OkStatus();
 }
 
+// Each test gets an equal share of the time that was left when it began.
+bool TestIsOutOfTime() {
+  const char* seconds = std::getenv("STOWTABLE_LONG_SECONDS");
+  const testing::UnitTest& run = *testing::UnitTest::GetInstance();
+  if (seconds == nullptr || run.current_test_info() == nullptr) return false;
+  int to_come = 0;
+  for (int s = 0; s < run.total_test_suite_count(); ++s) {
+    const testing::TestSuite& suite = *run.GetTestSuite(s);
+    for (int t = 0; t < suite.total_test_count(); ++t) {
+      const testing::TestInfo& test = *suite.GetTestInfo(t);
+      if (test.should_run() && test.result()->start_timestamp() == 0) ++to_come;
+    }
+  }
+  const absl::Time began = absl::FromUnixMillis(
+      run.current_test_info()->result()->start_timestamp());
+  const absl::Time end = absl::FromUnixMillis(run.start_timestamp()) +
+                         absl::Seconds(std::strtod(seconds, nullptr));
+  return absl::Now() > began + (end - began) / (to_come + 1);
+}
+
 }  // namespace
 
-int Scale(int quick, int thorough) {
+bool IsLongMode() {
   const char* text = std::getenv("STOWTABLE_LONG");
-  return text != nullptr && std::string_view(text) == "1" ? thorough : quick;
+  return text != nullptr && std::string_view(text) == "1";
+}
+
+int Scale(int quick, int thorough) {
+  return IsLongMode() && !TestIsOutOfTime() ? thorough : quick;
 }
 
 bool Eventually(const std::function<bool()>& condition) {

@@ -18,9 +18,11 @@
 
 namespace stowtable::test {
 
-// `quick`, or `thorough` under STOWTABLE_LONG=1.
+// Whether STOWTABLE_LONG is 1.
+bool IsLongMode();
+// `quick`, or in the long mode `thorough`. If STOWTABLE_LONG_SECONDS is set, a
+// test that has used up its share of them gets `quick` again, and so soon ends.
 int Scale(int quick, int thorough);
-inline bool IsLongMode() { return Scale(0, 1) == 1; }
 
 // Polls for what the background does. False after a minute.
 bool Eventually(const std::function<bool()>& condition);

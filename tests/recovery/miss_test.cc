@@ -1,0 +1,73 @@
+// What a lookup that goes to RocksDB holds, and what it takes of memory.
+
+#include <future>
+#include <numeric>
+
+#include "recovery/allocation_watch.h"
+#include "recovery/workload.h"
+#include "support/support.h"
+
+namespace stowtable::test {
+namespace {
+
+using Numbers = std::vector<int64_t>;
+
+// Its first allocation inside RocksDB is that of its snapshot.
+TEST(Miss, HoldsUpNobodyInRocksDbAndStillSeesOneState) {
+  const TempDir root;
+  const Store store = Must(Store::Open(root / "store", {.memory_budget = 1}));
+  const auto table =
+      Must(store.OpenTable<int64_t, int64_t>({.shared_name = "t"}));
+  ASSERT_OK(table.Replace({1, 2}, {10, 10}));
+  ASSERT_OK(table.WaitUntilWarm());
+  ASSERT_EQ(Must(table.Stats()).resident_rows, 0);
+
+  std::future<absl::Status> others;
+  std::future<absl::Status> fold;
+  const auto meanwhile = [&](size_t) {
+    if (others.valid() || !IsInsideRocksDb()) return;
+    others = std::async(std::launch::async, [&] {
+      absl::Status status = table.Insert({1, 2}, {20, 20});
+      EXPECT_EQ(Must(table.Get(1)), 20);
+      return status;
+    });
+    EXPECT_EQ(others.wait_for(std::chrono::seconds(20)),
+              std::future_status::ready);
+    // Were this let through, the snapshot would show the later write.
+    fold = std::async(std::launch::async, [&] { return store.Compact(); });
+    fold.wait_for(std::chrono::milliseconds(500));
+  };
+  Numbers found(2);
+  {
+    const AllocationWatch watch(meanwhile);
+    EXPECT_OK(table.Find({1, 2}, -1, found));
+  }
+  EXPECT_EQ(found, (Numbers{10, 10}));
+  EXPECT_OK(others.get());
+  EXPECT_OK(fold.get());
+}
+
+TEST(Miss, AWriterDoesNotFetchManyWideValuesAtOnce) {
+  constexpr int64_t kRows = 64;
+  constexpr int64_t kValueBytes = 512 << 10;
+  const TempDir root;
+  const Store store = Must(Store::Open(root / "store", {.memory_budget = 1}));
+  const auto strings =
+      Must(store.OpenTable<int64_t, std::string>({.shared_name = "strings"}));
+  const auto vectors = Must(store.OpenTable<int64_t, int8_t>(
+      {.shared_name = "vectors", .value_shape = {kValueBytes}}));
+  Numbers keys(kRows);
+  std::iota(keys.begin(), keys.end(), 0);
+  ASSERT_OK(
+      strings.Replace(keys, std::vector(kRows, std::string(kValueBytes, 'x'))));
+  ASSERT_OK(vectors.Replace(keys, std::vector<int8_t>(kRows * kValueBytes)));
+  for (const AnyTable& table : {AnyTable(strings), AnyTable(vectors)}) {
+    const AllocationWatch watch;
+    ASSERT_OK(table.Remove(keys));
+    EXPECT_LT(watch.peak_bytes(), 8 * kValueBytes);
+    EXPECT_EQ(Must(table.Size()), 0);
+  }
+}
+
+}  // namespace
+}  // namespace stowtable::test

@@ -1,0 +1,77 @@
+// Expiry under writes that never pause. The clock moves with the writes, so the
+// ideal size is the same on any machine.
+
+#include <future>
+#include <thread>
+
+#include "store/fixture.h"
+
+namespace stowtable {
+namespace {
+
+constexpr int64_t kKeysPerSecond = 2000;
+constexpr int64_t kSecondsToLive = 10;
+constexpr int64_t kIdealRows = kKeysPerSecond * kSecondsToLive;
+
+class ExpiryPacing : public StoreTest {
+ protected:
+  IntTable Expiring(const std::string& name = "t") const {
+    return OpenInts(name, {.time_to_live = absl::Seconds(kSecondsToLive)});
+  }
+  // Writes new keys for many times their time to live.
+  int64_t LargestSizeUnderLoad(const IntTable& table) {
+    int64_t largest = 0;
+    for (int64_t second = 0; second < 8 * kSecondsToLive; ++second) {
+      Ints keys = Range(second * kKeysPerSecond, (second + 1) * kKeysPerSecond);
+      for (int64_t& key : keys) key = key * 2654435761 % (int64_t{1} << 32);
+      ++seconds_;
+      EXPECT_OK(table.Insert(keys, keys));
+      largest = std::max(largest, Must(table.Size()));
+    }
+    return largest;
+  }
+};
+
+TEST_F(ExpiryPacing, TheSizeLevelsOffWithAndWithoutABudget) {
+  for (const uint64_t budget : {0, 512 << 10}) {
+    Reopen({.durability = Durability::kProcessCrash, .memory_budget = budget});
+    const int64_t largest =
+        LargestSizeUnderLoad(Expiring(std::to_string(budget)));
+    EXPECT_GE(largest, kIdealRows);
+    EXPECT_LE(largest, 2 * kIdealRows) << "with a budget of " << budget;
+  }
+}
+
+TEST_F(ExpiryPacing, StatsShowTheLagOfATableThatCannotBeSwept) {
+  Reopen({.durability = Durability::kProcessCrash});
+  const IntTable stuck = Expiring("stuck");
+  ASSERT_OK(stuck.Put(1, 1));
+  ASSERT_OK(store_.Compact());
+  EXPECT_EQ(Must(stuck.Stats()).expiry_lag, absl::ZeroDuration());
+
+  std::promise<void> holding;
+  std::promise<void> release;
+  std::thread transaction([&] {
+    EXPECT_OK(stuck.Update([&](Transaction&) {
+      holding.set_value();
+      release.get_future().wait();
+      return absl::OkStatus();
+    }));
+  });
+  holding.get_future().wait();
+  seconds_ = kSecondsToLive + 30;
+  EXPECT_EQ(Must(stuck.Stats()).expiry_lag, absl::Seconds(30));
+  EXPECT_NE(ToPrometheusText(Must(store_.Stats()))
+                .find(R"(table_expiry_lag_seconds{container="localhost",)"
+                      R"(table="stuck"} 30)"),
+            std::string::npos);
+  // The other tables are not held up by it.
+  EXPECT_LE(LargestSizeUnderLoad(Expiring("free")), 2 * kIdealRows);
+  release.set_value();
+  transaction.join();
+  EXPECT_TRUE(Eventually([&] { return Must(stuck.Size()) == 0; }));
+  EXPECT_EQ(Must(stuck.Stats()).expiry_lag, absl::ZeroDuration());
+}
+
+}  // namespace
+}  // namespace stowtable
