@@ -103,7 +103,8 @@ struct StoreOptions {
 };
 
 struct WriteOptions {
-  // When to stop waiting for room in a full journal, by the real clock.
+  // When to stop waiting for room in a full journal, or for expiry to catch up,
+  // by the real clock.
   absl::Time deadline = absl::InfiniteFuture();
 };
 

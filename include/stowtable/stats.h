@@ -28,7 +28,8 @@ struct TableStats {
   uint64_t folds = 0;
   // Warming has ended: the table is resident, or the budget is full.
   bool warm = false;
-  // No row has outlived its time to live by more than this.
+  // How long the oldest row may have outlived its time to live, as far as
+  // sweeps have seen.
   absl::Duration expiry_lag = absl::ZeroDuration();
 };
 

@@ -66,7 +66,8 @@ class Loader {
   ~Loader();
 
   // `places` says where each row came from (a line, say), for the message about
-  // a repeated key, and must ascend. Without it rows count from 1.
+  // a repeated key, and must ascend. Without it rows count from 1. A repeat is
+  // refused here if both rows are seen to be in memory, and else by Finish.
   absl::Status Add(Elements keys, Elements values,
                    std::span<const int64_t> places = {});
   // Publishes all the rows at once, synced, and returns how many distinct keys
@@ -90,7 +91,7 @@ class Store {
   // Creates `path` but not its parents. UNAVAILABLE, with the holder's pid, if
   // the store is open here or elsewhere. DATA_LOSS, with no data modified, if
   // writes or files are missing. FAILED_PRECONDITION if `path` holds other
-  // files.
+  // files. On a full disk it opens, and refuses writes until there is room.
   static absl::StatusOr<Store> Open(const std::string& path,
                                     const StoreOptions& options = {});
 
@@ -111,7 +112,8 @@ class Store {
   // Waits for writes in progress, syncs, and frees the directory for others.
   // Returns why writes had stopped, if they had. Closing again does nothing.
   absl::Status Close() const;
-  // Makes every write that has returned survive a power cut.
+  // Makes every write that has returned survive a power cut. Like Close, it is
+  // FAILED_PRECONDITION if the folder has been deleted, moved or replaced.
   absl::Status Sync() const;
 
   // NOT_FOUND or ALREADY_EXISTS as `options.mode` demands. INVALID_ARGUMENT,
@@ -127,7 +129,7 @@ class Store {
   absl::StatusOr<AnyTable> GetTable(const TableName& name) const;
   // In name order, sparse maps included.
   absl::StatusOr<std::vector<TableInfo>> ListTables() const;
-  // NOT_FOUND if there is no such table.
+  // NOT_FOUND if there is no such table. Dropping works on a full disk too.
   absl::Status DropTable(const TableName& name) const;
   // Drops every table and sparse map in exactly this container, if any.
   // Private tables stay.

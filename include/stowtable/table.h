@@ -58,7 +58,9 @@ struct Converted {
                   }) {
       if (!Fits<T>(+from)) {
         misfit = static_cast<long double>(+from);
-        return;
+        subtracts = std::is_unsigned_v<T> &&
+                    std::is_integral_v<decltype(+from)> && Fits<T>(-*misfit);
+        if (!subtracts) return;
       }
     }
     value = static_cast<T>(from);
@@ -66,6 +68,8 @@ struct Converted {
 
   T value{};
   std::optional<long double> misfit;
+  // It is negative, and adding `value` takes it away, since unsigned sums wrap.
+  bool subtracts = false;
 };
 
 absl::Status DoesNotFit(long double number, const char* role, DType dtype);
@@ -89,7 +93,7 @@ class Input {
       std::is_integral_v<T> {
     for (const Converted<One>& element : list) {
       listed_.push_back(element.value);
-      if (!one_.misfit) one_.misfit = element.misfit;
+      if (element.misfit && (!one_.misfit || one_.subtracts)) one_ = element;
     }
     elements_ = listed_;
   }
@@ -104,6 +108,9 @@ class Input {
   absl::Status Check(const char* role) const {
     return one_.misfit ? DoesNotFit(*one_.misfit, role, kDTypeOf<T>)
                        : absl::OkStatus();
+  }
+  absl::Status CheckDelta() const {
+    return one_.subtracts ? absl::OkStatus() : Check("delta");
   }
 
  private:
@@ -227,7 +234,8 @@ class Table : public AnyTable {
   }
   absl::Status Accumulate(Keys keys, Values deltas,
                           const WriteOptions& options = {}) const {
-    if (absl::Status fits = Check(keys, deltas); !fits.ok()) return fits;
+    if (absl::Status fits = Check(keys); !fits.ok()) return fits;
+    if (absl::Status fits = deltas.CheckDelta(); !fits.ok()) return fits;
     return AnyTable::Accumulate(keys, deltas, options);
   }
   absl::Status FindOrInsert(Keys keys, Values default_value, Out out,

@@ -7,7 +7,7 @@
 //   NOT_FOUND            no such store, file or table, or the table was dropped
 //   ALREADY_EXISTS       the store, file or table had to be new
 //   FAILED_PRECONDITION  closed, read-only, used after fork(), not permitted,
-//                        or writes have stopped after an UNKNOWN
+//                        or writes have stopped, as after an UNKNOWN
 //   UNAVAILABLE          the store is open elsewhere, or I/O failed in a way
 //                        that changed no table
 //   RESOURCE_EXHAUSTED   out of memory or disk; no table changed

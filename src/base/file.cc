@@ -285,6 +285,13 @@ absl::StatusOr<bool> PathExists(const std::string& path) {
   return ErrnoError(errno, "examine", path);
 }
 
+uint64_t FreeBytes(const std::string& path) {
+  std::error_code error;
+  const std::filesystem::space_info disk = std::filesystem::space(path, error);
+  if (error || disk.capacity == 0) return UINT64_MAX;
+  return ::geteuid() == 0 ? disk.free : disk.available;
+}
+
 absl::Status RemoveTree(const std::string& path) {
   std::error_code error;
   std::filesystem::remove_all(path, error);

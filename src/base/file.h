@@ -131,6 +131,9 @@ absl::Status MakeDirectory(const std::string& path);
 absl::StatusOr<std::vector<std::string>> ListDirectory(const std::string& path);
 // False only if the path is known not to exist.
 absl::StatusOr<bool> PathExists(const std::string& path);
+// What this user may still write on the disk that holds `path`, quotas aside.
+// The largest number if the file system does not say.
+uint64_t FreeBytes(const std::string& path);
 // Removes a file or a tree, if there is one.
 absl::Status RemoveTree(const std::string& path);
 // Renames a directory of files, durably. Where the file system cannot, as with

@@ -1,6 +1,6 @@
 #include "base/interrupt.h"
 
-#include <future>
+#include <memory>
 #include <system_error>
 #include <utility>
 
@@ -54,25 +54,35 @@ std::unique_lock<std::timed_mutex> LockInterruptibly(std::timed_mutex& mutex) {
   }
 }
 
-absl::Status RunInterruptibly(
-    absl::FunctionRef<absl::Status(std::atomic<bool>& stop)> work) {
-  std::atomic<bool> stop = false;
-  if (innermost_scope == nullptr) return work(stop);
-  std::future<absl::Status> result;
+absl::Status BlockingWork::Run(const Work& work) {
+  const auto stop = std::make_shared<std::atomic<bool>>(false);
+  if (innermost_scope == nullptr) return work(*stop);
+  std::shared_future<absl::Status> result;
   try {
-    result = std::async(std::launch::async, [&] {
-      const InterruptScope scope([&stop](Holding) { return !stop; });
-      return CatchAsStatus([&] { return work(stop); });
+    const std::lock_guard lock(mutex_);
+    std::erase_if(running_, [](const auto& earlier) {
+      return earlier.wait_for(std::chrono::seconds(0)) ==
+             std::future_status::ready;
     });
+    running_.reserve(running_.size() + 1);
+    result = running_.emplace_back(std::async(std::launch::async, [work, stop] {
+      const InterruptScope scope([&stop](Holding) { return !*stop; });
+      return CatchAsStatus([&] { return work(*stop); });
+    }));
   } catch (const std::system_error&) {
     return absl::ResourceExhaustedError("cannot start a thread");
   }
-  // Runs before the future's destructor, which waits for the thread.
-  const absl::Cleanup stop_it = [&stop] { stop = true; };
+  const absl::Cleanup stop_it = [&stop] { *stop = true; };
   while (result.wait_for(kInterruptibleWait) != std::future_status::ready) {
     CheckInterrupt(Holding::kNothing);
   }
   return result.get();
+}
+
+void BlockingWork::WaitForAll() {
+  const std::lock_guard lock(mutex_);
+  for (const auto& result : running_) result.wait();
+  running_.clear();
 }
 
 }  // namespace stowtable

@@ -14,9 +14,10 @@
 #include <chrono>
 #include <cstddef>
 #include <functional>
+#include <future>
 #include <mutex>
+#include <vector>
 
-#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 
 namespace stowtable {
@@ -74,11 +75,23 @@ std::unique_lock<std::timed_mutex> TryLockFor(std::timed_mutex& mutex,
                                               std::chrono::milliseconds wait);
 std::unique_lock<std::timed_mutex> LockInterruptibly(std::timed_mutex& mutex);
 
-// For work that blocks where it cannot check, but can watch a flag. Within a
-// scope it runs on a thread of its own, which an interrupt stops and waits for.
-// The caller must hold nothing.
-absl::Status RunInterruptibly(
-    absl::FunctionRef<absl::Status(std::atomic<bool>& stop)> work);
+// For work that blocks where it cannot check, but in the end sees a flag.
+// Within a scope it runs on a thread of its own, which an interrupt tells to
+// stop and leaves behind. Thread-safe.
+class BlockingWork {
+ public:
+  using Work = std::function<absl::Status(std::atomic<bool>& stop)>;
+
+  ~BlockingWork() { WaitForAll(); }
+
+  // The caller must hold nothing. What `work` uses must outlive this object.
+  absl::Status Run(const Work& work);
+  void WaitForAll();
+
+ private:
+  std::mutex mutex_;
+  std::vector<std::shared_future<absl::Status>> running_;
+};
 
 }  // namespace stowtable
 

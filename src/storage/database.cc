@@ -17,8 +17,6 @@ namespace {
 
 // Replaying less WAL than this is quicker than flushing it.
 constexpr uint64_t kCheckpointWalBytes = uint64_t{4} << 20;
-// For the small writes that end a job, and for those of other threads.
-constexpr uint64_t kRoomToSpareBytes = uint64_t{256} << 10;
 
 std::string FamilyName(uint64_t generation) {
   return fmt::format("{:016x}", generation);
@@ -384,7 +382,7 @@ absl::Status Database::Checkpoint() {
 absl::Status Database::CheckRoom(uint64_t bytes, std::string_view purpose) {
   ASSIGN_OR_RETURN(const Pass pass, Enter());
   RETURN_IF_ERROR(reserve_.Fill());
-  return reserve_.CheckFree(bytes + kRoomToSpareBytes, purpose);
+  return CheckFreeSpace(options_.path, bytes, purpose);
 }
 
 absl::Status Database::WithReserve(absl::FunctionRef<absl::Status()> work) {
@@ -398,8 +396,7 @@ absl::Status Database::FlushAll() {
   uint64_t memtables = 0;
   db_->GetAggregatedIntProperty(rocksdb::DB::Properties::kCurSizeAllMemTables,
                                 &memtables);
-  RETURN_IF_ERROR(
-      reserve_.CheckFree(memtables + kRoomToSpareBytes, "to empty the log"));
+  RETURN_IF_ERROR(CheckFreeSpace(options_.path, memtables, "to empty the log"));
   wal_bytes_ = 0;
   // This flushes every family. The list itself is of no use.
   std::vector<std::string> files;

@@ -1,7 +1,6 @@
 #include "storage/disk_reserve.h"
 
 #include <fcntl.h>
-#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -15,6 +14,8 @@ namespace {
 constexpr uint64_t kLeastReserveBytes = uint64_t{1} << 20;
 constexpr uint64_t kReserveBytesPerFamily = uint64_t{24} << 10;
 constexpr uint64_t kReserveStepBytes = uint64_t{16} << 10;
+// For the small writes that end a job, and for those of other threads.
+constexpr uint64_t kRoomToSpareBytes = uint64_t{256} << 10;
 
 }  // namespace
 
@@ -104,17 +105,12 @@ void DiskReserve::TakeBack::operator()(DiskReserve* reserve) const {
   reserve->FillLocked();
 }
 
-absl::Status DiskReserve::CheckFree(uint64_t bytes,
-                                    std::string_view purpose) const {
-  struct statvfs disk {};
-  // Some file systems report no size at all.
-  if (!file_ || ::fstatvfs(file_->fd(), &disk) != 0 || disk.f_blocks == 0) {
-    return absl::OkStatus();
-  }
-  const uint64_t blocks = ::geteuid() == 0 ? disk.f_bfree : disk.f_bavail;
-  if (blocks * disk.f_frsize >= bytes) return absl::OkStatus();
+absl::Status CheckFreeSpace(const std::string& folder, uint64_t bytes,
+                            std::string_view purpose) {
+  bytes += kRoomToSpareBytes;
+  if (FreeBytes(folder) >= bytes) return absl::OkStatus();
   return ErrnoError(ENOSPC, fmt::format("find {} bytes {} in", bytes, purpose),
-                    ParentOf(file_->path()));
+                    folder);
 }
 
 }  // namespace stowtable

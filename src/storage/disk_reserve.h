@@ -11,6 +11,7 @@
 #include <mutex>
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "absl/status/status.h"
 #include "base/file.h"
@@ -40,9 +41,6 @@ class DiskReserve {
   // Null if the disk has as much room again.
   Loan LendIfNeeded();
 
-  // RESOURCE_EXHAUSTED if the disk is known not to have `bytes` free.
-  absl::Status CheckFree(uint64_t bytes, std::string_view purpose) const;
-
  private:
   Loan LendLocked();
   int Allocate(uint64_t offset, uint64_t bytes) const;
@@ -56,6 +54,11 @@ class DiskReserve {
   int loans_ = 0;
   std::atomic<bool> full_ = true;
 };
+
+// RESOURCE_EXHAUSTED if the disk is known not to have `bytes` free and a little
+// to spare. `purpose` is for the message.
+absl::Status CheckFreeSpace(const std::string& folder, uint64_t bytes,
+                            std::string_view purpose);
 
 }  // namespace stowtable
 

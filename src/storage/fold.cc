@@ -10,6 +10,7 @@
 #include "storage/journal.h"
 #include "storage/keys.h"
 #include "storage/seal.h"
+#include "storage/upkeep.h"
 
 namespace stowtable {
 namespace {
@@ -34,6 +35,7 @@ absl::Status Fold(const StoredTable& table, const TableState& state) {
     // An earlier try failed after it had ingested the rows.
     return TrimJournal(*table.family, state.position.number);
   }
+  RETURN_IF_ERROR(CheckRoomForMoreFiles(*table.family));
   ASSIGN_OR_RETURN(const auto overlay,
                    ReadOverlay(table, {}, old.state.position, state.position));
   RETURN_IF_ERROR(database.CheckRoom(FileBytesOf(overlay->rows), "for a fold"));
@@ -67,15 +69,17 @@ absl::StatusOr<StoredTable> BuildTable(Database& database,
   const Layout layout = LayoutOf(options);
   ASSIGN_OR_RETURN(Database::Pass pass, database.Enter());
   Ingestion files(std::move(pass), *family);
-  size_t file_bytes = kLoadedFileBytes;
+  size_t file_bytes = 0;
   while (true) {
     ASSIGN_OR_RETURN(const Row* row, rows.Next());
     if (row == nullptr) break;
     if (state.rows++ == 0) {
       RETURN_IF_ERROR(files.Put(kSealKey, EncodeSeal({})));
+      RETURN_IF_ERROR(files.Cut());
     }
     if (file_bytes >= kLoadedFileBytes) {
-      RETURN_IF_ERROR(files.Cut());
+      // One by one, as ingesting reads them back and cannot be interrupted.
+      RETURN_IF_ERROR(files.Ingest());
       // Lets a Close that is waiting for us go on.
       RETURN_IF_ERROR(database.Enter().status());
       file_bytes = 0;
@@ -85,6 +89,7 @@ absl::StatusOr<StoredTable> BuildTable(Database& database,
     RETURN_IF_ERROR(meter.Advance());
   }
   if (state.rows > 0) RETURN_IF_ERROR(files.Ingest());
+  CheckInterrupt();
   return StoredTable{options, layout, state, family};
 }
 

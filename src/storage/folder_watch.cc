@@ -33,6 +33,12 @@ void FolderWatch::NoteDeleting(const std::string& path) {
   }
 }
 
+// Without the mutex, as neither member changes after Start.
+absl::Status FolderWatch::Sync(const std::string& folder) const {
+  return held_ && held_->path() == folder ? held_->Sync()
+                                          : SyncDirectory(folder);
+}
+
 absl::Status FolderWatch::Check() {
   const std::lock_guard lock(mutex_);
   for (const Watched* watched : {&folder_, &log_, &manifest_}) {

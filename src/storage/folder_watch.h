@@ -27,6 +27,9 @@ class FolderWatch {
 
   // FAILED_PRECONDITION, for good, once one of the three has gone.
   absl::Status Check();
+  // Syncs a folder. The watched one takes no new descriptor, so a process that
+  // is out of them can still write.
+  absl::Status Sync(const std::string& folder) const;
 
  private:
   struct Watched {

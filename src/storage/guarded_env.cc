@@ -7,12 +7,15 @@
 #include <cerrno>
 #include <utility>
 
+#include "absl/time/clock.h"
 #include "base/file.h"
 #include "base/pooled_file.h"
 #include "base/status.h"
 
 namespace stowtable {
 namespace {
+
+thread_local absl::Status room_for_compaction;
 
 rocksdb::Status ToRocks(const absl::Status& status) {
   if (status.ok()) return rocksdb::Status::OK();
@@ -25,11 +28,13 @@ rocksdb::Status ToRocks(const absl::Status& status) {
 // RocksDB's own keeps a descriptor, and each family that it creates has one.
 class UnheldDirectory final : public rocksdb::Directory {
  public:
-  explicit UnheldDirectory(std::string path) : path_(std::move(path)) {}
-  rocksdb::Status Fsync() override { return ToRocks(SyncDirectory(path_)); }
+  UnheldDirectory(FolderWatch& watch, std::string path)
+      : watch_(watch), path_(std::move(path)) {}
+  rocksdb::Status Fsync() override { return ToRocks(watch_.Sync(path_)); }
   rocksdb::Status Close() override { return rocksdb::Status::OK(); }
 
  private:
+  FolderWatch& watch_;
   const std::string path_;
 };
 
@@ -117,6 +122,19 @@ class LimitedFile final : public rocksdb::SequentialFileWrapper {
 
 }  // namespace
 
+void GuardedEnv::SetRoomForCompaction(const absl::Status& room) {
+  room_for_compaction = room;
+}
+
+void GuardedEnv::NoteCompactionLackedRoom() {
+  lacked_room_at_nanos_ = absl::GetCurrentTimeNanos();
+}
+
+bool GuardedEnv::CompactionsLackRoom() const {
+  return absl::Now() <
+         absl::FromUnixNanos(lacked_room_at_nanos_) + absl::Seconds(5);
+}
+
 rocksdb::Status GuardedEnv::NewSequentialFile(
     const std::string& path, std::unique_ptr<rocksdb::SequentialFile>* file,
     const FileOptions& options) {
@@ -143,7 +161,7 @@ rocksdb::Status GuardedEnv::NewRandomAccessFile(
 
 rocksdb::Status GuardedEnv::NewDirectory(
     const std::string& path, std::unique_ptr<rocksdb::Directory>* directory) {
-  *directory = std::make_unique<UnheldDirectory>(path);
+  *directory = std::make_unique<UnheldDirectory>(watch_, path);
   return Status::OK();
 }
 
@@ -169,6 +187,10 @@ rocksdb::Status GuardedEnv::CreateDirIfMissing(const std::string& path) {
 rocksdb::Status GuardedEnv::NewWritableFile(
     const std::string& path, std::unique_ptr<rocksdb::WritableFile>* file,
     const FileOptions& options) {
+  if (!room_for_compaction.ok() &&
+      (path.ends_with(".sst") || path.ends_with(".blob"))) {
+    return ToRocks(room_for_compaction);
+  }
   Status status = IfAllowed(
       [&] { return EnvWrapper::NewWritableFile(path, file, options); });
   if (status.ok()) watch_.NoteCreated(path);

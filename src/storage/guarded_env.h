@@ -35,6 +35,13 @@ class GuardedEnv : public rocksdb::EnvWrapper {
   // a power cut can leave. So salvage hides all but the first `bytes`.
   void LimitManifest(uint64_t bytes) { manifest_limit_ = bytes; }
 
+  // Unless `room` is OK, the compaction on this thread fails with it before it
+  // has written anything.
+  static void SetRoomForCompaction(const absl::Status& room);
+  void NoteCompactionLackedRoom();
+  // Whether one has, in the last few seconds. RocksDB retries every second.
+  bool CompactionsLackRoom() const;
+
   // Reading.
   Status NewSequentialFile(const std::string& path,
                            std::unique_ptr<rocksdb::SequentialFile>* file,
@@ -79,6 +86,7 @@ class GuardedEnv : public rocksdb::EnvWrapper {
   const bool read_only_;
   FolderWatch watch_;
   std::atomic<bool> keeps_files_ = false;
+  std::atomic<int64_t> lacked_room_at_nanos_ = 0;
   std::atomic<uint64_t> manifest_limit_ = UINT64_MAX;
 };
 

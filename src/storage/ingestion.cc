@@ -6,6 +6,7 @@
 #include <new>
 #include <utility>
 
+#include "absl/cleanup/cleanup.h"
 #include "base/hash.h"
 #include "base/status.h"
 #include "storage/keys.h"
@@ -18,7 +19,12 @@ Ingestion::Ingestion(Database::Pass pass, const Family& family)
 
 Ingestion::~Ingestion() {
   writer_.reset();
+  RemoveFiles();
+}
+
+void Ingestion::RemoveFiles() {
   for (const std::string& path : paths_) ::unlink(path.c_str());
+  paths_.clear();
 }
 
 absl::Status Ingestion::Begin() {
@@ -60,6 +66,8 @@ absl::Status Ingestion::Cut() {
 absl::Status Ingestion::Ingest() {
   RETURN_IF_ERROR(Cut());
   RETURN_IF_ERROR(pass_->Writable());
+  // Without hard links they are copied, and stay.
+  const absl::Cleanup remove = [this] { RemoveFiles(); };
   try {
     return FromRocks(pass_->db().IngestExternalFile(family_.handle(), paths_,
                                                     IngestOptions()));

@@ -30,10 +30,12 @@ class Ingestion {
   absl::Status Add(const Row& row, const Layout& layout);
   // Ends the current file, if one is begun.
   absl::Status Cut();
+  // Moves in the files since the last call.
   absl::Status Ingest();
 
  private:
   absl::Status Begin();
+  void RemoveFiles();
 
   const Database::Pass pass_;
   const Family& family_;

@@ -13,6 +13,7 @@
 #endif
 
 #include <algorithm>
+#include <filesystem>
 #include <utility>
 
 #include "base/status.h"
@@ -64,11 +65,27 @@ class ErrorListener final : public rocksdb::EventListener {
                 std::function<void(const absl::Status&)> on_error)
       : env_(env), on_error_(std::move(on_error)) {}
 
+  // One that cannot fit would fill the disk each time that it is tried, and so
+  // fail the WAL. Those that we ask for have made a closer estimate already.
+  void OnCompactionBegin(rocksdb::DB* db,
+                         const rocksdb::CompactionJobInfo& job) override {
+    uint64_t bytes = 0;
+    for (const std::string& path : job.input_files) {
+      std::error_code error;
+      const uintmax_t size = std::filesystem::file_size(path, error);
+      bytes += error ? 0 : size;
+    }
+    GuardedEnv::SetRoomForCompaction(
+        job.compaction_reason == rocksdb::CompactionReason::kManualCompaction
+            ? absl::OkStatus()
+            : CheckFreeSpace(db->GetName(), bytes, "for a compaction"));
+  }
   void OnBackgroundError(rocksdb::BackgroundErrorReason reason,
                          rocksdb::Status* error) override {
     // A compaction that finds no room has changed nothing, and is tried again.
     if (reason == rocksdb::BackgroundErrorReason::kCompaction &&
         IsDiskFull(FromRocks(*error))) {
+      env_.NoteCompactionLackedRoom();
       *error = rocksdb::Status::OK();
       return;
     }

@@ -34,6 +34,7 @@ class RocksSettings {
   const rocksdb::DBOptions& database() const { return database_; }
   const rocksdb::ColumnFamilyOptions& family() const { return family_; }
   FolderWatch& watch() const { return env_->watch(); }
+  bool CompactionsLackRoom() const { return env_->CompactionsLackRoom(); }
   size_t BlockCacheBytes() const;
 
   // Before Open: has it replay a WAL of `bytes` into memory and write no files.

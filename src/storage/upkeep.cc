@@ -4,6 +4,7 @@
 #include <rocksdb/table_properties.h>
 
 #include <algorithm>
+#include <cerrno>
 
 #include "base/interrupt.h"
 #include "base/status.h"
@@ -103,6 +104,18 @@ absl::Status CompactRows(const Family& family, int64_t live_rows, double most,
   return CompactKeys(family, stale_blobs ? kChangesPrefix : kRowPrefix,
                      kPastRows,
                      /*collect_blobs=*/true, threads, stop);
+}
+
+absl::Status CheckRoomForMoreFiles(const Family& family) {
+  ASSIGN_OR_RETURN(const Database::Pass pass, family.database().Enter());
+  const RocksSettings& settings = pass->settings();
+  if (!settings.CompactionsLackRoom() ||
+      std::ssize(FilesOf(*pass, family).levels.front().files) <
+          settings.family().level0_stop_writes_trigger / 2) {
+    return absl::OkStatus();
+  }
+  return ErrnoError(ENOSPC, "merge the files of earlier folds in",
+                    pass->db().GetName());
 }
 
 uint64_t DiskBytes(const Family& family) {

@@ -25,6 +25,11 @@ absl::Status CompactJournal(const Family& family, std::atomic<bool>* stop);
 absl::Status CompactRows(const Family& family, int64_t live_rows, double most,
                          unsigned threads, std::atomic<bool>* stop);
 
+// RESOURCE_EXHAUSTED if files are piling up because compaction has no room.
+// With more of them RocksDB would block every write, even that which drops a
+// table.
+absl::Status CheckRoomForMoreFiles(const Family& family);
+
 // Its files, and its part of the WAL.
 uint64_t DiskBytes(const Family& family);
 

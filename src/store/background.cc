@@ -86,6 +86,7 @@ absl::Status Background::Start() {
 
 void Background::Stop() {
   context_.database->AllowCompactions(false);
+  compacts_.WaitForAll();
   keeper_.Stop();
   context_.sweeper.Stop();
   context_.cacher.Stop();
@@ -113,25 +114,33 @@ void Background::FoldWhatIsDue() {
 LiveTablePtr Background::NextToFold() {
   const bool needed =
       memory_pressure_.exchange(false) || context_.backlog.FoldIsDue();
+  const absl::Duration longest_rest = context_.backlog.HoldsWriters()
+                                          ? absl::Seconds(1)
+                                          : absl::InfiniteDuration();
   LiveTablePtr next;
   uint64_t longest = 0;
+  uint64_t longest_resting = 0;
   for (const LiveTablePtr& table : tables_.All()) {
     const auto version = table->Current();
-    if (!version.ok() || version->journal_cost <= longest ||
-        !table->chores().fold_retry.IsDue())
-      continue;
+    if (!version.ok()) continue;
+    const uint64_t cost = version->journal_cost;
     const bool slows_sweeps =
         version->stored->layout.timed &&
         version->journal_rows >
             std::max(version->state.rows, kWorthFoldingRowsForSweeps);
-    if (needed || slows_sweeps ||
-        (version->journal_cost >= kWorthFoldingBytes &&
-         IsIdle(*table, version->state))) {
+    if (!table->chores().fold_retry.IsDue(longest_rest)) {
+      longest_resting = std::max(longest_resting, cost);
+    } else if (cost > longest && (needed || slows_sweeps ||
+                                  (cost >= kWorthFoldingBytes &&
+                                   IsIdle(*table, version->state)))) {
       next = table;
-      longest = version->journal_cost;
+      longest = cost;
     }
   }
-  return next;
+  // Folding each small write of the other tables would not relieve that one.
+  const bool is_futile =
+      longest < std::min(longest_resting, kWorthFoldingBytes);
+  return is_futile ? nullptr : next;
 }
 
 absl::Status Background::FoldTable(LiveTable& table) {
@@ -238,7 +247,12 @@ void Background::KeepTable(LiveTable& table) {
   }
 }
 
-absl::Status Background::CompactAll(std::atomic<bool>& stop) {
+absl::Status Background::CompactAll() {
+  return compacts_.Run(
+      [this](std::atomic<bool>& stop) { return CompactUntil(stop); });
+}
+
+absl::Status Background::CompactUntil(std::atomic<bool>& stop) {
   ++compacts_running_;
   const absl::Cleanup done = [this] { --compacts_running_; };
   // Somebody is waiting, but each thread has buffers that no budget counts.

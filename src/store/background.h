@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "absl/status/status.h"
+#include "base/interrupt.h"
 #include "base/worker.h"
 #include "store/auto_snapshots.h"
 #include "store/context.h"
@@ -31,9 +32,8 @@ class Background {
   // destroying this.
   void Stop();
 
-  // On the caller's thread: all that the background would do in time. Setting
-  // `stop` cancels a compaction.
-  absl::Status CompactAll(std::atomic<bool>& stop);
+  // Does now all that the background would do in time, and waits for it.
+  absl::Status CompactAll();
   // After Stop: leaves little for the next opening to replay.
   absl::Status PrepareToClose();
 
@@ -52,6 +52,7 @@ class Background {
   void SweepWhatIsDue();
   void KeepHouse();
   void KeepTable(LiveTable& table);
+  absl::Status CompactUntil(std::atomic<bool>& stop);
 
   Context& context_;
   TableSet& tables_;
@@ -68,6 +69,7 @@ class Background {
   LatestStatus snapshot_error_;
   Worker syncer_;
   Worker keeper_;
+  BlockingWork compacts_;  // last, as its threads use the rest
 };
 
 }  // namespace stowtable::internal

@@ -58,7 +58,8 @@ absl::Status Backlog::Admit(uint64_t cost, absl::Time deadline,
     if (now >= deadline) {
       status = absl::DeadlineExceededError(
           "the journal stayed full until the deadline; nothing was written");
-    } else if (!fold_error_.ok() && now - start > kPatience) {
+    } else if (!fold_error_.ok() && fold_failed_at_ > start &&
+               now - start > kPatience) {
       status =
           At("the journal is full and cannot be folded; nothing was written",
              fold_error_);
@@ -88,6 +89,7 @@ void Backlog::NoteStall(absl::Duration took) {
 void Backlog::NoteFailedFold(const absl::Status& error) {
   const std::lock_guard lock(mutex_);
   fold_error_ = error;
+  fold_failed_at_ = absl::Now();
 }
 
 bool Backlog::FoldIsDue() const {

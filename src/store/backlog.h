@@ -25,6 +25,7 @@ class Backlog {
   uint64_t bound() const { return bound_; }
   uint64_t bytes() const { return bytes_; }
   bool FoldIsDue() const;
+  bool HoldsWriters() const { return waiting_ > 0; }
 
   // Returns when a write of `cost` may go ahead; a larger one than the bound
   // may when the journal is empty. While it waits it keeps calling `poll`,
@@ -58,6 +59,7 @@ class Backlog {
   double fold_bytes_per_second_ = 100e6;
   absl::Time last_turn_ = absl::InfinitePast();
   absl::Status fold_error_;  // since room was last made
+  absl::Time fold_failed_at_;
 };
 
 }  // namespace stowtable::internal

@@ -35,13 +35,19 @@ class RetryTimer {
  public:
   void NoteFailure(absl::Time began) {
     const absl::Time now = absl::Now();
-    due_nanos_ = absl::ToUnixNanos(
-        now + std::max(9 * (now - began), absl::Milliseconds(500)));
+    rest_nanos_ = absl::ToInt64Nanoseconds(
+        std::max(9 * (now - began), absl::Milliseconds(500)));
+    failed_at_nanos_ = absl::ToUnixNanos(now);
   }
-  bool IsDue() const { return absl::GetCurrentTimeNanos() >= due_nanos_; }
+  bool IsDue(absl::Duration longest_rest = absl::InfiniteDuration()) const {
+    return absl::Now() >=
+           absl::FromUnixNanos(failed_at_nanos_) +
+               std::min(absl::Nanoseconds(rest_nanos_.load()), longest_rest);
+  }
 
  private:
-  std::atomic<int64_t> due_nanos_ = 0;
+  std::atomic<int64_t> failed_at_nanos_ = 0;
+  std::atomic<int64_t> rest_nanos_ = 0;
 };
 
 struct Chores {

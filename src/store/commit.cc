@@ -61,12 +61,16 @@ absl::Status WriteDrafts(Context& context, Drafts drafts) {
 
 absl::Status WaitForExpiry(Context& context, const ExpiryPace& pace,
                            absl::Time deadline) {
-  if (pace.added > pace.wake_after) context.sweeper.Wake();
-  if (pace.added <= pace.hold_after) return absl::OkStatus();
+  const auto is_past = [&](const std::atomic<int64_t>& mark) {
+    return pace.added > mark && context.NowMicros() >= pace.first_expiry_micros;
+  };
+  if (is_past(pace.wake_after)) context.sweeper.Wake();
+  if (!is_past(pace.hold_after)) return absl::OkStatus();
   const absl::Cleanup note = [&context, start = absl::Now()] {
     context.backlog.NoteStall(absl::Now() - start);
   };
-  while (pace.added > pace.hold_after) {
+  while (is_past(pace.hold_after)) {
+    context.sweeper.Wake();
     RETURN_IF_ERROR(context.Writable());
     if (absl::Now() >= deadline) {
       return absl::DeadlineExceededError(

@@ -9,8 +9,9 @@
 namespace stowtable::internal {
 namespace {
 
-// Pacing a small table more finely would cost more than its rows do.
-constexpr int64_t kFewRows = 1024;
+int64_t PartOf(int64_t rows, int64_t divisor) {
+  return std::max(rows / divisor, ExpiryPace::kFewRows);
+}
 
 bool HasExpiry(const absl::StatusOr<LiveTable::Version>& version) {
   return version.ok() && version->stored->layout.timed;
@@ -30,7 +31,7 @@ bool Sweeper::Step(const std::vector<LiveTablePtr>& tables) {
       ++entry;
       continue;
     }
-    table->pace().Reset(ExpiryPace::kNever);
+    table->pace().Reset(/*has_expiry=*/false);
     table->chores().sweep_error.Set(absl::OkStatus());
     entry = schedules_.erase(entry);
   }
@@ -45,8 +46,8 @@ bool Sweeper::StepTable(LiveTable& table, const LiveTable::Version& version,
     schedule.generation = stored.family->generation();
     schedule.sweep.reset();
     schedule.rest_until = absl::InfinitePast();
-    // Nothing is known of these rows, so lateness counts from now.
-    pace.Reset(context_.NowMicros());
+    // Lateness counts from now, until the sweep meets an older row.
+    pace.first_expiry_micros = context_.NowMicros();
   }
   if (!schedule.sweep) {
     if (!IsDue(table, schedule)) return false;
@@ -57,10 +58,13 @@ bool Sweeper::StepTable(LiveTable& table, const LiveTable::Version& version,
     schedule.sweep.emplace(context_, table, stored);
   }
   pace.wake_after = ExpiryPace::kNever;
-  pace.hold_after = schedule.added + std::max(schedule.rows / 8, kFewRows) +
+  pace.hold_after = schedule.added + PartOf(schedule.rows, 8) +
                     schedule.sweep->rows_read() / 4;
   const absl::StatusOr<bool> more =
       CatchAsStatus([&] { return schedule.sweep->Step(); });
+  pace.first_expiry_micros =
+      std::min<int64_t>(pace.first_expiry_micros,
+                        absl::ToUnixMicros(schedule.sweep->longest_expired()));
   if (!more.value_or(false)) {
     Finish(table, stored.options.time_to_live, more.status(), schedule);
   }
@@ -68,25 +72,21 @@ bool Sweeper::StepTable(LiveTable& table, const LiveTable::Version& version,
 }
 
 bool Sweeper::IsDue(LiveTable& table, const Schedule& schedule) const {
-  ExpiryPace& pace = table.pace();
+  const ExpiryPace& pace = table.pace();
   if (pace.requested > pace.served) return true;
-  // Writers need not wake us again for what we have now seen.
-  const int64_t added = pace.added;
-  const int64_t quarter = std::max(schedule.rows / 4, kFewRows);
-  const bool has_grown = added > schedule.added + quarter;
-  pace.wake_after = (has_grown ? added : schedule.added) + quarter;
-  if (!table.chores().sweep_retry.IsDue()) return false;
   if (schedule.rest_until == absl::InfinitePast()) return true;
+  if (!table.chores().sweep_retry.IsDue()) return false;
   const absl::Time now = context_.clock();
   return absl::ToUnixMicros(now) >= pace.first_expiry_micros &&
-         (has_grown || now >= schedule.rest_until);
+         (pace.added > pace.wake_after || now >= schedule.rest_until);
 }
 
 void Sweeper::Finish(LiveTable& table, absl::Duration time_to_live,
                      const absl::Status& status, Schedule& schedule) {
   ExpiryPace& pace = table.pace();
-  pace.hold_after = ExpiryPace::kNever;
   if (status.ok()) {
+    pace.wake_after = schedule.added + PartOf(schedule.rows, 4);
+    pace.hold_after = pace.wake_after + PartOf(schedule.rows, 8);
     // Where the writes leave a choice, reading gets a tenth of the time.
     const absl::Duration rest = 9 * schedule.sweep->reading_time();
     pace.first_expiry_micros =
@@ -94,6 +94,9 @@ void Sweeper::Finish(LiveTable& table, absl::Duration time_to_live,
     schedule.rest_until = schedule.started +
                           std::clamp(rest, time_to_live / 16, time_to_live / 2);
   } else {
+    // Writers must not wait for sweeps that fail.
+    pace.hold_after = ExpiryPace::kNever;
+    schedule.rest_until = schedule.started;
     table.chores().sweep_retry.NoteFailure(absl::Now() -
                                            schedule.sweep->reading_time());
   }

@@ -5,7 +5,8 @@
 // keep that a small part of a table of n rows, however fast it is written:
 //
 // 1. Once any row has expired, a sweep starts at the latest when n / 4 rows
-//    have been added since the last one started.
+//    have been added since the last one started. Writers that add n / 8 more
+//    wait for it.
 // 2. During a sweep, writers may add n / 8 rows, and one more for every four
 //    that it has read. Beyond that they wait.
 

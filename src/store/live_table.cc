@@ -117,10 +117,10 @@ absl::StatusOr<TableStats> LiveTable::Stats(absl::Time now) const {
                    .folds = folds_,
                    .warm = Resident()};
   lock.unlock();
-  if (stored->layout.timed && stats.rows > 0) {
+  if (const int64_t expiry = pace_.first_expiry_micros;
+      expiry != ExpiryPace::kUnknown && stats.rows > 0) {
     stats.expiry_lag =
-        std::max(now - absl::FromUnixMicros(pace_.first_expiry_micros),
-                 absl::ZeroDuration());
+        std::max(now - absl::FromUnixMicros(expiry), absl::ZeroDuration());
   }
   stats.disk_bytes = DiskBytes(*stored->family);
   const std::lock_guard warm_lock(warm_mutex_);
@@ -164,11 +164,13 @@ LiveTable::Remains LiveTable::NewContent(StoredTablePtr stored) const {
 void LiveTable::Replace(Remains& content) noexcept {
   std::swap(version_, content.version);
   content.dense = cache_.Reset(std::move(content.dense));
+  pace_.Reset(version_.stored->layout.timed);
   SetWarmResult(std::nullopt);
 }
 
 LiveTable::Remains LiveTable::End(absl::Status reason) noexcept {
   ended_ = std::move(reason);
+  pace_.Reset(/*has_expiry=*/false);
   SetWarmResult(ended_);
   return {std::exchange(version_, {}), cache_.Reset(nullptr)};
 }

@@ -195,11 +195,8 @@ absl::StatusOr<SnapshotInfo> Store::WriteSnapshot(
 
 absl::Status Store::Compact() const {
   RETURN_IF_ERROR(engine_->context().Writable());
-  absl::Status status = CatchAsStatus([this] {
-    return RunInterruptibly([this](std::atomic<bool>& stop) {
-      return engine_->background().CompactAll(stop);
-    });
-  });
+  absl::Status status =
+      CatchAsStatus([this] { return engine_->background().CompactAll(); });
   // Close cancels compactions too.
   if (absl::IsCancelled(status)) RETURN_IF_ERROR(engine_->context().Usable());
   return status;

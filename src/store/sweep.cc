@@ -75,6 +75,7 @@ absl::Status Sweep::ReadSome() {
     const absl::Time written = absl::FromUnixMicros(row->time);
     if (written <= cutoff) {
       expired_.Add(row->key);
+      oldest_expired_ = std::min(oldest_expired_, written);
     } else {
       oldest_ = std::min(oldest_, written);
     }

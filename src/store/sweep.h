@@ -26,6 +26,8 @@ class Sweep {
   int64_t rows_read() const { return rows_read_; }
   // The time spent on reading, which leaves out removing.
   absl::Duration reading_time() const { return reading_time_; }
+  // Of the expired rows that it has met, when the oldest expired.
+  absl::Time longest_expired() const { return oldest_expired_ + time_to_live_; }
   // After the last step: no row that is left expires before this.
   absl::Time first_expiry() const { return oldest_ + time_to_live_; }
 
@@ -37,6 +39,7 @@ class Sweep {
   LiveTable& table_;
   const absl::Duration time_to_live_;
   absl::Time oldest_;
+  absl::Time oldest_expired_ = absl::InfiniteFuture();
   RowSourcePtr rows_;
   bool has_read_all_ = false;
   int64_t rows_read_ = 0;

@@ -123,5 +123,22 @@ TEST_F(FullDisk, AFoldWaitsForRoomAndWritesGoOn) {
   EXPECT_EQ(Must(big.Size()), kRows + 1);
 }
 
+// Each fold leaves files that only rewriting the whole table would merge.
+TEST_F(FullDisk, FoldsStopBeforeTheirFilesWouldBlockEveryWrite) {
+  const IntTable big = Named("big");
+  ASSERT_OK(big.Replace(keys_, keys_));
+  FillDisk(/*leaving=*/2 << 20);
+  absl::Status status;
+  for (int folds = 0; folds < 90 && status.ok(); ++folds) {
+    ASSERT_OK(big.Insert({0, kRows - 1}, {0, kRows - 1}));
+    status = store_->Compact();
+  }
+  EXPECT_ERROR(status, kResourceExhausted, "earlier folds");
+  EXPECT_OK(big.Put(1, 1));
+  ASSERT_OK(store_->DropTable({"", "big"}));
+  EXPECT_TRUE(Eventually([&] { return FreeBytes() > (4 << 20); }));
+  EXPECT_OK(store_->Close());
+}
+
 }  // namespace
 }  // namespace stowtable

@@ -48,6 +48,9 @@ TEST_F(Narrowing, ValuesAndDefaultsAreCheckedToTheirLimits) {
   const auto counts =
       Must(store_.OpenTable<int64_t, uint64_t>({.shared_name = "counts"}));
   EXPECT_ERROR(counts.Put(1, -1), kInvalidArgument, "-1");
+  EXPECT_OK(counts.Accumulate({1, 1}, {5, -1}));
+  EXPECT_EQ(Must(counts.Get(1)), 4);
+  EXPECT_ERROR(counts.Accumulate({1, 1}, {-1, 0.5}), kInvalidArgument, "0.5");
   const auto flags =
       Must(store_.OpenTable<int64_t, bool>({.shared_name = "flags"}));
   EXPECT_OK(flags.Insert({1, 2}, {true, false}));

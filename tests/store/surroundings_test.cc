@@ -76,6 +76,14 @@ TEST(Descriptors, ThreeStoresOf700TablesFitUnder1024) {
   EXPECT_LT(Must(ListDirectory("/proc/self/fd")).size(), 512);
 }
 
+TEST(Descriptors, AWriteNeedsNone) {
+  const test::TempDir root;
+  IntsOf(Must(Store::Open(root / "store")));
+  const IntTable table = IntsOf(Must(Store::Open(root / "store")));
+  const test::DescriptorLimit limit(0);
+  EXPECT_OK(table.Put(3, 3));
+}
+
 using Upheaval = void (*)(const std::string& store, const std::string& spare);
 
 // Each leaves at the store's path nothing, or a part of it, or `spare`.

@@ -80,7 +80,8 @@ class RestoreCommand : public Command {
     Examples(
         "Without --table an existing store becomes the snapshot: it loses the "
         "tables\nthat the snapshot lacks. After an error or Ctrl-C it is as it "
-        "was.",
+        "was.\nA folder is refused if its newest snapshot holds chosen tables "
+        "only.",
         {"restore monday.stow copy", "restore monday.stow data --table words"});
   }
 
