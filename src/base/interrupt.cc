@@ -10,6 +10,8 @@
 namespace stowtable {
 namespace {
 
+using Clock = std::chrono::steady_clock;
+
 // An answer can be dear: Python's must wait for the GIL.
 constexpr std::chrono::milliseconds kBeforeFirstQuestion(250);
 constexpr std::chrono::milliseconds kBetweenQuestions(100);
@@ -19,17 +21,16 @@ thread_local InterruptScope* innermost_scope = nullptr;
 }  // namespace
 
 InterruptScope::InterruptScope(GoOn go_on)
-    : go_on_(std::move(go_on)), outer_(std::exchange(innermost_scope, this)) {}
+    : go_on_(std::move(go_on)), outer_(std::exchange(innermost_scope, this)) {
+  if (go_on_) next_question_ = Clock::now() + kBeforeFirstQuestion;
+}
 
 InterruptScope::~InterruptScope() { innermost_scope = outer_; }
 
 void CheckInterrupt(Holding holding) {
-  using Clock = std::chrono::steady_clock;
   InterruptScope* const scope = innermost_scope;
   if (scope == nullptr || !scope->go_on_) return;
-  if (scope->next_question_ == Clock::time_point()) {
-    scope->next_question_ = Clock::now() + kBeforeFirstQuestion;
-  } else if (!scope->stopped_ && Clock::now() >= scope->next_question_) {
+  if (!scope->stopped_ && Clock::now() >= scope->next_question_) {
     // The function may call the library, which must not ask it in turn.
     const InterruptScope hidden;
     scope->stopped_ = !scope->go_on_(holding);

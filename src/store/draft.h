@@ -51,7 +51,7 @@ class Draft {
   void Put(std::string_view key, std::string_view value);
   void Put(const Column& keys, const Column& values);
   void Remove(const Column& keys);
-  // For an empty draft, and distinct keys that Find has just found. It saves
+  // For an empty draft, and distinct keys that are known to have rows. It saves
   // looking them up again.
   void RemovePresent(const Column& keys);
   absl::Status Accumulate(const Column& keys, const Column& deltas);

@@ -55,7 +55,7 @@ bool Sweeper::StepTable(LiveTable& table, const LiveTable::Version& version,
     schedule.added = pace.added;
     schedule.rows = version.state.rows;
     schedule.request = pace.requested;
-    schedule.sweep.emplace(context_, table, stored);
+    schedule.sweep.emplace(context_, table, version);
   }
   pace.wake_after = ExpiryPace::kNever;
   pace.hold_after = schedule.added + PartOf(schedule.rows, 8) +

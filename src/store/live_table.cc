@@ -131,6 +131,9 @@ absl::StatusOr<TableStats> LiveTable::Stats(absl::Time now) const {
 absl::StatusOr<LiveTable::Prepared> LiveTable::Prepare(const Record& record) {
   const Layout& layout = version_.stored->layout;
   ASSIGN_OR_RETURN(const Batch batch, record.Decode(layout));
+  if (const std::shared_ptr<WrittenKeys> written = written_.lock()) {
+    for (size_t i = 0; i < batch.size(); ++i) written->Add(batch[i].key);
+  }
   size_t new_entries = batch.size();
   if (const Cache::ReadLock lock = cache_.Read();
       !cache_.evicts() && Resident()) {

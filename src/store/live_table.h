@@ -31,6 +31,7 @@
 #include "store/chores.h"
 #include "store/expiry_pace.h"
 #include "store/write_queue.h"
+#include "store/written_keys.h"
 #include "stowtable/stats.h"
 
 namespace stowtable::internal {
@@ -68,6 +69,12 @@ class LiveTable {
   // or replace the table.
   std::timed_mutex& writer() { return writer_; }
   WriteQueue& queue() { return queue_; }
+
+  // Adds the keys of later writes to `keys`, while it lives and until the next
+  // call. Needs the writer mutex.
+  void NoteWritesIn(const std::shared_ptr<WrittenKeys>& keys) {
+    written_ = keys;
+  }
 
   // A write, in the steps of a commit. All need the writer mutex.
   struct Prepared {
@@ -124,6 +131,7 @@ class LiveTable {
 
   const TableName key_;
   std::timed_mutex writer_;
+  std::weak_ptr<WrittenKeys> written_;  // under `writer_`
   WriteQueue queue_;
   Cache cache_;
   // Changed under the cache's WriteLock.

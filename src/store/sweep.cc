@@ -16,50 +16,41 @@ constexpr size_t kSweepStepBytes = size_t{1} << 20;
 // A long transaction on one table must not hold up the sweeps of the others.
 constexpr std::chrono::milliseconds kSweepLockWait(20);
 
-// Writers have not been held off since the scan, so each time is read again.
-absl::Status RemoveIfStillExpired(Draft& draft, const Column& keys,
-                                  absl::Time now) {
-  // A replacement may have changed it.
-  const absl::Time cutoff = now - draft.stored().options.time_to_live;
-  std::vector<uint8_t> found(keys.size());
-  std::vector<int64_t> times(keys.size());
-  RETURN_IF_ERROR(
-      draft.Find(keys, {.found = found.data(), .times = times.data()}));
-  ColumnBuffer expired(keys.width());
-  for (size_t i = 0; i < keys.size(); ++i) {
-    if (found[i] != 0 && absl::FromUnixMicros(times[i]) <= cutoff) {
-      expired.Add(keys[i]);
-    }
-  }
-  draft.RemovePresent(expired.column());
-  return absl::OkStatus();
-}
-
 }  // namespace
 
-Sweep::Sweep(Context& context, LiveTable& table, const StoredTable& stored)
+Sweep::Sweep(Context& context, LiveTable& table,
+             const LiveTable::Version& version)
     : context_(context),
       table_(table),
-      time_to_live_(stored.options.time_to_live),
+      time_to_live_(version.stored->options.time_to_live),
       oldest_(context.clock()),
-      expired_(stored.layout.key_width) {}
+      generation_(version.stored->family->generation()),
+      written_(std::make_shared<WrittenKeys>(version.state.rows)),
+      expired_(version.stored->layout.key_width) {}
 
 absl::StatusOr<bool> Sweep::Step() {
-  if (!has_read_all_ && expired_.bytes() < kSweepBatchBytes) {
-    const absl::Time start = absl::Now();
-    RETURN_IF_ERROR(ReadSome());
-    reading_time_ += absl::Now() - start;
-  } else {
+  if (has_read_all_ || expired_.bytes() >= kSweepBatchBytes) {
     RETURN_IF_ERROR(RemoveExpired());
+  } else {
+    const absl::Time start = absl::Now();
+    RETURN_IF_ERROR(rows_ == nullptr ? Begin() : ReadSome());
+    reading_time_ += absl::Now() - start;
   }
   return !has_read_all_ || expired_.size() > 0;
 }
 
+// Each write is then either in the view or in `written_`.
+absl::Status Sweep::Begin() {
+  auto writer = TryLockFor(table_.writer(), kSweepLockWait);
+  if (!writer.owns_lock()) return absl::OkStatus();
+  table_.NoteWritesIn(written_);
+  writer.unlock();
+  ASSIGN_OR_RETURN(const auto source, table_.Source());
+  ASSIGN_OR_RETURN(rows_, source->Scan());
+  return absl::OkStatus();
+}
+
 absl::Status Sweep::ReadSome() {
-  if (rows_ == nullptr) {
-    ASSIGN_OR_RETURN(const auto source, table_.Source());
-    ASSIGN_OR_RETURN(rows_, source->Scan());
-  }
   // Taken anew at each step, as rows go on expiring during a long sweep.
   const absl::Time cutoff = context_.clock() - time_to_live_;
   for (size_t bytes = 0;
@@ -89,10 +80,36 @@ absl::Status Sweep::RemoveExpired() {
   if (!writer.owns_lock()) return absl::OkStatus();
   LiveTable* const only = &table_;
   RETURN_IF_ERROR(CommitLocked(context_, {&only, 1}, [this](Drafts drafts) {
-    return RemoveIfStillExpired(*drafts[0], expired_.column(),
-                                context_.clock());
+    return RemoveIfStillExpired(*drafts[0]);
   }));
   expired_.Clear();
+  return absl::OkStatus();
+}
+
+// Writers have not been held off since the scan. But looking each key up again
+// would cost more than all the rest, so only those that they may have written
+// are.
+absl::Status Sweep::RemoveIfStillExpired(Draft& draft) const {
+  const StoredTable& stored = draft.stored();
+  // The rows that have replaced these get a sweep of their own.
+  if (stored.family->generation() != generation_) return absl::OkStatus();
+  ColumnBuffer certain(stored.layout.key_width);
+  ColumnBuffer doubtful(stored.layout.key_width);
+  for (size_t i = 0; i < expired_.size(); ++i) {
+    const std::string_view key = expired_.column()[i];
+    (written_->MayHold(key) ? doubtful : certain).Add(key);
+  }
+  std::vector<uint8_t> found(doubtful.size());
+  std::vector<int64_t> times(doubtful.size());
+  RETURN_IF_ERROR(draft.Find(doubtful.column(),
+                             {.found = found.data(), .times = times.data()}));
+  const absl::Time cutoff = context_.clock() - time_to_live_;
+  for (size_t i = 0; i < doubtful.size(); ++i) {
+    if (found[i] != 0 && absl::FromUnixMicros(times[i]) <= cutoff) {
+      certain.Add(doubtful.column()[i]);
+    }
+  }
+  draft.RemovePresent(certain.column());
   return absl::OkStatus();
 }
 

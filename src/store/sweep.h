@@ -5,10 +5,12 @@
 #define STOWTABLE_STORE_SWEEP_H_
 
 #include <cstdint>
+#include <memory>
 
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
 #include "store/context.h"
+#include "store/draft.h"
 #include "store/live_table.h"
 
 namespace stowtable::internal {
@@ -17,7 +19,7 @@ namespace stowtable::internal {
 class Sweep {
  public:
   // `table` must have expiry and outlive the sweep.
-  Sweep(Context& context, LiveTable& table, const StoredTable& stored);
+  Sweep(Context& context, LiveTable& table, const LiveTable::Version& version);
 
   // Reads or removes some rows, or finds the table busy and does nothing.
   // Returns whether more is left to do.
@@ -32,14 +34,18 @@ class Sweep {
   absl::Time first_expiry() const { return oldest_ + time_to_live_; }
 
  private:
+  absl::Status Begin();
   absl::Status ReadSome();
   absl::Status RemoveExpired();
+  absl::Status RemoveIfStillExpired(Draft& draft) const;
 
   Context& context_;
   LiveTable& table_;
   const absl::Duration time_to_live_;
   absl::Time oldest_;
   absl::Time oldest_expired_ = absl::InfiniteFuture();
+  const uint64_t generation_;
+  const std::shared_ptr<WrittenKeys> written_;
   RowSourcePtr rows_;
   bool has_read_all_ = false;
   int64_t rows_read_ = 0;

@@ -41,12 +41,12 @@ def test_ctrl_c_ends_a_wait_and_changes_nothing(python, call):
         try:
             {call}
         except KeyboardInterrupt:
-            print(dict(table))
+            print(table == {{1: 1}})
         finally:
             release.set()
     """
     result = python(STUCK + textwrap.dedent(script))
-    assert (result.stdout, result.stderr) == ("{1: 1}\n", "")
+    assert (result.stdout, result.stderr) == ("True\n", "")
 
 
 def test_a_handler_may_write_during_a_call_that_holds_nothing(python):

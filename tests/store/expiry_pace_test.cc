@@ -1,6 +1,9 @@
 // Expiry under writes that never pause. The clock moves with the writes, so the
 // ideal size is the same on any machine.
 
+#include <pthread.h>
+
+#include <array>
 #include <future>
 #include <thread>
 
@@ -40,6 +43,46 @@ TEST_F(ExpiryPacing, TheSizeLevelsOffWithAndWithoutABudget) {
     EXPECT_GE(largest, kIdealRows);
     EXPECT_LE(largest, 2 * kIdealRows) << "with a budget of " << budget;
   }
+}
+
+// The store asks its clock between the steps of a sweep, so writing from there
+// comes after the scan has begun and before the removals.
+TEST(Sweep, SparesRowsThatAreWrittenOrRemovedAfterItsScan) {
+  const test::TempDir root;
+  std::atomic<int64_t> seconds = 0;
+  std::atomic<int> writes_left = 0;
+  std::optional<IntTable> table;
+  std::vector<std::future<absl::Status>> writes;
+  const auto clock = [&] {
+    std::array<char, 16> thread{};
+    pthread_getname_np(pthread_self(), thread.data(), thread.size());
+    if (thread.data() == std::string("stow-sweeper") && seconds > 0 &&
+        writes_left > 0) {
+      const int64_t key = --writes_left;
+      writes.push_back(std::async(std::launch::async, [&table, key] {
+        pthread_setname_np(pthread_self(), "writer");
+        absl::Status status = table->Put(key, -key);
+        status.Update(table->Erase(key + 50));
+        return status;
+      }));
+      // It cannot finish while the sweep has the table.
+      writes.back().wait_for(std::chrono::milliseconds(200));
+    }
+    return absl::FromUnixSeconds(seconds);
+  };
+  const Store store = Must(Store::Open(root / "store", {.clock = clock}));
+  table = Must(store.OpenTable<int64_t, int64_t>(
+      {.shared_name = "t", .time_to_live = absl::Seconds(10)}));
+  ASSERT_OK(table->Insert(Range(0, 100), Range(0, 100)));
+  ASSERT_OK(store.Compact());
+  writes_left = 6;
+  seconds = 20;
+  ASSERT_TRUE(Eventually([&] { return writes_left == 0; }));
+  ASSERT_OK(store.Compact());
+  for (auto& write : writes) EXPECT_OK(write.get());
+  EXPECT_TRUE(
+      Holds(*table, {{0, 0}, {1, -1}, {2, -2}, {3, -3}, {4, -4}, {5, -5}}));
+  EXPECT_OK(store.Close());
 }
 
 TEST_F(ExpiryPacing, StatsShowTheLagOfATableThatCannotBeSwept) {
