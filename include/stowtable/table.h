@@ -48,9 +48,9 @@ bool Fits(U value) {
 template <typename T>
 struct Converted {
   Converted() = default;
-  template <typename U>
-  requires std::is_convertible_v<const U&, T> Converted(
-      const U& from) {  // NOLINT(google-explicit-constructor)
+  template <typename U,
+            typename = std::enable_if_t<std::is_convertible_v<const U&, T>>>
+  Converted(const U& from) {  // NOLINT(google-explicit-constructor)
     // Unary plus finds the number behind an enum or a class such as
     // std::atomic.
     if constexpr (std::is_integral_v<T> && requires {

@@ -238,7 +238,7 @@ absl::Status ForEachVerified(const std::string& folder,
       if (!is_wanted) continue;
     }
     std::string damaged;
-    const absl::Status fault =
+    absl::Status fault =
         chain.ok() ? chain->Verify(progress, &damaged) : chain.status();
     if (fault.ok()) {
       if (take(*std::move(chain))) continue;

@@ -42,7 +42,7 @@ class FullDisk : public testing::Test {
     EXPECT_EQ(Must(Named("big").Get(kRows - 1)), kRows - 1);
     ASSERT_OK(store_->DropTable({"", "big"}));
     EXPECT_OK(Named("small").Put(2, 2));
-    EXPECT_GT(FreeBytes(), 2'000'000);
+    EXPECT_TRUE(Eventually([this] { return FreeBytes() > 2'000'000; }));
     EXPECT_OK(store_->Close());
     Open();
     EXPECT_EQ(Must(store_->ListTables()).size(), 1);

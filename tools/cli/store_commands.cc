@@ -10,14 +10,14 @@
 namespace stowtable::cli {
 namespace {
 
-// The size of a store's files, less its snapshots.
+// The size of a store's files, less its snapshots and its reserve.
 uint64_t DatabaseBytes(const std::string& store) {
   uint64_t bytes = 0;
   std::error_code error;
   for (std::filesystem::directory_iterator file(store + "/db", error), end;
        file != end; file.increment(error)) {
     const uintmax_t size = file->file_size(error);
-    if (!error) bytes += size;
+    if (!error && file->path().filename() != "RESERVE") bytes += size;
   }
   return bytes;
 }
