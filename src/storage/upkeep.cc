@@ -69,8 +69,16 @@ uint64_t LoggedBytes(Database& database, const Family& family) {
 absl::Status CompactJournal(const Family& family, std::atomic<bool>* stop) {
   ASSIGN_OR_RETURN(const Database::Pass pass, family.database().Enter());
   // It begins with a flush.
-  RETURN_IF_ERROR(
-      pass->CheckRoom(LoggedBytes(*pass, family), "for a compaction"));
+  uint64_t bytes = LoggedBytes(*pass, family);
+  // RocksDB can merge new files into one that spans the journal and the rows,
+  // and that one takes all the rows along.
+  const auto files = FilesOf(*pass, family);
+  const auto spans_both = [](const rocksdb::SstFileMetaData& file) {
+    return file.smallestkey < kRowPrefix && file.largestkey >= kRowPrefix;
+  };
+  if (std::ranges::any_of(files.levels.front().files, spans_both))
+    bytes += files.size;
+  RETURN_IF_ERROR(pass->CheckRoom(bytes, "for a compaction"));
   return CompactKeys(family, kChangesPrefix, kTrimKey, /*collect_blobs=*/false,
                      /*threads=*/1, stop);
 }

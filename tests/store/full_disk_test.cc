@@ -128,12 +128,15 @@ TEST_F(FullDisk, FoldsStopBeforeTheirFilesWouldBlockEveryWrite) {
   const IntTable big = Named("big");
   ASSERT_OK(big.Replace(keys_, keys_));
   FillDisk(/*leaving=*/2 << 20);
-  absl::Status status;
-  for (int folds = 0; folds < 90 && status.ok(); ++folds) {
+  int refusals = 0;
+  for (int folds = 0; folds < 120; ++folds) {
     ASSERT_OK(big.Insert({0, kRows - 1}, {0, kRows - 1}));
-    status = store_->Compact();
+    const absl::Status status = store_->Compact();
+    if (status.ok()) continue;
+    ++refusals;
+    EXPECT_ERROR(status, kResourceExhausted, "No space left");
   }
-  EXPECT_ERROR(status, kResourceExhausted, "earlier folds");
+  EXPECT_GT(refusals, 0);
   EXPECT_OK(big.Put(1, 1));
   ASSERT_OK(store_->DropTable({"", "big"}));
   EXPECT_TRUE(Eventually([&] { return FreeBytes() > (4 << 20); }));
