@@ -22,7 +22,8 @@ absl::Status MalformedRow() { return DataLoss("a stored row is malformed"); }
 // One MultiGet. The keys at `positions` ascend.
 absl::Status FindSorted(const StoredTable& table, const Instant& instant,
                         const Column& keys, std::span<const uint32_t> positions,
-                        absl::FunctionRef<void(size_t, const Row&)> found) {
+                        const Answers& answers,
+                        absl::FunctionRef<void(const Row&)> found) {
   ASSIGN_OR_RETURN(const Database::Pass pass, table.family->database().Enter());
   rocksdb::ReadOptions options;
   options.snapshot = instant.get();
@@ -49,7 +50,8 @@ absl::Status FindSorted(const StoredTable& table, const Instant& instant,
     if (!DecodeRow(FromRocks(values[i]), table.layout, row)) {
       return MalformedRow();
     }
-    found(positions[i], row);
+    answers.Set(positions[i], row.value, row.time);
+    found(row);
   }
   return absl::OkStatus();
 }
@@ -57,8 +59,9 @@ absl::Status FindSorted(const StoredTable& table, const Instant& instant,
 }  // namespace
 
 // Any string may be the longest, which only reading it shows. So those, whose
-// width is the largest number, come one at a time.
-size_t RowsPerLookup(const Layout& layout) {
+// width is the largest number, otherwise come one at a time.
+size_t RowsPerLookup(const Layout& layout, bool keeps_strings) {
+  if (keeps_strings) return kRowsPerMultiGet;
   static_assert(kVariableWidth > kBytesPerMultiGet);
   return std::clamp<size_t>(
       kBytesPerMultiGet / std::max<size_t>(layout.value_width, 1), 1,
@@ -68,18 +71,20 @@ size_t RowsPerLookup(const Layout& layout) {
 absl::Status FindFoldedRows(const StoredTable& table, const Instant& instant,
                             const Column& keys,
                             std::span<const uint32_t> positions,
-                            Holding holding,
-                            absl::FunctionRef<void(size_t, const Row&)> found) {
+                            const Answers& answers, Holding holding,
+                            absl::FunctionRef<void(const Row&)> found) {
   std::vector<uint32_t> order(positions.begin(), positions.end());
   SortInterruptibly(
       order.begin(), order.end(),
       [&keys](uint32_t a, uint32_t b) { return keys[a] < keys[b]; }, holding);
+  const size_t most = RowsPerLookup(table.layout, answers.strings != nullptr);
   std::span<const uint32_t> left = order;
   // Even with no keys, so that a closed store always says so.
   do {
     CheckInterrupt(holding);
-    const size_t count = std::min(RowsPerLookup(table.layout), left.size());
-    RETURN_IF_ERROR(FindSorted(table, instant, keys, left.first(count), found));
+    const size_t count = std::min(most, left.size());
+    RETURN_IF_ERROR(
+        FindSorted(table, instant, keys, left.first(count), answers, found));
     left = left.subspan(count);
   } while (!left.empty());
   return absl::OkStatus();

@@ -12,20 +12,24 @@
 #include "absl/status/statusor.h"
 #include "base/interrupt.h"
 #include "batch/batch.h"
+#include "batch/source.h"
 #include "storage/catalog.h"
 
 namespace stowtable {
 
-// How many rows can be fetched together without taking much memory.
-size_t RowsPerLookup(const Layout& layout);
+// How many rows can be fetched together without taking much more memory than
+// the answers will. `keeps_strings` is whether the caller keeps string values
+// anyway.
+size_t RowsPerLookup(const Layout& layout, bool keeps_strings);
 
-// Looks up the keys at `positions`, and calls found(position, row) for each one
-// that is there, in no particular order. `holding` is what the caller holds.
-absl::Status FindFoldedRows(const StoredTable& table, const Instant& instant,
-                            const Column& keys,
-                            std::span<const uint32_t> positions,
-                            Holding holding,
-                            absl::FunctionRef<void(size_t, const Row&)> found);
+// Looks up the keys at `positions`, sets the answers of those that are there,
+// and calls `found`, in no particular order. `holding` is what the caller
+// holds.
+absl::Status FindFoldedRows(
+    const StoredTable& table, const Instant& instant, const Column& keys,
+    std::span<const uint32_t> positions, const Answers& answers,
+    Holding holding,
+    absl::FunctionRef<void(const Row&)> found = [](const Row&) {});
 
 // Replaces `out` with about a megabyte of rows from the key `from` on, and
 // moves `from` past them. `out` is empty at the end.

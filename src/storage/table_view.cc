@@ -82,7 +82,8 @@ class ChangedRows final : public RowSource {
   absl::Status LookUpMore() {
     keys_.Clear();
     next_ = 0;
-    const size_t most = std::min(kKeysPerLookup, RowsPerLookup(table_->layout));
+    const size_t most = std::min(
+        kKeysPerLookup, RowsPerLookup(table_->layout, /*keeps_strings=*/false));
     std::vector<uint32_t> positions;
     while (source_ != nullptr && keys_.size() < most) {
       ASSIGN_OR_RETURN(const Row* row, source_->Next());
@@ -96,9 +97,8 @@ class ChangedRows final : public RowSource {
     found_.fill(0);
     const Answers answers{found_.data(), nullptr, values_.data(),
                           times_.data()};
-    return FindFoldedRows(
-        *table_, instant_, keys_.column(), positions, Holding::kLocks,
-        [&](size_t i, const Row& row) { answers.Set(i, row.value, row.time); });
+    return FindFoldedRows(*table_, instant_, keys_.column(), positions, answers,
+                          Holding::kLocks);
   }
 
   StoredTablePtr table_;
@@ -147,11 +147,8 @@ class TableView final : public TableSource {
         answers.Set(i, row->value, row->time);
       }
     }
-    return At(Name(),
-              FindFoldedRows(*table_, instant_, keys, folded, Holding::kNothing,
-                             [&](size_t i, const Row& row) {
-                               answers.Set(i, row.value, row.time);
-                             }));
+    return At(Name(), FindFoldedRows(*table_, instant_, keys, folded, answers,
+                                     Holding::kNothing));
   }
 
   absl::StatusOr<RowSourcePtr> Scan() const override {

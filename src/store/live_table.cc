@@ -74,9 +74,8 @@ absl::Status LiveTable::FindMisses(const Column& keys, const Answers& answers,
                                    Holding holding) {
   const bool fill = answers.fixed != nullptr || answers.strings != nullptr;
   BatchBuffer rows(mark.stored->layout);
-  RETURN_IF_ERROR(FindFoldedRows(*mark.stored, instant, keys, misses, holding,
-                                 [&](size_t i, const Row& row) {
-                                   answers.Set(i, row.value, row.time);
+  RETURN_IF_ERROR(FindFoldedRows(*mark.stored, instant, keys, misses, answers,
+                                 holding, [&](const Row& row) {
                                    if (fill && rows.bytes() < kMaxFillBytes) {
                                      rows.Add(row);
                                    }
