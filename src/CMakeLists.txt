@@ -29,7 +29,8 @@ target_include_directories(stowtable_internal SYSTEM INTERFACE "${generated_dir}
   "${STOWTABLE_FP16_INCLUDE}")
 target_link_libraries(stowtable_internal INTERFACE fmt::fmt absl::strings)
 
-foreach(layer base batch dense storage snapshot store shard ops formats)
+foreach(layer base schema rows dense storage snapshot table write view recovery
+              engine api shard ops formats)
   add_subdirectory(${layer})
 endforeach()
 stowtable_unity_by_folder(stowtable)

@@ -1,7 +1,7 @@
 // What TensorFlow's op needs beyond plain tables: ops.h's rules and shard.h.
 
-#include "batch/definition.h"
 #include "c/handles.h"
+#include "schema/definition.h"
 #include "stowtable/ops.h"
 #include "stowtable/shard.h"
 

@@ -1,1 +1,2 @@
-target_sources(stowtable PRIVATE dense_table.cc find.cc pages.cc rows.cc)
+target_sources(stowtable PRIVATE
+  dense_table.cc find.cc mapping.cc row_array.cc)

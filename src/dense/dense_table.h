@@ -29,10 +29,10 @@
 
 #include "absl/functional/function_ref.h"
 #include "base/hash.h"
-#include "batch/batch.h"
-#include "batch/source.h"
 #include "dense/index.h"
-#include "dense/rows.h"
+#include "dense/row_array.h"
+#include "rows/batch.h"
+#include "rows/source.h"
 
 namespace stowtable {
 

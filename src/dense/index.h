@@ -23,7 +23,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "dense/pages.h"
+#include "dense/mapping.h"
 
 #ifdef __SSE2__
 #include <emmintrin.h>

@@ -1,1 +1,2 @@
-target_sources(stowtable PRIVATE reshard.cc shard_of.cc spill.cc)
+target_sources(stowtable PRIVATE
+  reshard.cc shard_of.cc spilled_table.cc)

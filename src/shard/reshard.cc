@@ -8,11 +8,11 @@
 #include "base/hash.h"
 #include "base/meter.h"
 #include "base/status.h"
-#include "batch/codec.h"
-#include "shard/spill.h"
+#include "schema/codec.h"
+#include "shard/spilled_table.h"
 #include "snapshot/snapshot_writer.h"
-#include "store/view_state.h"
 #include "stowtable/shard.h"
+#include "view/view_state.h"
 
 namespace stowtable {
 namespace {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "batch/source.h"
+#include "rows/source.h"
 #include "snapshot/snapshot_file.h"
 
 namespace stowtable::snapshot {

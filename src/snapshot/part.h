@@ -10,11 +10,11 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "base/lazy.h"
 #include "base/meter.h"
-#include "batch/source.h"
+#include "rows/source.h"
 #include "snapshot/block_reader.h"
 #include "snapshot/hash_index.h"
-#include "snapshot/lazy.h"
 
 namespace stowtable::snapshot {
 

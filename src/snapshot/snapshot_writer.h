@@ -8,7 +8,7 @@
 
 #include "absl/status/statusor.h"
 #include "base/hash.h"
-#include "batch/source.h"
+#include "rows/source.h"
 #include "snapshot/chain.h"
 #include "stowtable/options.h"
 

@@ -7,9 +7,9 @@
 
 #include "base/hash.h"
 #include "base/status.h"
-#include "storage/flat.h"
+#include "schema/flat.h"
 #include "storage/keys.h"
-#include "storage/rocks.h"
+#include "storage/rocks/settings.h"
 
 namespace stowtable {
 namespace {

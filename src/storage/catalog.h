@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "batch/definition.h"
-#include "storage/database.h"
+#include "schema/definition.h"
+#include "storage/rocks/database.h"
 
 namespace stowtable {
 

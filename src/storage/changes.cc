@@ -5,7 +5,7 @@
 
 #include "base/status.h"
 #include "storage/keys.h"
-#include "storage/rocks.h"
+#include "storage/rocks/settings.h"
 
 namespace stowtable {
 namespace {

@@ -10,9 +10,9 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "batch/source.h"
-#include "storage/ingestion.h"
+#include "rows/source.h"
 #include "storage/journal.h"
+#include "storage/rocks/ingestion.h"
 #include "storage/seal.h"
 
 namespace stowtable {

@@ -6,9 +6,9 @@
 #include "base/interrupt.h"
 #include "base/status.h"
 #include "storage/changes.h"
-#include "storage/ingestion.h"
 #include "storage/journal.h"
 #include "storage/keys.h"
+#include "storage/rocks/ingestion.h"
 #include "storage/seal.h"
 #include "storage/upkeep.h"
 

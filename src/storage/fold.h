@@ -7,7 +7,7 @@
 
 #include "absl/status/statusor.h"
 #include "base/meter.h"
-#include "batch/source.h"
+#include "rows/source.h"
 #include "storage/catalog.h"
 
 namespace stowtable {

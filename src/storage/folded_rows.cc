@@ -5,7 +5,7 @@
 
 #include "base/status.h"
 #include "storage/keys.h"
-#include "storage/range.h"
+#include "storage/rocks/range.h"
 
 namespace stowtable {
 namespace {

@@ -11,8 +11,8 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "base/interrupt.h"
-#include "batch/batch.h"
-#include "batch/source.h"
+#include "rows/batch.h"
+#include "rows/source.h"
 #include "storage/catalog.h"
 
 namespace stowtable {

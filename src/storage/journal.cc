@@ -9,7 +9,7 @@
 #include "base/interrupt.h"
 #include "base/status.h"
 #include "storage/keys.h"
-#include "storage/range.h"
+#include "storage/rocks/range.h"
 
 namespace stowtable {
 namespace {

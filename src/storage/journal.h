@@ -15,7 +15,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
-#include "batch/sorted_rows.h"
+#include "rows/sorted_rows.h"
 #include "storage/catalog.h"
 
 namespace stowtable {

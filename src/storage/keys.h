@@ -18,7 +18,7 @@
 #include <string>
 #include <string_view>
 
-#include "batch/batch.h"
+#include "rows/batch.h"
 
 namespace stowtable {
 

@@ -1,9 +1,9 @@
 #include "storage/seal.h"
 
 #include "base/status.h"
-#include "storage/flat.h"
+#include "schema/flat.h"
 #include "storage/keys.h"
-#include "storage/rocks.h"
+#include "storage/rocks/settings.h"
 
 namespace stowtable {
 namespace {

@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "absl/status/statusor.h"
-#include "batch/source.h"
+#include "rows/source.h"
 #include "storage/catalog.h"
 
 namespace stowtable {

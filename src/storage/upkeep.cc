@@ -9,8 +9,8 @@
 #include "base/interrupt.h"
 #include "base/status.h"
 #include "storage/keys.h"
-#include "storage/range.h"
-#include "storage/rocks.h"
+#include "storage/rocks/range.h"
+#include "storage/rocks/settings.h"
 
 namespace stowtable {
 namespace {

@@ -8,7 +8,7 @@
 #include <cstdint>
 
 #include "absl/status/status.h"
-#include "storage/database.h"
+#include "storage/rocks/database.h"
 
 namespace stowtable {
 

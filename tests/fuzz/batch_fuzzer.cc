@@ -3,10 +3,10 @@
 
 #include <vector>
 
-#include "batch/batch.h"
-#include "batch/codec.h"
-#include "batch/definition.h"
 #include "fuzz/fuzz.h"
+#include "rows/batch.h"
+#include "schema/codec.h"
+#include "schema/definition.h"
 
 namespace stowtable::test {
 namespace {

@@ -1,4 +1,4 @@
-#include "store/auto_snapshots.h"
+#include "engine/auto_snapshots.h"
 
 #include <optional>
 

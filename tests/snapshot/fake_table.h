@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "batch/source.h"
+#include "rows/source.h"
 #include "snapshot/snapshot_writer.h"
 #include "support/support.h"
 

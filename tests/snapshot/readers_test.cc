@@ -4,8 +4,8 @@
 #include <numeric>
 #include <thread>
 
+#include "engine/auto_snapshots.h"
 #include "snapshot/views.h"
-#include "store/auto_snapshots.h"
 
 namespace stowtable::test {
 namespace {

@@ -10,8 +10,8 @@
 #include "base/file.h"
 #include "base/status.h"
 #include "snapshot/fake_table.h"
-#include "store/view_state.h"
 #include "stowtable/view.h"
+#include "view/view_state.h"
 
 namespace stowtable::test {
 

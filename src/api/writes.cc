@@ -1,0 +1,322 @@
+// The public writes, each as a few calls on a Draft.
+
+#include <algorithm>
+#include <cstring>
+#include <list>
+#include <vector>
+
+#include "base/status.h"
+#include "engine/engine.h"
+#include "storage/keys.h"
+#include "stowtable/store.h"
+#include "write/committer.h"
+
+namespace stowtable {
+namespace {
+
+using internal::Draft;
+using internal::LiveHandle;
+using internal::LiveTable;
+
+// The arguments of one write, checked and encoded.
+struct EncodedRows {
+  absl::Status Encode(const Codec& codec, Elements given_keys,
+                      const Elements* given_values) {
+    if (given_values != nullptr) {
+      ASSIGN_OR_RETURN(const size_t rows,
+                       codec.CountRows(given_keys, *given_values));
+      RETURN_IF_ERROR(codec.EncodeValues(*given_values, rows, values));
+    }
+    if (values.column().bytes() <= kMaxBatchBytes) {
+      RETURN_IF_ERROR(codec.EncodeKeys(given_keys, keys));
+    }
+    if (bytes() <= kMaxBatchBytes) return absl::OkStatus();
+    return Invalid("the batch is past the limit of {} bytes", kMaxBatchBytes);
+  }
+  size_t size() const { return keys.column().size(); }
+  size_t bytes() const {
+    return keys.column().bytes() + values.column().bytes();
+  }
+
+  Encoded keys;
+  Encoded values;
+};
+
+absl::Status AdmitTo(const LiveHandle& live, size_t bytes, size_t rows,
+                     const WriteOptions& options, bool may_grow = true) {
+  LiveTable* const table = live.table().get();
+  return Admit(live.context(), {&table, may_grow ? 1U : 0U}, bytes, rows,
+               options);
+}
+
+absl::Status InsertOrRemove(const AnyTable& table, Elements keys,
+                            const Elements* values,
+                            const WriteOptions& options) {
+  ASSIGN_OR_RETURN(const LiveHandle* live, LiveHandle::Of(table));
+  EncodedRows rows;
+  RETURN_IF_ERROR(rows.Encode(live->codec(), keys, values));
+  RETURN_IF_ERROR(
+      AdmitTo(*live, rows.bytes(), rows.size(), options, values != nullptr));
+  const auto commit = [live](internal::WriteQueue::Group group) {
+    return CommitTable(live->context(), *live->table(), [group](Draft& draft) {
+      for (const auto* write : group) {
+        if (write->values != nullptr) {
+          draft.Put(write->keys, *write->values);
+        } else {
+          draft.Remove(write->keys);
+        }
+      }
+      return absl::OkStatus();
+    });
+  };
+  return live->table()->queue().Run(
+      {rows.keys.column(), values != nullptr ? &rows.values.column() : nullptr},
+      commit);
+}
+
+// For writes whose size is not known beforehand.
+absl::Status EditTable(const AnyTable& table, const WriteOptions& options,
+                       absl::FunctionRef<absl::Status(Draft&)> edit) {
+  ASSIGN_OR_RETURN(const LiveHandle* live, LiveHandle::Of(table));
+  RETURN_IF_ERROR(AdmitTo(*live, 0, 0, options));
+  return CommitTable(live->context(), *live->table(), edit);
+}
+
+absl::Status FindInDraft(const Draft& draft, Elements keys,
+                         Elements default_value, MutableElements out,
+                         std::span<uint8_t> found) {
+  return draft.codec().Find(keys, default_value, out, found,
+                            [&](const Column& column, const Answers& answers) {
+                              return draft.Find(column, answers);
+                            });
+}
+
+absl::Status WriteToDraft(Draft& draft, Elements keys, const Elements* values) {
+  absl::Status status = CatchAsStatus([&] {
+    EncodedRows rows;
+    RETURN_IF_ERROR(rows.Encode(draft.codec(), keys, values));
+    if (values != nullptr) {
+      draft.Put(rows.keys.column(), rows.values.column());
+    } else {
+      draft.Remove(rows.keys.column());
+    }
+    return absl::OkStatus();
+  });
+  if (absl::IsResourceExhausted(status) || absl::IsCancelled(status))
+    draft.Spoil(status);
+  return status;
+}
+
+// Most calls find every key, and then need neither the writer mutex nor room in
+// the journal.
+absl::StatusOr<bool> FindsAll(const AnyTable& table, Elements keys,
+                              Elements default_value, MutableElements out,
+                              std::span<uint8_t> found) {
+  RETURN_IF_ERROR(LiveHandle::Of(table).status());
+  RETURN_IF_ERROR(table.Find(keys, default_value, out, found));
+  return std::find(found.begin(), found.end(), 0) == found.end();
+}
+
+// Stores the default, which `out` now holds, at the first position of each
+// absent key.
+absl::Status InsertDefaults(Draft& draft, Elements keys, Elements default_value,
+                            MutableElements out, std::span<uint8_t> found) {
+  RETURN_IF_ERROR(FindInDraft(draft, keys, default_value, out, found));
+  const Elements values =
+      out.dtype() == DType::kString
+          ? Elements(
+                std::span(static_cast<std::string*>(out.data()), out.size()))
+          : Elements(out.dtype(), out.data(), out.size());
+  EncodedRows rows;
+  RETURN_IF_ERROR(rows.Encode(draft.codec(), keys, &values));
+  bool repeats = false;
+  for (size_t i = 0; i < rows.size(); ++i) {
+    if (found[i] != 0) continue;
+    if (draft.Written(rows.keys.column()[i])) {
+      found[i] = 1;
+      repeats = true;
+    } else {
+      draft.Put(rows.keys.column()[i], rows.values.column()[i]);
+    }
+  }
+  if (!repeats) return absl::OkStatus();
+  return FindInDraft(draft, keys, default_value, out, {});
+}
+
+}  // namespace
+
+absl::Status Transaction::Find(Elements keys, Elements default_value,
+                               MutableElements out, std::span<uint8_t> found) {
+  return CatchAsStatus(
+      [&] { return FindInDraft(*draft_, keys, default_value, out, found); });
+}
+
+absl::Status Transaction::Insert(Elements keys, Elements values) {
+  return WriteToDraft(*draft_, keys, &values);
+}
+
+absl::Status Transaction::Remove(Elements keys) {
+  return WriteToDraft(*draft_, keys, nullptr);
+}
+
+absl::StatusOr<int64_t> Transaction::TakeIds(int64_t count) {
+  return draft_->TakeIds(count);
+}
+
+absl::Status AnyTable::Insert(Elements keys, Elements values,
+                              const WriteOptions& options) const {
+  return CatchAsStatus(
+      [&] { return InsertOrRemove(*this, keys, &values, options); });
+}
+
+absl::Status AnyTable::Remove(Elements keys,
+                              const WriteOptions& options) const {
+  return CatchAsStatus(
+      [&] { return InsertOrRemove(*this, keys, nullptr, options); });
+}
+
+absl::Status AnyTable::Update(
+    const std::function<absl::Status(Transaction&)>& edit,
+    const WriteOptions& options) const {
+  if (!edit) return Invalid("Update needs a function");
+  return CatchAsStatus([&] {
+    return EditTable(*this, options, [&](Draft& draft) {
+      auto transaction = internal::Access::Make<Transaction>(&draft);
+      return handle_->live()->context().CallBack(
+          [&] { return edit(transaction); });
+    });
+  });
+}
+
+absl::Status AnyTable::Accumulate(Elements keys, Elements deltas,
+                                  const WriteOptions& options) const {
+  return CatchAsStatus([&] {
+    ASSIGN_OR_RETURN(const LiveHandle* live, LiveHandle::Of(*this));
+    EncodedRows rows;
+    RETURN_IF_ERROR(rows.Encode(live->codec(), keys, &deltas));
+    RETURN_IF_ERROR(AdmitTo(*live, rows.bytes(), rows.size(), options));
+    return CommitTable(live->context(), *live->table(), [&rows](Draft& draft) {
+      return draft.Accumulate(rows.keys.column(), rows.values.column());
+    });
+  });
+}
+
+absl::Status AnyTable::FindOrInsert(Elements keys, Elements default_value,
+                                    MutableElements out,
+                                    std::span<uint8_t> found,
+                                    const WriteOptions& options) const {
+  return CatchAsStatus([&] {
+    ASSIGN_OR_RETURN(const size_t rows, handle_->codec().CountRows(keys));
+    std::vector<uint8_t> own_mask(found.empty() ? rows : 0);
+    if (found.empty()) found = own_mask;
+    ASSIGN_OR_RETURN(const bool done,
+                     FindsAll(*this, keys, default_value, out, found));
+    if (done) return absl::OkStatus();
+    return EditTable(*this, options, [&](Draft& draft) {
+      return InsertDefaults(draft, keys, default_value, out, found);
+    });
+  });
+}
+
+absl::Status AnyTable::AssignIds(Elements keys, std::span<int64_t> ids,
+                                 const WriteOptions& options) const {
+  if (!internal::IdCounter::HoldsIds(this->options())) {
+    return Invalid("ids need a table of int64 scalars, and {} is {}",
+                   Describe(this->options().name()),
+                   DescribeType(this->options()));
+  }
+  return CatchAsStatus([&] {
+    const std::array<int64_t, 1> none = {-1};
+    std::vector<uint8_t> found(ids.size());
+    ASSIGN_OR_RETURN(const bool done, FindsAll(*this, keys, none, ids, found));
+    if (done) return absl::OkStatus();
+    return EditTable(*this, options, [&](Draft& draft) {
+      RETURN_IF_ERROR(FindInDraft(draft, keys, none, ids, found));
+      EncodedRows rows;
+      RETURN_IF_ERROR(rows.Encode(draft.codec(), keys, nullptr));
+      for (size_t i = 0; i < rows.size(); ++i) {
+        if (found[i] != 0) continue;
+        const std::string_view key = rows.keys.column()[i];
+        if (const auto earlier = draft.Written(key)) {
+          std::memcpy(&ids[i], earlier->data(), sizeof ids[i]);
+        } else {
+          ASSIGN_OR_RETURN(ids[i], draft.TakeIds(1));
+          draft.Put(key, BytesOf(ids[i]));
+        }
+      }
+      return absl::OkStatus();
+    });
+  });
+}
+
+Commit& Commit::Insert(const AnyTable& table, Elements keys, Elements values) {
+  steps_.push_back({Kind::kInsert, table, Array(keys), Array(values)});
+  return *this;
+}
+
+Commit& Commit::Remove(const AnyTable& table, Elements keys) {
+  steps_.push_back({Kind::kRemove, table, Array(keys), Array()});
+  return *this;
+}
+
+Commit& Commit::Accumulate(const AnyTable& table, Elements keys,
+                           Elements deltas) {
+  steps_.push_back({Kind::kAccumulate, table, Array(keys), Array(deltas)});
+  return *this;
+}
+
+absl::Status Store::Apply(const Commit& commit,
+                          const WriteOptions& options) const {
+  struct EncodedStep {
+    Commit::Kind kind{};
+    LiveTable* table = nullptr;
+    EncodedRows rows;
+  };
+  const auto write = [](const EncodedStep& step, Draft& draft) {
+    const Column& keys = step.rows.keys.column();
+    const Column& values = step.rows.values.column();
+    if (step.kind == Commit::Kind::kAccumulate) {
+      return draft.Accumulate(keys, values);
+    }
+    step.kind == Commit::Kind::kInsert ? draft.Put(keys, values)
+                                       : draft.Remove(keys);
+    return absl::OkStatus();
+  };
+  return CatchAsStatus([&] {
+    std::list<EncodedStep> steps;
+    std::vector<LiveTable*> tables;
+    size_t bytes = 0;
+    size_t rows = 0;
+    for (const Commit::Step& step : commit.steps_) {
+      const std::string name = Describe(step.table.options().name());
+      ASSIGN_OR_RETURN(const LiveHandle* live, LiveHandle::Of(step.table));
+      if (live->engine() != engine_) {
+        return Invalid("{} belongs to another store", name);
+      }
+      EncodedStep& encoded = steps.emplace_back();
+      encoded.kind = step.kind;
+      encoded.table = tables.emplace_back(live->table().get());
+      const Elements values = step.values;
+      const bool removes = step.kind == Commit::Kind::kRemove;
+      RETURN_IF_ERROR(
+          At(name, encoded.rows.Encode(live->codec(), step.keys,
+                                       removes ? nullptr : &values)));
+      bytes += encoded.rows.bytes();
+      rows += encoded.rows.size();
+    }
+    std::sort(tables.begin(), tables.end());
+    tables.erase(std::unique(tables.begin(), tables.end()), tables.end());
+    RETURN_IF_ERROR(Admit(engine_->context(), tables, bytes, rows, options));
+    return CommitTables(
+        engine_->context(), tables, [&](internal::Drafts drafts) {
+          for (const EncodedStep& step : steps) {
+            const auto at =
+                std::lower_bound(tables.begin(), tables.end(), step.table);
+            RETURN_IF_ERROR(write(step, *drafts[at - tables.begin()]));
+          }
+          return absl::OkStatus();
+        });
+  });
+}
+
+}  // namespace stowtable

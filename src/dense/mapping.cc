@@ -1,0 +1,64 @@
+#include "dense/mapping.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cstdint>
+#include <new>
+
+namespace stowtable {
+namespace {
+
+constexpr size_t kHugePageBytes = size_t{2} << 20;
+// Below this, rounding up to a huge page would waste more than it saves.
+constexpr size_t kSmallestHugeMapping = 4 * kHugePageBytes;
+
+size_t RoundUp(size_t number, size_t unit) {
+  return (number + unit - 1) / unit * unit;
+}
+
+size_t PageBytes() { return static_cast<size_t>(::sysconf(_SC_PAGESIZE)); }
+
+char* MapAligned(size_t size, size_t alignment) {
+  const size_t slack = alignment - PageBytes();
+  void* mapping = ::mmap(nullptr, size + slack, PROT_READ | PROT_WRITE,
+                         MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (mapping == MAP_FAILED) throw std::bad_alloc();
+  const auto address = reinterpret_cast<uintptr_t>(mapping);
+  const size_t before = RoundUp(address, alignment) - address;
+  char* start = static_cast<char*>(mapping) + before;
+  if (before > 0) ::munmap(mapping, before);
+  if (slack > before) ::munmap(start + size, slack - before);
+  return start;
+}
+
+}  // namespace
+
+Pages::~Pages() {
+  if (data_ != nullptr) ::munmap(data_, size_);
+}
+
+void Pages::Grow(size_t bytes) {
+  if (bytes <= size_) return;
+  const bool huge = bytes >= kSmallestHugeMapping;
+  const size_t unit = huge ? kHugePageBytes : PageBytes();
+  const size_t size = RoundUp(bytes, unit);
+  char* start = MapAligned(size, unit);
+  if (data_ != nullptr &&
+      ::mremap(data_, size_, size, MREMAP_MAYMOVE | MREMAP_FIXED, start) ==
+          MAP_FAILED) {
+    // The kernel may have unmapped `start` already, and another thread may own
+    // it by now. It was never touched, so leaving it costs only addresses.
+    throw std::bad_alloc();
+  }
+  if (huge) ::madvise(start, size, MADV_HUGEPAGE);
+  data_ = start;
+  size_ = size;
+}
+
+void Pages::Release(size_t offset) {
+  offset = RoundUp(offset, PageBytes());
+  if (offset < size_) ::madvise(data_ + offset, size_ - offset, MADV_DONTNEED);
+}
+
+}  // namespace stowtable

@@ -1,0 +1,39 @@
+#ifndef STOWTABLE_DENSE_MAPPING_H_
+#define STOWTABLE_DENSE_MAPPING_H_
+
+#include <cstddef>
+#include <utility>
+
+namespace stowtable {
+
+// Zeroed memory straight from the kernel, which costs nothing until touched. It
+// sits on huge pages once it is large, since a lookup in a big table otherwise
+// spends as long on the TLB as on the cache. Throws std::bad_alloc.
+class Pages {
+ public:
+  Pages() = default;
+  Pages(Pages&& other) noexcept { *this = std::move(other); }
+  Pages& operator=(Pages&& other) noexcept {
+    std::swap(data_, other.data_);
+    std::swap(size_, other.size_);
+    return *this;
+  }
+  ~Pages();
+
+  char* data() const { return data_; }
+  size_t size() const { return size_; }
+
+  // Grows to at least `bytes`. The address may change, but the kernel moves
+  // page tables and copies nothing.
+  void Grow(size_t bytes);
+  // Gives back the whole pages from `offset` on.
+  void Release(size_t offset);
+
+ private:
+  char* data_ = nullptr;
+  size_t size_ = 0;
+};
+
+}  // namespace stowtable
+
+#endif  // STOWTABLE_DENSE_MAPPING_H_

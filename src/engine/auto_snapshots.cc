@@ -1,0 +1,160 @@
+#include "engine/auto_snapshots.h"
+
+#include <algorithm>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "absl/time/clock.h"
+#include "base/file.h"
+#include "base/status.h"
+#include "snapshot/folder.h"
+#include "snapshot/series.h"
+#include "snapshot/snapshot_writer.h"
+#include "view/view_state.h"
+
+namespace stowtable::internal {
+namespace {
+
+// About a second, doubling to about five minutes.
+constexpr int kFirstBackoffTicks = 10;
+constexpr int kMaxBackoffTicks = 3000;
+
+bool SamePositions(const TableSources& a, const TableSources& b) {
+  return std::equal(a.begin(), a.end(), b.begin(), b.end(),
+                    [](const auto& x, const auto& y) {
+                      return x->options().name() == y->options().name() &&
+                             x->state().position == y->state().position;
+                    });
+}
+
+bool AnyWrittenBefore(const TableSources& tables, absl::Time time) {
+  return std::any_of(tables.begin(), tables.end(), [time](const auto& table) {
+    const int64_t written = table->state().written_micros;
+    return written != kNeverWritten && written < absl::ToUnixMicros(time);
+  });
+}
+
+}  // namespace
+
+AutoSnapshots::AutoSnapshots(AutoSnapshotOptions options,
+                             std::function<absl::Time()> clock)
+    : options_(std::move(options)),
+      clock_(clock ? std::move(clock) : absl::Now) {
+  LookAtFolder();
+  const bool has_snapshot = last_snapshot_time() != absl::InfinitePast();
+  matched_time_ = has_snapshot ? last_snapshot_time() : clock_();
+  first_look_ = !has_snapshot && options_.interval != absl::InfiniteDuration();
+}
+
+absl::Time AutoSnapshots::last_snapshot_time() const {
+  const int64_t micros = last_micros_;
+  return micros == INT64_MIN ? absl::InfinitePast()
+                             : absl::FromUnixMicros(micros);
+}
+
+void AutoSnapshots::LookAtFolder() {
+  RemoveAbandonedFiles(options_.folder);
+  const auto newest = snapshot::OpenNewest(options_.folder);
+  last_micros_ =
+      newest.ok() ? absl::ToUnixMicros(newest->last().info.time) : INT64_MIN;
+}
+
+absl::Status AutoSnapshots::Tick(
+    uint64_t changed_bytes, absl::FunctionRef<absl::StatusOr<View>()> get_view,
+    const Progress& progress) {
+  if (ticks_to_wait_ > 0) {
+    --ticks_to_wait_;
+    return outcome_;
+  }
+  bool is_due = options_.changed_bytes > 0 &&
+                changed_bytes - matched_bytes_ >= options_.changed_bytes;
+  if (options_.interval != absl::InfiniteDuration()) {
+    const absl::Time now = clock_();
+    // A clock that steps back delays the next snapshot by one interval at most.
+    matched_time_ = std::min(matched_time_, now);
+    is_due = is_due || now - matched_time_ >= options_.interval;
+  }
+  if (!is_due && !first_look_) return outcome_;
+
+  outcome_ = CatchAsStatus(
+      [&] { return Attempt(changed_bytes, is_due, get_view, progress); });
+  backoff_ticks_ = outcome_.ok()
+                       ? 0
+                       : std::clamp(2 * backoff_ticks_, kFirstBackoffTicks,
+                                    kMaxBackoffTicks);
+  ticks_to_wait_ = backoff_ticks_;
+  return outcome_;
+}
+
+absl::Status AutoSnapshots::Attempt(
+    uint64_t changed_bytes, bool is_due,
+    absl::FunctionRef<absl::StatusOr<View>()> get_view,
+    const Progress& progress) {
+  const absl::Time now = clock_();
+  {
+    ASSIGN_OR_RETURN(const View view, get_view());
+    // Rows from an earlier run that no snapshot holds do not wait, or a process
+    // that never lasts a whole interval would never get one.
+    if (is_due || AnyWrittenBefore(ContentOf(view)->tables, matched_time_)) {
+      RETURN_IF_ERROR(WriteIfChanged(view, progress));
+      matched_time_ = now;
+      matched_bytes_ = changed_bytes;
+      is_due = true;
+    }
+    first_look_ = false;
+  }
+  if (!is_due || !trim_due_) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const auto series, snapshot::Series::List(options_.folder));
+  absl::Status trimmed =
+      series.Trim(std::max(options_.chains_kept, 1), progress);
+  // Damage stays until a newer chain outlives it, so looking again sooner would
+  // only cost reads. It may be in the current chain, though.
+  trim_due_ = !trimmed.ok() && !absl::IsDataLoss(trimmed);
+  if (!trimmed.ok()) trusted_id_.clear();
+  return trimmed;
+}
+
+absl::Status AutoSnapshots::WriteIfChanged(const View& view,
+                                           const Progress& progress) {
+  const auto content = ContentOf(view);
+  RETURN_IF_ERROR(MakeDirectory(options_.folder));
+  LookAtFolder();
+  ASSIGN_OR_RETURN(const auto series, snapshot::Series::List(options_.folder));
+  if (series.empty() && content->tables.empty()) return absl::OkStatus();
+  if (series.empty()) RETURN_IF_ERROR(AdoptDirectory(options_.folder));
+
+  // A delta on a damaged chain would protect nothing: start a new one.
+  std::optional<snapshot::Chain> last;
+  if (auto chain = series.OpenLast(); chain.ok()) {
+    absl::Status sound = chain->last().info.id == trusted_id_
+                             ? absl::OkStatus()
+                             : chain->Verify(progress);
+    if (absl::IsCancelled(sound)) return sound;
+    if (sound.ok()) {
+      trusted_id_ = chain->last().info.id;
+      last = *std::move(chain);
+    }
+  }
+  if (last && SamePositions(last->tables(), content->tables)) {
+    return absl::OkStatus();
+  }
+
+  const bool is_delta =
+      last && last->files().size() < snapshot::kMaxChainFiles &&
+      std::cmp_less_equal(last->files().size(), options_.deltas_per_chain);
+  snapshot::WritePlan plan{.time = content->time,
+                           .whole_store = true,
+                           .base = is_delta ? &*last : nullptr,
+                           .progress = progress};
+  ASSIGN_OR_RETURN(plan.after, snapshot::HighestOrder(options_.folder));
+  ASSIGN_OR_RETURN(const SnapshotInfo info,
+                   snapshot::Write(series.NextPath(is_delta, content->time),
+                                   content->tables, plan));
+  trusted_id_ = info.id;
+  last_micros_ = absl::ToUnixMicros(info.time);
+  trim_due_ = trim_due_ || !is_delta;
+  return absl::OkStatus();
+}
+
+}  // namespace stowtable::internal

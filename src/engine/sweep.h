@@ -1,0 +1,58 @@
+// One pass over a table that removes its expired rows, in short steps. These
+// are ordinary removals, so sizes, views and deltas stay exact.
+
+#ifndef STOWTABLE_ENGINE_SWEEP_H_
+#define STOWTABLE_ENGINE_SWEEP_H_
+
+#include <cstdint>
+#include <memory>
+
+#include "absl/status/statusor.h"
+#include "absl/time/time.h"
+#include "table/cached_table.h"
+#include "write/draft.h"
+#include "write/gate.h"
+
+namespace stowtable::internal {
+
+// One thread at a time.
+class Sweep {
+ public:
+  // `table` must have expiry and outlive the sweep.
+  Sweep(Context& context, LiveTable& table, const LiveTable::Version& version);
+
+  // Reads or removes some rows, or finds the table busy and does nothing.
+  // Returns whether more is left to do.
+  absl::StatusOr<bool> Step();
+
+  int64_t rows_read() const { return rows_read_; }
+  // The time spent on reading, which leaves out removing.
+  absl::Duration reading_time() const { return reading_time_; }
+  // Of the expired rows that it has met, when the oldest expired.
+  absl::Time longest_expired() const { return oldest_expired_ + time_to_live_; }
+  // After the last step: no row that is left expires before this.
+  absl::Time first_expiry() const { return oldest_ + time_to_live_; }
+
+ private:
+  absl::Status Begin();
+  absl::Status ReadSome();
+  absl::Status RemoveExpired();
+  absl::Status RemoveIfStillExpired(Draft& draft) const;
+
+  Context& context_;
+  LiveTable& table_;
+  const absl::Duration time_to_live_;
+  absl::Time oldest_;
+  absl::Time oldest_expired_ = absl::InfiniteFuture();
+  const uint64_t generation_;
+  const std::shared_ptr<WrittenKeys> written_;
+  RowSourcePtr rows_;
+  bool has_read_all_ = false;
+  int64_t rows_read_ = 0;
+  absl::Duration reading_time_;
+  ColumnBuffer expired_;
+};
+
+}  // namespace stowtable::internal
+
+#endif  // STOWTABLE_ENGINE_SWEEP_H_

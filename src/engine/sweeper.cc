@@ -1,0 +1,122 @@
+#include "engine/sweeper.h"
+
+#include <algorithm>
+
+#include "absl/time/clock.h"
+#include "base/interrupt.h"
+#include "base/status.h"
+
+namespace stowtable::internal {
+namespace {
+
+int64_t PartOf(int64_t rows, int64_t divisor) {
+  return std::max(rows / divisor, ExpiryPace::kFewRows);
+}
+
+bool HasExpiry(const absl::StatusOr<LiveTable::Version>& version) {
+  return version.ok() && version->stored->layout.timed;
+}
+
+}  // namespace
+
+bool Sweeper::Step(const std::vector<LiveTablePtr>& tables) {
+  for (const LiveTablePtr& table : tables) {
+    if (HasExpiry(table->Current())) schedules_.try_emplace(table);
+  }
+  bool more = false;
+  for (auto entry = schedules_.begin(); entry != schedules_.end();) {
+    auto& [table, schedule] = *entry;
+    if (const auto version = table->Current(); HasExpiry(version)) {
+      more |= StepTable(*table, *version, schedule);
+      ++entry;
+      continue;
+    }
+    table->pace().Reset(/*has_expiry=*/false);
+    table->chores().sweep_error.Set(absl::OkStatus());
+    entry = schedules_.erase(entry);
+  }
+  return more;
+}
+
+bool Sweeper::StepTable(LiveTable& table, const LiveTable::Version& version,
+                        Schedule& schedule) {
+  ExpiryPace& pace = table.pace();
+  const StoredTable& stored = *version.stored;
+  if (schedule.generation != stored.family->generation()) {
+    schedule.generation = stored.family->generation();
+    schedule.sweep.reset();
+    schedule.rest_until = absl::InfinitePast();
+    // Lateness counts from now, until the sweep meets an older row.
+    pace.first_expiry_micros = context_.NowMicros();
+  }
+  if (!schedule.sweep) {
+    if (!IsDue(table, schedule)) return false;
+    schedule.started = context_.clock();
+    schedule.added = pace.added;
+    schedule.rows = version.state.rows;
+    schedule.request = pace.requested;
+    schedule.sweep.emplace(context_, table, version);
+  }
+  pace.wake_after = ExpiryPace::kNever;
+  pace.hold_after = schedule.added + PartOf(schedule.rows, 8) +
+                    schedule.sweep->rows_read() / 4;
+  const absl::StatusOr<bool> more =
+      CatchAsStatus([&] { return schedule.sweep->Step(); });
+  pace.first_expiry_micros =
+      std::min<int64_t>(pace.first_expiry_micros,
+                        absl::ToUnixMicros(schedule.sweep->longest_expired()));
+  if (!more.value_or(false)) {
+    Finish(table, stored.options.time_to_live, more.status(), schedule);
+  }
+  return true;
+}
+
+bool Sweeper::IsDue(LiveTable& table, const Schedule& schedule) const {
+  const ExpiryPace& pace = table.pace();
+  if (pace.requested > pace.served) return true;
+  if (schedule.rest_until == absl::InfinitePast()) return true;
+  if (!table.chores().sweep_retry.IsDue()) return false;
+  const absl::Time now = context_.clock();
+  return absl::ToUnixMicros(now) >= pace.first_expiry_micros &&
+         (pace.added > pace.wake_after || now >= schedule.rest_until);
+}
+
+void Sweeper::Finish(LiveTable& table, absl::Duration time_to_live,
+                     const absl::Status& status, Schedule& schedule) {
+  ExpiryPace& pace = table.pace();
+  if (status.ok()) {
+    pace.wake_after = schedule.added + PartOf(schedule.rows, 4);
+    pace.hold_after = pace.wake_after + PartOf(schedule.rows, 8);
+    // Where the writes leave a choice, reading gets a tenth of the time.
+    const absl::Duration rest = 9 * schedule.sweep->reading_time();
+    pace.first_expiry_micros =
+        absl::ToUnixMicros(schedule.sweep->first_expiry());
+    schedule.rest_until = schedule.started +
+                          std::clamp(rest, time_to_live / 16, time_to_live / 2);
+  } else {
+    // Writers must not wait for sweeps that fail.
+    pace.hold_after = ExpiryPace::kNever;
+    schedule.rest_until = schedule.started;
+    table.chores().sweep_retry.NoteFailure(absl::Now() -
+                                           schedule.sweep->reading_time());
+  }
+  schedule.sweep.reset();
+  // The table may have been dropped under the sweep.
+  table.chores().sweep_error.Set(absl::IsNotFound(status) ? absl::OkStatus()
+                                                          : status);
+  pace.served = schedule.request;
+}
+
+absl::Status SweepNow(Context& context, LiveTable& table) {
+  if (!HasExpiry(table.Current())) return absl::OkStatus();
+  const uint64_t request = ++table.pace().requested;
+  context.sweeper.Wake();
+  while (table.pace().served < request && HasExpiry(table.Current())) {
+    RETURN_IF_ERROR(context.Writable());
+    CheckInterrupt();
+    absl::SleepFor(absl::Microseconds(500));
+  }
+  return table.chores().sweep_error.Get();
+}
+
+}  // namespace stowtable::internal

@@ -1,0 +1,65 @@
+// When tables with expiry are swept, and how fast they may grow meanwhile.
+//
+// A sweep looks at each row once, so under a steady load a table exceeds its
+// live rows by about as many as are added from one sweep to the next. Two rules
+// keep that a small part of a table of n rows, however fast it is written:
+//
+// 1. Once any row has expired, a sweep starts at the latest when n / 4 rows
+//    have been added since the last one started. Writers that add n / 8 more
+//    wait for it.
+// 2. During a sweep, writers may add n / 8 rows, and one more for every four
+//    that it has read. Beyond that they wait.
+
+#ifndef STOWTABLE_ENGINE_SWEEPER_H_
+#define STOWTABLE_ENGINE_SWEEPER_H_
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/time/time.h"
+#include "engine/sweep.h"
+#include "table/cached_table.h"
+#include "write/gate.h"
+
+namespace stowtable::internal {
+
+// One thread at a time.
+class Sweeper {
+ public:
+  explicit Sweeper(Context& context) : context_(context) {}
+
+  // Takes a step with each table that needs one, so that a large table does not
+  // hold up a small one. Returns whether to call again at once.
+  bool Step(const std::vector<LiveTablePtr>& tables);
+
+ private:
+  struct Schedule {
+    uint64_t generation = 0;
+    std::optional<Sweep> sweep;
+    // As they were when the latest sweep started.
+    absl::Time started;
+    int64_t added = 0;
+    int64_t rows = 0;
+    uint64_t request = 0;
+    absl::Time rest_until = absl::InfinitePast();
+  };
+
+  bool StepTable(LiveTable& table, const LiveTable::Version& version,
+                 Schedule& schedule);
+  bool IsDue(LiveTable& table, const Schedule& schedule) const;
+  static void Finish(LiveTable& table, absl::Duration time_to_live,
+                     const absl::Status& status, Schedule& schedule);
+
+  Context& context_;
+  std::map<LiveTablePtr, Schedule> schedules_;
+};
+
+// Has the Sweeper's thread sweep the table, if it has expiry, and waits.
+absl::Status SweepNow(Context& context, LiveTable& table);
+
+}  // namespace stowtable::internal
+
+#endif  // STOWTABLE_ENGINE_SWEEPER_H_

@@ -1,0 +1,260 @@
+#include "recovery/directory.h"
+
+#include <unistd.h>
+
+#include <filesystem>
+#include <utility>
+
+#include "absl/strings/cord.h"
+#include "absl/time/clock.h"
+#include "base/file.h"
+#include "base/hash.h"
+#include "base/meter.h"
+#include "base/status.h"
+#include "recovery/holder.h"
+#include "recovery/read_store.h"
+#include "storage/fold.h"
+#include "storage/journal.h"
+#include "storage/seal.h"
+#include "storage/table_view.h"
+#include "stowtable/view.h"
+
+namespace stowtable::internal {
+namespace {
+
+bool IsThere(const std::string& path) {
+  return PathExists(path).value_or(true);
+}
+
+// A clock that has stepped back makes an age negative.
+std::string AgeText(absl::Duration age) {
+  if (age < absl::Seconds(1)) return "less than a second";
+  return absl::FormatDuration(absl::Trunc(age, absl::Seconds(1)));
+}
+
+absl::Status CheckTable(const StoredTable& table, const Identity& identity) {
+  ASSIGN_OR_RETURN(const Seal seal, ReadSeal(table, {}));
+  Position reached = seal.state.position;
+  RETURN_IF_ERROR(ReadJournal(table, {}, seal.state.position, kWholeJournal,
+                              [&reached](const Record& record) {
+                                reached = record.header.state.position;
+                                return absl::OkStatus();
+                              }));
+  const auto floor = identity.floors.find(table.options.name());
+  if (floor != identity.floors.end() &&
+      floor->second.generation == reached.generation &&
+      floor->second.number > reached.number) {
+    return DataLoss("writes {} to {} are missing", reached.number + 1,
+                    floor->second.number);
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<OpenDatabase> OpenDatabase::Open(
+    const DatabaseOptions& options, std::shared_ptr<const void> held) {
+  ASSIGN_OR_RETURN(auto database, Database::Open(options, std::move(held)));
+  std::vector<StoredTablePtr> tables;
+  ASSIGN_OR_RETURN(Catalog catalog, Catalog::Read(database, tables));
+  return OpenDatabase{std::move(database), std::move(catalog),
+                      std::move(tables)};
+}
+
+absl::Status BuildDatabase(const std::string& path,
+                           const std::vector<TableCopy>& tables,
+                           const Progress& progress, Identity& identity) {
+  RETURN_IF_ERROR(RemoveTree(path));
+  ASSIGN_OR_RETURN(const auto database,
+                   Database::Open({.path = path,
+                                   .mode = DatabaseOptions::Mode::kCreate,
+                                   .budgeted = true}));
+  int64_t total = 0;
+  for (const TableCopy& table : tables) total += table.source->state().rows;
+  Meter meter(progress, total);
+  std::vector<StoredTablePtr> built;
+  identity.floors.clear();
+  for (const auto& [source, least_counter] : tables) {
+    ASSIGN_OR_RETURN(StoredTable table, CopyTable(*database, *source, meter));
+    table.initial.counter = std::max(table.initial.counter, least_counter);
+    identity.floors[table.options.name()] = Floor::Of(table.initial);
+    built.push_back(std::make_shared<StoredTable>(std::move(table)));
+  }
+  Catalog catalog(database, identity.id);
+  const absl::Status stored = catalog.Change(built, {});
+  // Nobody will open this database, so the outcome is known after all.
+  if (!stored.ok()) return absl::UnavailableError(stored.message());
+  identity.catalog_version = catalog.version();
+  return SyncDirectory(path);
+}
+
+bool IsStore(const std::string& path) {
+  if (IsThere(path + "/STORE")) return true;
+  // One that has lost its STORE file.
+  int parts = 0;
+  for (const char* name : {"/LOCK", "/db", "/snapshots"}) {
+    parts += IsThere(path + name) ? 1 : 0;
+  }
+  return parts >= 2;
+}
+
+absl::StatusOr<TableSources> ReadStore(const std::string& path) {
+  ASSIGN_OR_RETURN(const auto directory,
+                   Directory::Lock(path, Directory::Use::kRead));
+  ASSIGN_OR_RETURN(const Identity identity, directory->ReadyIdentity());
+  absl::StatusOr<OpenDatabase> opened = directory->Check(identity);
+  RETURN_IF_ERROR(directory->WithAdvice(opened.status()));
+  TableSources sources;
+  for (const StoredTablePtr& table : opened->tables) {
+    ASSIGN_OR_RETURN(sources.emplace_back(), ViewTable(table, {}));
+  }
+  return sources;
+}
+
+absl::StatusOr<std::shared_ptr<Directory>> Directory::Lock(
+    const std::string& path, Use use) {
+  if (path.empty() || path.find('\0') != std::string::npos) {
+    return Invalid("{} is not a path", Quoted(path));
+  }
+  std::shared_ptr<Directory> directory(new Directory);
+  directory->given_path_ = path;
+  std::error_code error;
+  directory->path_ = std::filesystem::absolute(path, error);
+  if (error) return ErrnoError(error.value(), "find", path);
+
+  ASSIGN_OR_RETURN(const bool exists, PathExists(path));
+  if (use != Use::kWriteOrCreate && !(exists && IsStore(path))) {
+    return Error(Code::kNotFound, "there is no store at {}", path);
+  }
+  if (!exists) RETURN_IF_ERROR(MakeDirectory(path));
+  directory->made_ = !exists;
+  RETURN_IF_ERROR(directory->TakeLock(use));
+  return directory;
+}
+
+absl::Status Directory::TakeLock(Use use) {
+  if (std::error_code error; std::filesystem::is_regular_file(path_, error)) {
+    return Error(Code::kFailedPrecondition, "{} is a file, not a store",
+                 given_path_);
+  }
+  ASSIGN_OR_RETURN(lock_, DirectoryLock::Try(path_, use == Use::kRead));
+  if (lock_ == nullptr) return HeldError();
+  if (use == Use::kRead) return absl::OkStatus();
+  if (!IsStore(path_)) RETURN_IF_ERROR(CheckVacant());
+  return NoteHolder(path_);
+}
+
+absl::Status Directory::HeldError() const {
+  if (const auto shared = DirectoryLock::Try(path_, /*shared=*/true);
+      shared.ok() && *shared != nullptr) {
+    return Error(Code::kUnavailable,
+                 "the store {} is being read through a view or by a command",
+                 given_path_);
+  }
+  const std::string held = fmt::format("the store {} is open in {}",
+                                       given_path_, DescribeHolder(path_));
+  const std::string folder =
+      SnapshotFolder(ReadIdentity(identity_path()).value_or(Identity()));
+  const absl::StatusOr<View> newest =
+      IsStore(folder) ? absl::NotFoundError("") : View::Open(folder);
+  if (!newest.ok()) return absl::UnavailableError(held);
+  const absl::Duration age = absl::Now() - newest->Snapshots().back().time;
+  absl::Status status =
+      Error(Code::kUnavailable,
+            "{}; its snapshots in {} can be read, and the newest is {} old",
+            held, folder, AgeText(age));
+  status.SetPayload("stowtable/snapshot-folder", absl::Cord(folder));
+  return status;
+}
+
+absl::Status Directory::CheckVacant() const {
+  ASSIGN_OR_RETURN(const auto names, ListDirectory(path_));
+  for (const std::string& name : names) {
+    if (name != "LOCK" && name != "lost+found" && !IsPendingFileName(name)) {
+      return Error(Code::kFailedPrecondition,
+                   "{} is not a store, and holds other files, such as {}",
+                   given_path_, Quoted(name));
+    }
+  }
+  return absl::OkStatus();
+}
+
+std::string Directory::operator/(std::string_view name) const {
+  return std::filesystem::path(path_) / name;
+}
+
+std::string Directory::SnapshotFolder(const Identity& identity) const {
+  return identity.snapshot_folder.empty() ? *this / "snapshots"
+                                          : identity.snapshot_folder;
+}
+
+absl::StatusOr<Identity> Directory::ReadyIdentity() const {
+  const auto none = [this] {
+    return Error(Code::kNotFound, "there is no store at {}", given_path_);
+  };
+  absl::StatusOr<Identity> identity = ReadIdentity(identity_path());
+  if (absl::IsNotFound(identity.status())) {
+    if (!IsStore(path_)) return none();
+    return WithAdvice(DataLoss("its STORE file is missing"));
+  }
+  RETURN_IF_ERROR(WithAdvice(identity.status()));
+  if (identity->phase == Identity::Phase::kBuilding) return none();
+  if (identity->phase == Identity::Phase::kRecovering) {
+    return WithAdvice(DataLoss("its recovery was interrupted"));
+  }
+  return identity;
+}
+
+absl::StatusOr<Identity> Directory::Create(const std::vector<TableCopy>& tables,
+                                           const Progress& progress) const {
+  const Identity building{RandomId(), Identity::Phase::kBuilding};
+  Identity identity{building.id};
+  const absl::Status status = CatchAsStatus([&] {
+    if (!made_) RETURN_IF_ERROR(AdoptDirectory(path_));
+    RETURN_IF_ERROR(WriteIdentity(identity_path(), building));
+    RETURN_IF_ERROR(BuildDatabase(database_path(), tables, progress, identity));
+    return WriteIdentity(identity_path(), identity);
+  });
+  if (status.ok()) return identity;
+  // At each step what is left reads as no store, never as a damaged one.
+  const auto left = ReadIdentity(identity_path());
+  const bool unfinished = absl::IsNotFound(left.status()) ||
+                          (left.ok() && *left == building) ||
+                          WriteIdentity(identity_path(), building).ok();
+  if (unfinished && RemoveTree(database_path()).ok() &&
+      SyncDirectory(path_).ok()) {
+    ::unlink(identity_path().c_str());
+    ::unlink((*this / "LOCK").c_str());
+    if (made_) ::rmdir(path_.c_str());
+  }
+  return status;
+}
+
+absl::StatusOr<OpenDatabase> Directory::Check(const Identity& identity) const {
+  ASSIGN_OR_RETURN(
+      OpenDatabase opened,
+      OpenDatabase::Open({.path = database_path(), .budgeted = true},
+                         shared_from_this()));
+  if (opened.catalog.store_id() != identity.id) {
+    return DataLoss("its database belongs to another store");
+  }
+  if (opened.catalog.version() < identity.catalog_version) {
+    return DataLoss("the latest changes to its list of tables are missing");
+  }
+  for (const StoredTablePtr& table : opened.tables) {
+    RETURN_IF_ERROR(
+        At(Describe(table->options.name()), CheckTable(*table, identity)));
+  }
+  return opened;
+}
+
+absl::Status Directory::WithAdvice(const absl::Status& status) const {
+  if (!absl::IsDataLoss(status)) return status;
+  return DataLoss(
+      "the store {0} is damaged: {1}. Nothing was modified. Run `stowtable "
+      "recover {0} --dry-run` to see what can be kept, then again without "
+      "--dry-run",
+      given_path_, Message(status));
+}
+
+}  // namespace stowtable::internal

@@ -1,0 +1,83 @@
+// A store's directory, locked: finding it, creating it and checking it.
+
+#ifndef STOWTABLE_RECOVERY_DIRECTORY_H_
+#define STOWTABLE_RECOVERY_DIRECTORY_H_
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "base/fork.h"
+#include "recovery/store_file.h"
+#include "rows/source.h"
+#include "storage/catalog.h"
+
+namespace stowtable::internal {
+
+// A database with its catalog read.
+struct OpenDatabase {
+  static absl::StatusOr<OpenDatabase> Open(
+      const DatabaseOptions& options, std::shared_ptr<const void> held = {});
+
+  std::shared_ptr<Database> database;
+  Catalog catalog;
+  std::vector<StoredTablePtr> tables;  // in name order
+};
+
+// A table to copy into a new database.
+struct TableCopy {
+  std::shared_ptr<const TableSource> source;
+  uint64_t least_counter = 0;
+};
+
+// Writes a new database at `path`, and sets the floor in `identity` to match.
+absl::Status BuildDatabase(const std::string& path,
+                           const std::vector<TableCopy>& tables,
+                           const Progress& progress, Identity& identity);
+
+class Directory : public std::enable_shared_from_this<Directory> {
+ public:
+  enum class Use { kRead, kWrite, kWriteOrCreate };
+
+  // Readers share the lock. UNAVAILABLE, naming the holder, if it is taken.
+  // NOT_FOUND if there is no store, unless one may be created there.
+  static absl::StatusOr<std::shared_ptr<Directory>> Lock(
+      const std::string& path, Use use);
+
+  // `name` within the directory, whatever the working directory becomes.
+  std::string operator/(std::string_view name) const;
+  const std::string& path() const { return path_; }
+  std::string identity_path() const { return *this / "STORE"; }
+  std::string database_path() const { return *this / "db"; }
+  // Where recovery builds the next database.
+  std::string new_database_path() const { return *this / "db.new"; }
+  std::string SnapshotFolder(const Identity& identity) const;
+
+  // NOT_FOUND if there is no finished store; DATA_LOSS if it needs recovery.
+  absl::StatusOr<Identity> ReadyIdentity() const;
+  // Makes a store of `tables` where ReadyIdentity found none, or leaves none.
+  absl::StatusOr<Identity> Create(const std::vector<TableCopy>& tables,
+                                  const Progress& progress) const;
+  // Opens the database without modifying it, and checks that nothing it is
+  // known to have held is missing. The result keeps the lock.
+  absl::StatusOr<OpenDatabase> Check(const Identity& identity) const;
+
+  // Adds to a DATA_LOSS what to do about it.
+  absl::Status WithAdvice(const absl::Status& status) const;
+
+ private:
+  Directory() = default;
+  absl::Status TakeLock(Use use);
+  absl::Status HeldError() const;
+  absl::Status CheckVacant() const;
+
+  std::string given_path_;  // for messages
+  std::string path_;
+  bool made_ = false;
+  std::unique_ptr<DirectoryLock> lock_;
+};
+
+}  // namespace stowtable::internal
+
+#endif  // STOWTABLE_RECOVERY_DIRECTORY_H_

@@ -1,0 +1,275 @@
+// Store::Recover. The new database is built beside the damaged one, and then:
+//
+//   1. STORE says "recovering", and where db/ is going. Open now refuses.
+//   2. db/ is moved to that folder, and db.new/ to db/.
+//   3. STORE says "ready", with the new floor.
+//
+// A run that finds step 1 done but not step 3 starts again, from the damaged
+// database wherever that now lies.
+
+#include <algorithm>
+#include <optional>
+#include <utility>
+
+#include "absl/time/clock.h"
+#include "base/file.h"
+#include "base/hash.h"
+#include "base/status.h"
+#include "recovery/directory.h"
+#include "recovery/salvage.h"
+#include "recovery/saved_tables.h"
+#include "storage/table_view.h"
+#include "stowtable/store.h"
+#include "view/view_state.h"
+
+namespace stowtable {
+namespace internal {
+namespace {
+
+using Origin = RecoveredTable::Source;
+
+std::string NewSetAsideName() {
+  return fmt::format(
+      "damaged-{}-{:04x}",
+      absl::FormatTime("%Y%m%dT%H%M%SZ", absl::Now(), absl::UTCTimeZone()),
+      RandomId() & 0xffff);
+}
+
+RecoveredTable Kept(const TableSource& table, Origin origin,
+                    std::string damage) {
+  const TableInfo info = InfoOf(table.options(), table.state());
+  return {.name = table.options().name(),
+          .source = origin,
+          .rows = info.rows,
+          .as_of = info.last_write,
+          .damage = std::move(damage)};
+}
+
+class Recovery {
+ public:
+  Recovery(const Directory& directory, const RecoverOptions& options)
+      : directory_(directory),
+        options_(options),
+        damaged_path_(directory.database_path()) {}
+
+  absl::StatusOr<RecoveryReport> Run() {
+    absl::Status damage = FindDamage();
+    if (damage.ok()) return report_;
+    if (!absl::IsDataLoss(damage)) return damage;
+    report_ = {.needed = true, .damage = std::string(Message(damage))};
+    RETURN_IF_ERROR(FindInterruptedRun());
+    if (identity_ && identity_->id == 0) identity_.reset();
+    RETURN_IF_ERROR(Plan());
+    if (!options_.dry_run) RETURN_IF_ERROR(Rebuild());
+    return report_;
+  }
+
+ private:
+  absl::Status FindDamage() {
+    absl::StatusOr<Identity> identity =
+        ReadIdentity(directory_.identity_path());
+    if (absl::IsNotFound(identity.status())) {
+      return DataLoss("the STORE file is missing");
+    }
+    ASSIGN_OR_RETURN(identity_, std::move(identity));
+    if (identity_->phase == Identity::Phase::kBuilding) {
+      return directory_.ReadyIdentity().status();
+    }
+    if (identity_->phase == Identity::Phase::kRecovering) {
+      return DataLoss("an earlier recovery was interrupted");
+    }
+    ASSIGN_OR_RETURN(const OpenDatabase opened, directory_.Check(*identity_));
+    TableSources sources;
+    for (const StoredTablePtr& table : opened.tables) {
+      ASSIGN_OR_RETURN(sources.emplace_back(), ViewTable(table, {}));
+      report_.tables.push_back(Kept(*sources.back(), Origin::kIntact, ""));
+    }
+    return MakeView(std::move(sources), absl::Now()).Verify(options_.progress);
+  }
+
+  absl::Status FindInterruptedRun() {
+    if (!identity_ || identity_->set_aside.empty()) return absl::OkStatus();
+    const std::string aside = directory_ / identity_->set_aside;
+    ASSIGN_OR_RETURN(const bool moved, PathExists(aside));
+    if (!moved) return absl::OkStatus();
+    damaged_path_ = aside;
+    set_aside_ = identity_->set_aside;
+    return absl::OkStatus();
+  }
+
+  // Whether the damaged database still knows which tables there are.
+  bool CatalogIsCurrent() const {
+    return salvage_ && (!identity_ || salvage_->catalog_version >=
+                                          identity_->catalog_version);
+  }
+
+  const Floor* FloorOf(const TableName& name) const {
+    if (!identity_) return nullptr;
+    const auto floor = identity_->floors.find(name);
+    return floor == identity_->floors.end() ? nullptr : &floor->second;
+  }
+
+  absl::Status ReadSalvage() {
+    absl::StatusOr<Salvage> salvage =
+        SalvageDatabase(damaged_path_, options_.progress);
+    if (absl::IsDataLoss(salvage.status())) return absl::OkStatus();
+    ASSIGN_OR_RETURN(salvage_, std::move(salvage));
+    if (identity_ && identity_->id != salvage_->store_id) salvage_.reset();
+    return absl::OkStatus();
+  }
+
+  // The best witness of which tables existed, as snapshots may hold dropped
+  // ones. Unset if damage has taken both the catalog and the STORE file.
+  std::optional<TableNames> KnownTables() const {
+    TableNames names;
+    if (CatalogIsCurrent()) {
+      for (const auto& [name, table] : salvage_->tables) names.insert(name);
+    } else if (identity_) {
+      for (const auto& [name, floor] : identity_->floors) names.insert(name);
+    } else {
+      return std::nullopt;
+    }
+    return names;
+  }
+
+  absl::Status Plan() {
+    RETURN_IF_ERROR(ReadSalvage());
+    const std::string folder =
+        options_.snapshot_folder.empty()
+            ? directory_.SnapshotFolder(identity_.value_or(Identity()))
+            : options_.snapshot_folder;
+    const std::optional<TableNames> known = KnownTables();
+    const auto choose = options_.snapshot_only ? SavedAtOneInstant : SavedLast;
+    absl::StatusOr<SavedTables> saved =
+        choose(folder, known, options_.progress, report_.skipped_snapshots);
+    if (!absl::IsNotFound(saved.status())) {
+      ASSIGN_OR_RETURN(saved_, std::move(saved));
+    } else if (!salvage_ || options_.snapshot_only) {
+      return DataLoss("cannot recover, and nothing was modified: {}; {}",
+                      report_.damage, Message(saved.status()));
+    }
+    TableNames names = known.value_or(TableNames());
+    if (options_.snapshot_only || !known) {
+      for (const auto& [name, table] : saved_) names.insert(name);
+    }
+    for (const TableName& name : names) PlanTable(name);
+    return absl::OkStatus();
+  }
+
+  // What the database has of a table, held against the floor.
+  SalvagedTable SalvageOf(const TableName& name) const {
+    SalvagedTable table{nullptr, report_.damage};
+    if (salvage_ && salvage_->tables.contains(name)) {
+      table = salvage_->tables.at(name);
+    }
+    const Floor* floor = FloorOf(name);
+    if (floor != nullptr) {
+      table.counter = std::max(table.counter, floor->counter);
+    }
+    if (options_.snapshot_only) {
+      return {nullptr, "only the snapshot was asked for", table.counter};
+    }
+    if (table.source == nullptr || !table.damage.empty()) return table;
+    const Position& reached = table.source->state().position;
+    if (!identity_) {
+      table.damage = "without the STORE file, missing writes would not show";
+    } else if (floor != nullptr && floor->generation != reached.generation) {
+      if (!CatalogIsCurrent()) table.damage = "its replacement is missing";
+    } else if (floor != nullptr && floor->number > reached.number) {
+      table.damage = fmt::format("writes {} to {} are missing",
+                                 reached.number + 1, floor->number);
+    }
+    return table;
+  }
+
+  bool IsLater(const TableSource& saved, const TableSource& salvaged) const {
+    const Position& a = saved.state().position;
+    const Position& b = salvaged.state().position;
+    if (a.generation == b.generation) return a.number > b.number;
+    const Floor* floor = FloorOf(saved.options().name());
+    return !CatalogIsCurrent() && floor != nullptr &&
+           floor->generation == a.generation;
+  }
+
+  void PlanTable(const TableName& name) {
+    SalvagedTable table = SalvageOf(name);
+    const auto saved = saved_.find(name);
+    if (saved != saved_.end() &&
+        (table.source == nullptr ||
+         IsLater(*saved->second.table, *table.source))) {
+      if (table.damage.empty()) table.damage = "the snapshot has later writes";
+      copies_.push_back({saved->second.table, table.counter});
+      report_.tables.push_back(
+          Kept(*saved->second.table, Origin::kSnapshot, table.damage));
+      report_.tables.back().snapshot = saved->second.path;
+    } else if (table.source != nullptr) {
+      copies_.push_back({table.source, table.counter});
+      report_.tables.push_back(
+          Kept(*table.source,
+               table.damage.empty() ? Origin::kIntact : Origin::kSalvaged,
+               table.damage));
+    } else {
+      report_.tables.push_back({.name = name, .damage = table.damage});
+    }
+  }
+
+  absl::Status Rebuild() {
+    // What is left in db/ then is a part of the old database, or a new one.
+    if (!set_aside_.empty()) {
+      RETURN_IF_ERROR(RemoveTree(directory_.database_path()));
+    }
+    const std::string fresh = directory_.new_database_path();
+    Identity ready{.id = RandomId()};
+    if (identity_) ready.snapshot_folder = identity_->snapshot_folder;
+    absl::Status built =
+        BuildDatabase(fresh, copies_, options_.progress, ready);
+    if (!built.ok()) {
+      RemoveTree(fresh).IgnoreError();
+      return built;
+    }
+    copies_.clear();
+    salvage_.reset();
+
+    // An id of 0 tells a later run that the STORE file had been lost.
+    Identity recovering = identity_.value_or(Identity());
+    recovering.phase = Identity::Phase::kRecovering;
+    recovering.set_aside = set_aside_.empty() ? NewSetAsideName() : set_aside_;
+    report_.set_aside = directory_ / recovering.set_aside;
+    RETURN_IF_ERROR(MakeDirectory(damaged_path_));
+    RETURN_IF_ERROR(WriteIdentity(directory_.identity_path(), recovering));
+    if (set_aside_.empty()) {
+      RETURN_IF_ERROR(MoveDirectory(damaged_path_, report_.set_aside));
+    }
+    RETURN_IF_ERROR(MoveDirectory(fresh, directory_.database_path()));
+    return WriteIdentity(directory_.identity_path(), ready);
+  }
+
+  const Directory& directory_;
+  const RecoverOptions& options_;
+  std::string damaged_path_;
+  // Where an interrupted run has moved the damaged database, if it has.
+  std::string set_aside_;
+  // Each is absent if damage has taken it.
+  std::optional<Identity> identity_;
+  std::optional<Salvage> salvage_;
+  SavedTables saved_;
+  std::vector<TableCopy> copies_;
+  RecoveryReport report_;
+};
+
+}  // namespace
+}  // namespace internal
+
+absl::StatusOr<RecoveryReport> Store::Recover(const std::string& path,
+                                              const RecoverOptions& options) {
+  using internal::Directory;
+  return CatchAsStatus([&]() -> absl::StatusOr<RecoveryReport> {
+    ASSIGN_OR_RETURN(
+        const auto directory,
+        Directory::Lock(path, options.dry_run ? Directory::Use::kRead
+                                              : Directory::Use::kWrite));
+    return internal::Recovery(*directory, options).Run();
+  });
+}
+
+}  // namespace stowtable

@@ -1,0 +1,43 @@
+// Which snapshots of a folder recovery takes its tables from. Any of them may
+// hold chosen tables only, so the newest file is not enough to go by.
+
+#ifndef STOWTABLE_RECOVERY_SAVED_TABLES_H_
+#define STOWTABLE_RECOVERY_SAVED_TABLES_H_
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "rows/source.h"
+
+namespace stowtable::internal {
+
+struct SavedTable {
+  std::shared_ptr<const TableSource> table;
+  std::string path;  // of the last file of its chain
+};
+using SavedTables = std::map<TableName, SavedTable>;
+using TableNames = std::set<TableName>;
+
+// For both calls, `known` is the store's tables, if anything still says which
+// they were. `skipped` gets a message for each file that is at fault. NOT_FOUND
+// if no snapshot will do.
+
+// Each table from the newest snapshot that holds it and verifies.
+absl::StatusOr<SavedTables> SavedLast(const std::string& folder,
+                                      const std::optional<TableNames>& known,
+                                      const Progress& progress,
+                                      std::vector<std::string>& skipped);
+
+// The tables of the newest snapshot that leaves none out and verifies.
+absl::StatusOr<SavedTables> SavedAtOneInstant(
+    const std::string& folder, const std::optional<TableNames>& known,
+    const Progress& progress, std::vector<std::string>& skipped);
+
+}  // namespace stowtable::internal
+
+#endif  // STOWTABLE_RECOVERY_SAVED_TABLES_H_

@@ -1,0 +1,103 @@
+#include "recovery/store_file.h"
+
+#include <fcntl.h>
+
+#include <array>
+#include <vector>
+
+#include "base/file.h"
+#include "base/hash.h"
+#include "base/status.h"
+#include "schema/flat.h"
+#include "storage/keys.h"
+
+namespace stowtable {
+namespace {
+
+// Covers everything in the directory but the snapshots, which have their own.
+constexpr uint32_t kStoreFormatVersion = 1;
+constexpr std::array<char, 8> kStoreMagic = {'S', 'T', 'O', 'W',
+                                             'S', 'T', 'O', 'R'};
+
+// The same in every version. The body follows, and then the hash of both.
+struct IdentityHeader {
+  std::array<char, 8> magic = kStoreMagic;
+  uint32_t version = kStoreFormatVersion;
+  uint32_t features = 0;  // a reader must understand every bit that is set
+};
+
+absl::StatusOr<std::string> ReadIdentityBody(const std::string& path) {
+  ASSIGN_OR_RETURN(const File file, File::Open(path, O_RDONLY));
+  ASSIGN_OR_RETURN(const uint64_t size, file.Size());
+  IdentityHeader header;
+  if (size < sizeof header + sizeof(uint64_t) || size > kMaxBatchBytes) {
+    return DataLoss("{} has the wrong size", path);
+  }
+  std::string bytes(size, '\0');
+  RETURN_IF_ERROR(file.ReadAt(0, bytes.data(), size));
+  const auto hashed =
+      std::string_view(bytes).substr(0, size - sizeof(uint64_t));
+  bytes.copy(reinterpret_cast<char*>(&header), sizeof header);
+  if (header.magic != kStoreMagic || !bytes.ends_with(BytesOf(Hash(hashed)))) {
+    return DataLoss("{} is damaged", path);
+  }
+  if (header.version != kStoreFormatVersion || header.features != 0) {
+    return Error(Code::kUnimplemented,
+                 "{} has store format version {} with features {:#x}; this "
+                 "release reads version {}, so it needs a newer stowtable",
+                 path, header.version, header.features, kStoreFormatVersion);
+  }
+  return std::string(hashed.substr(sizeof header));
+}
+
+}  // namespace
+
+absl::StatusOr<Identity> ReadIdentity(const std::string& path) {
+  ASSIGN_OR_RETURN(const std::string body, ReadIdentityBody(path));
+  const auto* stored = flat::Root<fb::Identity>(body);
+  if (stored == nullptr || stored->floors() == nullptr ||
+      stored->phase() > fb::Phase::MAX) {
+    return DataLoss("{} is malformed", path);
+  }
+  Identity identity{stored->id(), static_cast<Identity::Phase>(stored->phase()),
+                    flat::Bytes(stored->set_aside()),
+                    flat::Bytes(stored->snapshot_folder()),
+                    stored->catalog_version()};
+  if (identity.set_aside.find('/') != std::string::npos) {
+    return DataLoss("{} is malformed", path);
+  }
+  for (const fb::Floor* floor : *stored->floors()) {
+    const TableName name{flat::Bytes(floor->container()),
+                         flat::Bytes(floor->shared_name()),
+                         static_cast<Namespace>(floor->space())};
+    identity.floors[name] = {floor->generation(), floor->number(),
+                             floor->counter()};
+  }
+  return identity;
+}
+
+absl::Status WriteIdentity(const std::string& path, const Identity& identity) {
+  flatbuffers::FlatBufferBuilder out;
+  std::vector<flatbuffers::Offset<fb::Floor>> list;
+  for (const auto& [name, floor] : identity.floors) {
+    const auto container = flat::AddBytes(out, name.container);
+    const auto shared_name = flat::AddBytes(out, name.shared_name);
+    list.push_back(fb::CreateFloor(out, static_cast<uint8_t>(name.space),
+                                   container, shared_name, floor.generation,
+                                   floor.number, floor.counter));
+  }
+  const auto floors = out.CreateVector(list);
+  const auto set_aside = flat::AddBytes(out, identity.set_aside);
+  const auto folder = flat::AddBytes(out, identity.snapshot_folder);
+  std::string bytes(BytesOf(IdentityHeader()));
+  bytes += flat::Finish(
+      out, fb::CreateIdentity(out, identity.id,
+                              static_cast<fb::Phase>(identity.phase), set_aside,
+                              folder, identity.catalog_version, floors));
+  bytes += BytesOf(Hash(bytes));
+  ASSIGN_OR_RETURN(PendingFile pending, PendingFile::Create(path));
+  RETURN_IF_ERROR(pending.file().Write(bytes));
+  return pending.Publish();
+}
+
+}  // namespace stowtable

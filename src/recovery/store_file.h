@@ -1,0 +1,55 @@
+// The STORE file: what a store knows of itself outside RocksDB.
+//
+// RocksDB can lose the end of its WAL or MANIFEST and still open. So this file
+// holds a floor: how far the catalog and each table had got, and had been
+// synced, when it was written. A database below its floor has lost writes.
+
+#ifndef STOWTABLE_RECOVERY_STORE_FILE_H_
+#define STOWTABLE_RECOVERY_STORE_FILE_H_
+
+#include <cstdint>
+#include <map>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "schema/definition.h"
+
+namespace stowtable {
+
+struct Floor {
+  static Floor Of(const TableState& state) {
+    return {state.position.generation, state.position.number, state.counter};
+  }
+
+  uint64_t generation = 0;
+  uint64_t number = 0;
+  uint64_t counter = 0;
+
+  bool operator==(const Floor&) const = default;
+};
+
+struct Identity {
+  enum class Phase : uint8_t {
+    kReady = 0,
+    kBuilding = 1,    // db/ is unfinished, and there is no store yet
+    kRecovering = 2,  // db/ is being moved to `set_aside` and replaced
+  };
+
+  uint64_t id = 0;
+  Phase phase = Phase::kReady;
+  std::string set_aside = {};
+  std::string snapshot_folder = {};  // empty for the default
+  uint64_t catalog_version = 0;
+  std::map<TableName, Floor> floors = {};
+
+  bool operator==(const Identity&) const = default;
+};
+
+// NOT_FOUND, DATA_LOSS, or UNIMPLEMENTED for a newer format.
+absl::StatusOr<Identity> ReadIdentity(const std::string& path);
+// Whole and durable, or not at all.
+absl::Status WriteIdentity(const std::string& path, const Identity& identity);
+
+}  // namespace stowtable
+
+#endif  // STOWTABLE_RECOVERY_STORE_FILE_H_

@@ -1,0 +1,2 @@
+target_sources(stowtable PRIVATE
+  batch.cc sorted_rows.cc sorter.cc source.cc)

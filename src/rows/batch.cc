@@ -1,0 +1,123 @@
+#include "rows/batch.h"
+
+#include <cstring>
+#include <optional>
+
+#include "base/status.h"
+#include "batch_generated.h"
+#include "stowtable/types.h"
+
+namespace stowtable {
+namespace {
+
+// Room for the tables, vtables and padding around the columns.
+constexpr size_t kFramingBytes = 256;
+
+size_t EncodedBytes(const Column& column) {
+  const size_t offsets = column.offsets() != nullptr ? column.size() + 1 : 0;
+  return column.bytes() + offsets * sizeof(uint32_t);
+}
+
+flatbuffers::Offset<fb::Column> AddColumn(flatbuffers::FlatBufferBuilder& out,
+                                          const Column& column) {
+  if (column.empty() || column.width() == 0) return {};
+  flatbuffers::Offset<flatbuffers::Vector<uint32_t>> offsets;
+  if (column.offsets() != nullptr) {
+    offsets = out.CreateVector(column.offsets(), column.size() + 1);
+  }
+  const auto data = out.CreateVector(
+      reinterpret_cast<const uint8_t*>(column.data()), column.bytes());
+  return fb::CreateColumn(out, data, offsets);
+}
+
+// `width` is not 0.
+std::optional<Column> ReadColumn(const fb::Column* column, size_t width,
+                                 size_t max_item_bytes) {
+  if (column == nullptr) return Column(nullptr, 0, width);
+  if (column->data() == nullptr) return std::nullopt;
+  const auto* data = reinterpret_cast<const char*>(column->data()->data());
+  const size_t bytes = column->data()->size();
+  if (width != kVariableWidth) {
+    if (column->offsets() != nullptr || bytes % width != 0) return std::nullopt;
+    return Column(data, bytes / width, width);
+  }
+  if (column->offsets() == nullptr || column->offsets()->size() == 0) {
+    return std::nullopt;
+  }
+  const uint32_t* offsets = column->offsets()->data();
+  const size_t size = column->offsets()->size() - 1;
+  if (offsets[0] != 0 || offsets[size] != bytes) return std::nullopt;
+  for (size_t i = 0; i < size; ++i) {
+    if (offsets[i] > offsets[i + 1] ||
+        offsets[i + 1] - offsets[i] > max_item_bytes) {
+      return std::nullopt;
+    }
+  }
+  return Column(data, size, offsets);
+}
+
+template <typename T>
+bool IsAligned(const void* address) {
+  return reinterpret_cast<uintptr_t>(address) % alignof(T) == 0;
+}
+
+}  // namespace
+
+absl::Status EncodeBatch(const Batch& batch, std::string& out) {
+  const size_t bytes = EncodedBytes(batch.keys) + EncodedBytes(batch.values) +
+                       EncodedBytes(batch.removals) + batch.times.size_bytes();
+  if (bytes > kMaxBatchBytes) {
+    return Invalid("a batch of {} bytes is past the limit of {}", bytes,
+                   kMaxBatchBytes);
+  }
+  flatbuffers::FlatBufferBuilder builder(bytes + kFramingBytes);
+  const auto removals = AddColumn(builder, batch.removals);
+  flatbuffers::Offset<flatbuffers::Vector<int64_t>> times;
+  if (!batch.times.empty()) {
+    times = builder.CreateVector(batch.times.data(), batch.times.size());
+  }
+  const auto values = AddColumn(builder, batch.values);
+  const auto keys = AddColumn(builder, batch.keys);
+  builder.Finish(fb::CreateBatch(builder, keys, values, times, removals));
+  out.append(reinterpret_cast<const char*>(builder.GetBufferPointer()),
+             builder.GetSize());
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Batch> DecodeBatch(std::string_view bytes,
+                                  const Layout& layout) {
+  // The verifier asserts on size and overlooks a misaligned start.
+  if (bytes.size() > kMaxBatchBytes + kFramingBytes ||
+      !IsAligned<int64_t>(bytes.data())) {
+    return DataLoss("a batch is oversized or misaligned");
+  }
+  flatbuffers::Verifier verifier(reinterpret_cast<const uint8_t*>(bytes.data()),
+                                 bytes.size());
+  if (!fb::VerifyBatchBuffer(verifier)) return DataLoss("a batch is malformed");
+  const fb::Batch& stored = *fb::GetBatch(bytes.data());
+
+  const auto keys = ReadColumn(stored.keys(), layout.key_width, kMaxKeyBytes);
+  const auto removals =
+      ReadColumn(stored.removals(), layout.key_width, kMaxKeyBytes);
+  if (!keys || !removals) return DataLoss("a batch's keys are malformed");
+  const auto values =
+      layout.value_width == 0
+          ? Column(bytes.data(), keys->size(), size_t{0})
+          : ReadColumn(stored.values(), layout.value_width, kMaxValueBytes);
+  if (!values || values->size() != keys->size()) {
+    return DataLoss("a batch's values do not match its keys");
+  }
+  std::span<const int64_t> times;
+  if (const auto* vector = stored.times(); vector != nullptr) {
+    if (!IsAligned<int64_t>(vector->Data())) {
+      return DataLoss("a batch's times are misaligned");
+    }
+    times = {vector->data(), vector->size()};
+  }
+  if (times.size() != (layout.timed ? keys->size() : 0)) {
+    return DataLoss("a batch's times do not match its keys");
+  }
+  return Batch{*keys, *values, times, *removals};
+}
+
+}  // namespace stowtable

@@ -1,0 +1,2 @@
+target_sources(stowtable PRIVATE
+  codec.cc definition.cc types.cc)

@@ -1,0 +1,105 @@
+// Between users' elements and the byte strings that rows are made of.
+//
+//   integer key      big-endian with the sign bit flipped, to sort as bytes
+//   numeric value    as in memory
+//   one string       its own bytes
+//   several strings  each with 00 written as 00 FF, then ended by 00 01, which
+//                    sorts element by element
+
+#ifndef STOWTABLE_SCHEMA_CODEC_H_
+#define STOWTABLE_SCHEMA_CODEC_H_
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/container/inlined_vector.h"
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
+#include "rows/batch.h"
+#include "rows/source.h"
+#include "stowtable/options.h"
+#include "stowtable/types.h"
+
+namespace stowtable {
+
+// Encoded keys or values, which may point into the elements they came from. One
+// key needs no allocation.
+class Encoded {
+ public:
+  Encoded() = default;
+  Encoded(const Encoded&) = delete;
+  Encoded& operator=(const Encoded&) = delete;
+
+  const Column& column() const { return column_; }
+
+ private:
+  friend class Codec;
+  Column column_;
+  std::string heap_;
+  char small_[64];  // NOLINT(*-member-init): written before it is read
+  absl::InlinedVector<uint32_t, 2> offsets_;
+};
+
+// The conversions for one table's type. Immutable.
+class Codec {
+ public:
+  // `options` must have passed CheckDefinition.
+  explicit Codec(const TableOptions& options);
+
+  const Layout& layout() const { return layout_; }
+  size_t value_elements() const { return value_.elements; }
+
+  // These give INVALID_ARGUMENT for a wrong dtype or size, or past a limit.
+
+  // How many keys `keys` holds, and with `values`, that there are as many.
+  absl::StatusOr<size_t> CountRows(Elements keys) const;
+  absl::StatusOr<size_t> CountRows(Elements keys, Elements values) const;
+  absl::Status EncodeKeys(Elements keys, Encoded& out) const;
+  absl::Status EncodeValues(Elements values, size_t rows, Encoded& out) const;
+
+  // All of the public Find but the lookup itself.
+  using Lookup = absl::FunctionRef<absl::Status(const Column&, const Answers&)>;
+  absl::Status Find(Elements keys, Elements default_value, MutableElements out,
+                    std::span<uint8_t> found, Lookup lookup) const;
+  absl::Status Contains(Elements keys, std::span<uint8_t> found,
+                        Lookup lookup) const;
+
+  // These replace `out`, and give DATA_LOSS for bytes that no encoding makes.
+  absl::Status DecodeKeys(const Column& keys, Array& out) const;
+  absl::Status DecodeValues(const Column& values, Array& out) const;
+
+  // An encoded key, for a message.
+  std::string DescribeKey(std::string_view key) const;
+
+ private:
+  // One key or one value.
+  struct Item {
+    const char* what;
+    DType dtype;
+    size_t elements;
+    size_t max_bytes;
+  };
+
+  static absl::Status CheckDType(const Item& item, DType given, size_t size);
+  static absl::Status EncodeStrings(const Item& item, Elements strings,
+                                    size_t rows, Encoded& out);
+  static absl::Status DecodeStrings(const Item& item, const Column& column,
+                                    Array& out);
+  absl::Status CheckFind(size_t rows, Elements default_value,
+                         MutableElements out) const;
+  absl::Status FindStrings(const Column& keys, uint8_t* found, std::string* out,
+                           Lookup lookup) const;
+  void FillDefaults(std::span<const uint8_t> found, Elements default_value,
+                    MutableElements out) const;
+
+  Layout layout_;
+  Item key_;
+  Item value_;
+};
+
+}  // namespace stowtable
+
+#endif  // STOWTABLE_SCHEMA_CODEC_H_

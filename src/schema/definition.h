@@ -1,0 +1,63 @@
+// What a table is and how far it has got: checked, described and encoded.
+
+#ifndef STOWTABLE_SCHEMA_DEFINITION_H_
+#define STOWTABLE_SCHEMA_DEFINITION_H_
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "rows/batch.h"
+#include "stowtable/options.h"
+
+namespace stowtable {
+
+inline constexpr int64_t kNeverWritten = INT64_MIN;
+
+// A point in a table's history. Restores, copied directories and lost unsynced
+// tails all reuse numbers, so only all three together name a content.
+struct Position {
+  uint64_t generation = 0;
+  uint64_t number = 0;
+  uint64_t chain = 0;
+
+  bool operator==(const Position&) const = default;
+};
+
+// A table after some write. Laid out as fb::State (schemas/table.fbs).
+struct TableState {
+  Position position = {};
+  int64_t rows = 0;
+  uint64_t counter = 0;
+  int64_t written_micros = kNeverWritten;
+
+  bool operator==(const TableState&) const = default;
+};
+static_assert(sizeof(TableState) == 48);
+
+// With the default container spelled out.
+TableName Canonical(TableName name);
+
+// The options as they are stored, or INVALID_ARGUMENT naming the fault.
+absl::StatusOr<TableOptions> CheckDefinition(TableOptions options);
+
+// These take definitions that have been checked.
+Layout LayoutOf(const TableOptions& options);
+size_t ElementCount(const Shape& shape);
+// Dtypes and shapes.
+bool SameType(const TableOptions& a, const TableOptions& b);
+TableInfo InfoOf(const TableOptions& options, const TableState& state);
+
+// For messages: `table "users" in container "ranking"`, `int64 -> float32[16]`.
+std::string Describe(const TableName& name);
+std::string DescribeType(const TableOptions& options);
+
+// A FlatBuffers Definition (schemas/table.fbs). Decoding trusts nothing, takes
+// any alignment, and gives DATA_LOSS for what CheckDefinition would refuse.
+std::string EncodeDefinition(const TableOptions& options);
+absl::StatusOr<TableOptions> DecodeDefinition(std::string_view bytes);
+
+}  // namespace stowtable
+
+#endif  // STOWTABLE_SCHEMA_DEFINITION_H_

@@ -1,0 +1,198 @@
+// One RocksDB database, with the rules that make it safe to rely on:
+//
+// 1. After a failed write to the WAL or the MANIFEST, or a failed flush,
+// nothing
+//    more is written or synced until it is reopened. RocksDB would resume
+//    without the failed write, and some versions abort on a sync after one.
+// 2. Every use holds a Pass, so Close can wait for uses and refuse later ones.
+//    Families and instants may therefore outlive Close, harmlessly.
+// 3. A family is dropped only when its last reference goes, so no write can
+//    name a dropped family, which would block all later writes.
+// 4. Writes also stop once its folder has been deleted, moved or replaced.
+// 5. Work that needs much disk space looks for it first, so that it does not
+//    cause a failure of the first kind.
+//
+// Everything here is thread-safe.
+
+#ifndef STOWTABLE_STORAGE_ROCKS_DATABASE_H_
+#define STOWTABLE_STORAGE_ROCKS_DATABASE_H_
+
+#include <atomic>
+#include <condition_variable>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/statusor.h"
+#include "base/fork.h"
+#include "storage/rocks/disk_reserve.h"
+
+namespace rocksdb {
+class ColumnFamilyHandle;
+class DB;
+class Snapshot;
+class WriteBatch;
+}  // namespace rocksdb
+
+namespace stowtable {
+
+class Database;
+class RocksSettings;
+
+struct DatabaseOptions {
+  enum class Mode {
+    kCreate,
+    kWrite,
+    // The others modify nothing.
+    kRead,
+    kReadUpToDamage,  // stops at the first damage in the WAL
+    kReadPastDamage,  // also opens with files missing
+  };
+
+  std::string path = {};
+  Mode mode = Mode::kRead;
+  // With a budget, indexes and filters count against the block cache too.
+  bool budgeted = false;
+  size_t block_cache_bytes = size_t{32} << 20;
+  size_t memtable_bytes = size_t{128} << 20;
+  // For kWrite on a full disk: spend the reserve, and leave the WAL unflushed.
+  bool disk_is_full = false;
+};
+
+// One column family, named after the generation of the table that it holds.
+class Family {
+ public:
+  Family(const Family&) = delete;
+  Family& operator=(const Family&) = delete;
+  // Unless the catalog names it, leaves the family for DropUnused.
+  ~Family();
+
+  Database& database() const { return *database_; }
+  uint64_t generation() const { return generation_; }
+  rocksdb::ColumnFamilyHandle* handle() const { return handle_; }
+  void set_in_catalog(bool in_catalog) { in_catalog_ = in_catalog; }
+
+ private:
+  friend class Database;
+  Family(std::shared_ptr<Database> database, uint64_t generation,
+         rocksdb::ColumnFamilyHandle* handle)
+      : database_(std::move(database)),
+        generation_(generation),
+        handle_(handle) {}
+
+  const std::shared_ptr<Database> database_;
+  const uint64_t generation_;
+  rocksdb::ColumnFamilyHandle* const handle_;
+  std::atomic<bool> in_catalog_ = false;
+};
+
+// A RocksDB snapshot. ("Snapshot" means our files everywhere else.)
+using Instant = std::shared_ptr<const rocksdb::Snapshot>;
+
+class Database : public std::enable_shared_from_this<Database> {
+ public:
+  struct Leave {
+    void operator()(Database* database) const;
+  };
+  // Keeps the database open. Passes may nest.
+  using Pass = std::unique_ptr<Database, Leave>;
+
+  // `held` lives until the database closes. DATA_LOSS if files are missing.
+  static absl::StatusOr<std::shared_ptr<Database>> Open(
+      const DatabaseOptions& options, std::shared_ptr<const void> held = {});
+  ~Database();
+  void Close();
+
+  absl::StatusOr<Pass> Enter();
+  // These three need a Pass.
+  DiskReserve& reserve() { return reserve_; }
+  rocksdb::DB& db() const { return *db_; }
+  const RocksSettings& settings() const { return *settings_; }
+  // For files on their way in. Emptied when the database opens.
+  std::string scratch_folder() const { return options_.path + "/scratch"; }
+
+  // A family that Open found; null if there is none. Once for each.
+  std::shared_ptr<Family> ClaimFamily(uint64_t generation);
+  // Drops the families that nobody has claimed.
+  absl::Status DropOrphans();
+  // Drops the families whose last reference has gone. Each call to drop any
+  // rewrites the options of all, so they go together.
+  absl::Status DropUnused();
+  absl::StatusOr<std::shared_ptr<Family>> NewFamily();
+
+  // UNKNOWN if it fails.
+  absl::Status Write(rocksdb::WriteBatch& batch, bool sync);
+  // Makes every write that has returned, or that a reader has seen, durable.
+  absl::Status Sync();
+  // Stops writes, and says why, if the folder is no longer the one opened.
+  absl::Status CheckInPlace();
+  absl::StatusOr<Instant> Now();
+  // Empties a long WAL into table files, so that the next Open is quick.
+  absl::Status Checkpoint();
+  // RESOURCE_EXHAUSTED unless the reserve is full and `bytes` more would fit.
+  absl::Status CheckRoom(uint64_t bytes, std::string_view purpose);
+  // Runs work that must succeed even on a full disk, and writes little.
+  absl::Status WithReserve(absl::FunctionRef<absl::Status()> work);
+  // While false, manual compactions end with CANCELLED, running ones too.
+  void AllowCompactions(bool allow);
+
+  // FAILED_PRECONDITION, with the cause, once writes have stopped.
+  absl::Status Writable() const;
+  void StopWrites(const absl::Status& cause);
+  bool read_only() const {
+    return options_.mode >= DatabaseOptions::Mode::kRead;
+  }
+
+  uint64_t syncs() const { return syncs_; }
+  uint64_t MemoryBytes();
+
+ private:
+  friend class Family;
+  Database(DatabaseOptions options, std::shared_ptr<const void> held);
+  absl::Status OpenForWriting();
+  absl::Status OpenRocks(uint64_t kept_wal_bytes = 0);
+  absl::Status FlushAll();
+  void SizeReserve();
+  void Adopt(std::vector<rocksdb::ColumnFamilyHandle*>& handles);
+  absl::Status CheckBlobFiles() const;
+  absl::Status AddSpareFamilies();
+  void Release(rocksdb::ColumnFamilyHandle* handle, bool drop);
+
+  const DatabaseOptions options_;
+  const ProcessMark process_;
+  std::shared_ptr<const void> held_;
+  std::unique_ptr<RocksSettings> settings_;
+  std::unique_ptr<rocksdb::DB> db_;
+  DiskReserve reserve_;
+
+  mutable std::mutex mutex_;  // never held across I/O
+  std::condition_variable idle_;
+  int passes_ = 0;
+  bool closed_ = false;
+  absl::Status stop_cause_;
+  using Handles = std::set<rocksdb::ColumnFamilyHandle*>;
+  Handles handles_;
+  Handles unused_;  // no longer among `handles_`, and waiting to be dropped
+  std::multiset<const rocksdb::Snapshot*> instants_;
+
+  std::mutex dropping_mutex_;
+  std::mutex unclaimed_mutex_;
+  std::map<uint64_t, rocksdb::ColumnFamilyHandle*> unclaimed_;
+
+  std::atomic<bool> stopped_ = false;
+  std::atomic<uint64_t> syncs_ = 0;
+  std::atomic<uint64_t> wal_bytes_ = 0;
+  // Writes without a sync that have begun, ended, and been synced since.
+  std::atomic<uint64_t> lazy_begun_ = 0;
+  std::atomic<uint64_t> lazy_ended_ = 0;
+  std::atomic<uint64_t> lazy_synced_ = 0;
+};
+
+}  // namespace stowtable
+
+#endif  // STOWTABLE_STORAGE_ROCKS_DATABASE_H_

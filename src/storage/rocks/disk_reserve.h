@@ -1,0 +1,65 @@
+// A file that holds disk space back. Opening a database, dropping a table and
+// closing all write a little, so without it a store on a full disk could never
+// free its own space. Thread-safe.
+
+#ifndef STOWTABLE_STORAGE_ROCKS_DISK_RESERVE_H_
+#define STOWTABLE_STORAGE_ROCKS_DISK_RESERVE_H_
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "absl/status/status.h"
+#include "base/file.h"
+
+namespace stowtable {
+
+class DiskReserve {
+ public:
+  struct TakeBack {
+    void operator()(DiskReserve* reserve) const;
+  };
+  // While one lives the space is free for use, and Fill fails.
+  using Loan = std::unique_ptr<DiskReserve, TakeBack>;
+
+  // Until this has been called, the other calls do nothing.
+  absl::Status Open(const std::string& path);
+  // For when nothing else uses it. An open file would keep its space if
+  // deleted.
+  void Close() { file_.reset(); }
+  // RocksDB writes the options of every family each time that one is dropped.
+  void SetFamilies(size_t families);
+  // Takes as much of the space as there is. RESOURCE_EXHAUSTED unless that is
+  // all of it, and then nothing else should be written. Cheap once it is full.
+  absl::Status Fill();
+
+  Loan Lend();
+  // Null if the disk has as much room again.
+  Loan LendIfNeeded();
+
+ private:
+  Loan LendLocked();
+  int Allocate(uint64_t offset, uint64_t bytes) const;
+  uint64_t HeldBytes() const;
+  void Truncate(uint64_t bytes) const;
+  int FillLocked();
+
+  std::mutex mutex_;
+  std::optional<File> file_;
+  uint64_t wanted_bytes_ = 0;
+  int loans_ = 0;
+  std::atomic<bool> full_ = true;
+};
+
+// RESOURCE_EXHAUSTED if the disk is known not to have `bytes` free and a little
+// to spare. `purpose` is for the message.
+absl::Status CheckFreeSpace(const std::string& folder, uint64_t bytes,
+                            std::string_view purpose);
+
+}  // namespace stowtable
+
+#endif  // STOWTABLE_STORAGE_ROCKS_DISK_RESERVE_H_

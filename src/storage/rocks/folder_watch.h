@@ -1,0 +1,52 @@
+#ifndef STOWTABLE_STORAGE_ROCKS_FOLDER_WATCH_H_
+#define STOWTABLE_STORAGE_ROCKS_FOLDER_WATCH_H_
+
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "absl/status/status.h"
+#include "base/file.h"
+
+namespace stowtable {
+
+// Notices that an open database's folder has been deleted, moved or replaced.
+// Its descriptors would go on taking writes that nobody could ever read, and
+// its paths would lead into somebody else's files.
+//
+// So the folder and the two files that RocksDB appends to, its newest WAL and
+// its MANIFEST, must still be what their paths lead to. Thread-safe.
+class FolderWatch {
+ public:
+  // Before this, nothing is watched.
+  absl::Status Start(const std::string& folder);
+
+  // To be told of each file that RocksDB has just made, or is about to delete.
+  void NoteCreated(const std::string& path);
+  void NoteDeleting(const std::string& path);
+
+  // FAILED_PRECONDITION, for good, once one of the three has gone.
+  absl::Status Check();
+  // Syncs a folder. The watched one takes no new descriptor, so a process that
+  // is out of them can still write.
+  absl::Status Sync(const std::string& folder) const;
+
+ private:
+  struct Watched {
+    std::string path = {};  // empty if there is none
+    FileId id = {};
+  };
+
+  std::mutex mutex_;
+  // Held open, so that its number cannot pass to another folder. RocksDB holds
+  // the other two.
+  std::optional<File> held_;
+  Watched folder_;
+  Watched log_;
+  Watched manifest_;
+  absl::Status gone_;
+};
+
+}  // namespace stowtable
+
+#endif  // STOWTABLE_STORAGE_ROCKS_FOLDER_WATCH_H_

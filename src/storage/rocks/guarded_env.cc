@@ -1,0 +1,255 @@
+#include "storage/rocks/guarded_env.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <utility>
+
+#include "absl/time/clock.h"
+#include "base/file.h"
+#include "base/pooled_file.h"
+#include "base/status.h"
+
+namespace stowtable {
+namespace {
+
+thread_local absl::Status room_for_compaction;
+
+rocksdb::Status ToRocks(const absl::Status& status) {
+  if (status.ok()) return rocksdb::Status::OK();
+  const std::string_view text = Message(status);
+  if (absl::IsNotFound(status)) return rocksdb::Status::PathNotFound(text);
+  return IsDiskFull(status) ? rocksdb::Status::NoSpace(text)
+                            : rocksdb::Status::IOError(text);
+}
+
+// RocksDB's own keeps a descriptor, and each family that it creates has one.
+class UnheldDirectory final : public rocksdb::Directory {
+ public:
+  UnheldDirectory(FolderWatch& watch, std::string path)
+      : watch_(watch), path_(std::move(path)) {}
+  rocksdb::Status Fsync() override { return ToRocks(watch_.Sync(path_)); }
+  rocksdb::Status Close() override { return rocksdb::Status::OK(); }
+
+ private:
+  FolderWatch& watch_;
+  const std::string path_;
+};
+
+// A table or blob file. RocksDB would bound the descriptors of each database
+// apart, whatever the others in the process hold.
+class PooledRocksFile : public rocksdb::RandomAccessFile {
+ public:
+  explicit PooledRocksFile(std::unique_ptr<PooledFile> file)
+      : file_(std::move(file)) {}
+
+  // Unlike File::ReadAt, this may stop at the end of the file.
+  rocksdb::Status Read(uint64_t offset, size_t size, rocksdb::Slice* bytes,
+                       char* buffer) const override {
+    *bytes = {buffer, 0};
+    const auto file = file_->Get();
+    if (!file.ok()) return ToRocks(file.status());
+    size_t done = 0;
+    for (ssize_t count = 1; done < size && count > 0; done += count) {
+      count =
+          TEMP_FAILURE_RETRY(::pread((*file)->fd(), buffer + done, size - done,
+                                     static_cast<off_t>(offset + done)));
+      if (count < 0) return ToRocks(ErrnoError(errno, "read", (*file)->path()));
+    }
+    *bytes = {buffer, done};
+    return rocksdb::Status::OK();
+  }
+
+  rocksdb::Status Prefetch(uint64_t offset, size_t size) override {
+    if (const auto file = file_->Get(); file.ok()) {
+      ::readahead((*file)->fd(), static_cast<off_t>(offset), size);
+    }
+    return rocksdb::Status::OK();
+  }
+
+  void Hint(AccessPattern pattern) override {
+    file_->Advise(pattern == RANDOM       ? POSIX_FADV_RANDOM
+                  : pattern == SEQUENTIAL ? POSIX_FADV_SEQUENTIAL
+                                          : POSIX_FADV_NORMAL);
+  }
+
+ private:
+  const std::unique_ptr<PooledFile> file_;
+};
+
+// RocksDB 7 ignores a failure to read a file's first or last key, and goes on
+// to ingest it with the wrong range. So such a read gets a second try, and then
+// the file is removed, which fails the ingestion.
+class IncomingFile final : public PooledRocksFile {
+ public:
+  IncomingFile(std::string path, std::unique_ptr<PooledFile> file)
+      : PooledRocksFile(std::move(file)), path_(std::move(path)) {}
+
+  rocksdb::Status Read(uint64_t offset, size_t size, rocksdb::Slice* bytes,
+                       char* buffer) const override {
+    rocksdb::Status status = PooledRocksFile::Read(offset, size, bytes, buffer);
+    if (!status.ok()) {
+      status = PooledRocksFile::Read(offset, size, bytes, buffer);
+    }
+    if (!status.ok()) ::unlink(path_.c_str());
+    return status;
+  }
+
+ private:
+  const std::string path_;
+};
+
+class LimitedFile final : public rocksdb::SequentialFileWrapper {
+ public:
+  LimitedFile(std::unique_ptr<rocksdb::SequentialFile> file, uint64_t limit)
+      : SequentialFileWrapper(file.get()),
+        file_(std::move(file)),
+        left_(limit) {}
+
+  rocksdb::Status Read(size_t size, rocksdb::Slice* bytes,
+                       char* buffer) override {
+    size = std::min<uint64_t>(size, left_);
+    left_ -= size;
+    return file_->Read(size, bytes, buffer);
+  }
+
+ private:
+  const std::unique_ptr<rocksdb::SequentialFile> file_;
+  uint64_t left_;
+};
+
+}  // namespace
+
+void GuardedEnv::SetRoomForCompaction(const absl::Status& room) {
+  room_for_compaction = room;
+}
+
+void GuardedEnv::NoteCompactionLackedRoom() {
+  lacked_room_at_nanos_ = absl::GetCurrentTimeNanos();
+}
+
+bool GuardedEnv::CompactionsLackRoom() const {
+  return absl::Now() <
+         absl::FromUnixNanos(lacked_room_at_nanos_) + absl::Seconds(5);
+}
+
+rocksdb::Status GuardedEnv::NewSequentialFile(
+    const std::string& path, std::unique_ptr<rocksdb::SequentialFile>* file,
+    const FileOptions& options) {
+  Status status = EnvWrapper::NewSequentialFile(path, file, options);
+  if (status.ok() &&
+      path.substr(path.rfind('/') + 1).starts_with("MANIFEST-")) {
+    *file = std::make_unique<LimitedFile>(std::move(*file), manifest_limit_);
+  }
+  return status;
+}
+
+rocksdb::Status GuardedEnv::NewRandomAccessFile(
+    const std::string& path, std::unique_ptr<rocksdb::RandomAccessFile>* file,
+    const FileOptions& /*options*/) {
+  absl::StatusOr<std::unique_ptr<PooledFile>> pooled = PooledFile::Open(path);
+  if (!pooled.ok()) return ToRocks(pooled.status());
+  if (!read_only_ && ParentOf(path).ends_with("/scratch")) {
+    *file = std::make_unique<IncomingFile>(path, *std::move(pooled));
+  } else {
+    *file = std::make_unique<PooledRocksFile>(*std::move(pooled));
+  }
+  return Status::OK();
+}
+
+rocksdb::Status GuardedEnv::NewDirectory(
+    const std::string& path, std::unique_ptr<rocksdb::Directory>* directory) {
+  *directory = std::make_unique<UnheldDirectory>(watch_, path);
+  return Status::OK();
+}
+
+rocksdb::Status GuardedEnv::MayChange() {
+  if (read_only_) return Status::IOError("the database is open for reading");
+  return ToRocks(watch_.Check());
+}
+
+rocksdb::Status GuardedEnv::DeleteFile(const std::string& path) {
+  if (keeps_files_ || !MayChange().ok()) return Status::OK();
+  watch_.NoteDeleting(path);
+  return EnvWrapper::DeleteFile(path);
+}
+
+rocksdb::Status GuardedEnv::DeleteDir(const std::string& path) {
+  return MayChange().ok() ? EnvWrapper::DeleteDir(path) : Status::OK();
+}
+
+rocksdb::Status GuardedEnv::CreateDirIfMissing(const std::string& path) {
+  return MayChange().ok() ? EnvWrapper::CreateDirIfMissing(path) : Status::OK();
+}
+
+rocksdb::Status GuardedEnv::NewWritableFile(
+    const std::string& path, std::unique_ptr<rocksdb::WritableFile>* file,
+    const FileOptions& options) {
+  if (!room_for_compaction.ok() &&
+      (path.ends_with(".sst") || path.ends_with(".blob"))) {
+    return ToRocks(room_for_compaction);
+  }
+  Status status = IfAllowed(
+      [&] { return EnvWrapper::NewWritableFile(path, file, options); });
+  if (status.ok()) watch_.NoteCreated(path);
+  return status;
+}
+
+rocksdb::Status GuardedEnv::ReopenWritableFile(
+    const std::string& path, std::unique_ptr<rocksdb::WritableFile>* file,
+    const FileOptions& options) {
+  return IfAllowed(
+      [&] { return EnvWrapper::ReopenWritableFile(path, file, options); });
+}
+
+rocksdb::Status GuardedEnv::ReuseWritableFile(
+    const std::string& path, const std::string& old_path,
+    std::unique_ptr<rocksdb::WritableFile>* file, const FileOptions& options) {
+  return IfAllowed([&] {
+    return EnvWrapper::ReuseWritableFile(path, old_path, file, options);
+  });
+}
+
+rocksdb::Status GuardedEnv::NewRandomRWFile(
+    const std::string& path, std::unique_ptr<rocksdb::RandomRWFile>* file,
+    const FileOptions& options) {
+  return IfAllowed(
+      [&] { return EnvWrapper::NewRandomRWFile(path, file, options); });
+}
+
+rocksdb::Status GuardedEnv::Truncate(const std::string& path, size_t size) {
+  return IfAllowed([&] { return EnvWrapper::Truncate(path, size); });
+}
+
+rocksdb::Status GuardedEnv::CreateDir(const std::string& path) {
+  return IfAllowed([&] { return EnvWrapper::CreateDir(path); });
+}
+
+rocksdb::Status GuardedEnv::RenameFile(const std::string& from,
+                                       const std::string& to) {
+  return IfAllowed([&] {
+    // RocksDB points CURRENT at a new MANIFEST before that name is durable.
+    if (to.ends_with("/CURRENT")) {
+      const absl::Status synced = SyncDirectory(ParentOf(to));
+      if (!synced.ok()) return ToRocks(synced);
+    }
+    return EnvWrapper::RenameFile(from, to);
+  });
+}
+
+rocksdb::Status GuardedEnv::LinkFile(const std::string& from,
+                                     const std::string& to) {
+  return IfAllowed([&] {
+    if (::link(from.c_str(), to.c_str()) == 0) return Status::OK();
+    // These are how mounts without hard links refuse. RocksDB then copies.
+    const int error = errno;
+    for (const int refusal : {EPERM, EACCES, EXDEV, ENOTSUP, ENOSYS, EMLINK}) {
+      if (error == refusal) return Status::NotSupported("hard links");
+    }
+    return ToRocks(ErrnoError(error, "link", from));
+  });
+}
+
+}  // namespace stowtable

@@ -1,0 +1,81 @@
+#include "storage/rocks/ingestion.h"
+
+#include <rocksdb/sst_file_writer.h>
+#include <unistd.h>
+
+#include <new>
+#include <utility>
+
+#include "absl/cleanup/cleanup.h"
+#include "base/hash.h"
+#include "base/status.h"
+#include "storage/keys.h"
+#include "storage/rocks/settings.h"
+
+namespace stowtable {
+
+Ingestion::Ingestion(Database::Pass pass, const Family& family)
+    : pass_(std::move(pass)), family_(family) {}
+
+Ingestion::~Ingestion() {
+  writer_.reset();
+  RemoveFiles();
+}
+
+void Ingestion::RemoveFiles() {
+  for (const std::string& path : paths_) ::unlink(path.c_str());
+  paths_.clear();
+}
+
+absl::Status Ingestion::Begin() {
+  const RocksSettings& settings = pass_->settings();
+  auto writer = std::make_unique<rocksdb::SstFileWriter>(
+      rocksdb::EnvOptions(settings.database()),
+      rocksdb::Options(settings.database(), settings.family()),
+      family_.handle(), /*invalidate_page_cache=*/false);
+  paths_.push_back(
+      fmt::format("{}/{:016x}.sst", pass_->scratch_folder(), RandomId()));
+  RETURN_IF_ERROR(FromRocks(writer->Open(paths_.back())));
+  writer_ = std::move(writer);
+  return absl::OkStatus();
+}
+
+absl::Status Ingestion::Put(std::string_view key, std::string_view value) {
+  if (writer_ == nullptr) RETURN_IF_ERROR(Begin());
+  const rocksdb::Status status = writer_->Put(key, value);
+  return status.ok() ? absl::OkStatus() : FromRocks(status);
+}
+
+absl::Status Ingestion::Delete(std::string_view key) {
+  if (writer_ == nullptr) RETURN_IF_ERROR(Begin());
+  return FromRocks(writer_->Delete(key));
+}
+
+absl::Status Ingestion::Add(const Row& row, const Layout& layout) {
+  key_.assign(kRowPrefix).append(row.key);
+  if (row.removed) return Delete(key_);
+  EncodeRow(row, layout, value_);
+  return Put(key_, value_);
+}
+
+absl::Status Ingestion::Cut() {
+  if (writer_ == nullptr) return absl::OkStatus();
+  return FromRocks(std::exchange(writer_, nullptr)->Finish());
+}
+
+absl::Status Ingestion::Ingest() {
+  RETURN_IF_ERROR(Cut());
+  RETURN_IF_ERROR(pass_->Writable());
+  // Without hard links they are copied, and stay.
+  const absl::Cleanup remove = [this] { RemoveFiles(); };
+  try {
+    return FromRocks(pass_->db().IngestExternalFile(family_.handle(), paths_,
+                                                    IngestOptions()));
+  } catch (const std::bad_alloc&) {
+    // RocksDB does not unwind cleanly, so nothing is known of its state.
+    pass_->StopWrites(absl::ResourceExhaustedError("out of memory"));
+    throw;
+  }
+}
+
+}  // namespace stowtable

@@ -1,0 +1,50 @@
+#ifndef STOWTABLE_STORAGE_ROCKS_INGESTION_H_
+#define STOWTABLE_STORAGE_ROCKS_INGESTION_H_
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "rows/batch.h"
+#include "storage/rocks/database.h"
+
+namespace rocksdb {
+class SstFileWriter;
+}  // namespace rocksdb
+
+namespace stowtable {
+
+// Table files written beside the database and then moved into one family, all
+// or none. Keys must ascend. Destroying it removes what was not ingested.
+class Ingestion {
+ public:
+  // The pass keeps the database open for as long as files are being written.
+  Ingestion(Database::Pass pass, const Family& family);
+  ~Ingestion();
+
+  absl::Status Put(std::string_view key, std::string_view value);
+  absl::Status Delete(std::string_view key);
+  absl::Status Add(const Row& row, const Layout& layout);
+  // Ends the current file, if one is begun.
+  absl::Status Cut();
+  // Moves in the files since the last call.
+  absl::Status Ingest();
+
+ private:
+  absl::Status Begin();
+  void RemoveFiles();
+
+  const Database::Pass pass_;
+  const Family& family_;
+  std::unique_ptr<rocksdb::SstFileWriter> writer_;
+  std::vector<std::string> paths_;
+  std::string key_;
+  std::string value_;
+};
+
+}  // namespace stowtable
+
+#endif  // STOWTABLE_STORAGE_ROCKS_INGESTION_H_

@@ -1,0 +1,2 @@
+target_sources(stowtable PRIVATE
+  cache.cc cached_table.cc warmer.cc)

@@ -1,0 +1,190 @@
+#include "table/cache.h"
+
+#include <algorithm>
+#include <thread>
+#include <utility>
+
+#include "schema/definition.h"
+
+namespace stowtable::internal {
+namespace {
+
+auto StepsUnder(SharedMutex& access) {
+  return [&access](absl::FunctionRef<void()> step) {
+    const std::lock_guard lock(access);
+    step();
+  };
+}
+
+}  // namespace
+
+void Cache::WriteAll(std::span<Cache* const> caches,
+                     std::span<WriteLock> locks) {
+  for (size_t i = 0; i < caches.size(); ++i) {
+    locks[i].change = std::unique_lock(caches[i]->change_);
+  }
+  for (size_t i = 0; i < caches.size(); ++i) {
+    locks[i].access = std::unique_lock(caches[i]->access_);
+  }
+}
+
+void Cache::WaitToFold(uint32_t epoch) const {
+  // A delay lasts for one call into RocksDB, so this seldom loops.
+  while (fold_delays_[epoch % 2] > 0) {
+    std::this_thread::sleep_for(std::chrono::microseconds(100));
+  }
+}
+
+void Cache::GiveBack::operator()(Cache* cache) const {
+  const std::lock_guard lock(cache->change_);
+  cache->reserved_ = 0;
+}
+
+std::unique_ptr<DenseTable> Cache::NewDense(const TableOptions& options) const {
+  size_t slots = options.initial_num_buckets;
+  // An empty index should not take more than a fifth of the budget.
+  if (evicts()) slots = std::min<size_t>(slots, budget_.limit / 64);
+  return std::make_unique<DenseTable>(DenseTable::Options{
+      LayoutOf(options), slots, options.max_load_factor, evicts()});
+}
+
+std::unique_ptr<DenseTable> Cache::Reset(
+    std::unique_ptr<DenseTable> dense) noexcept {
+  std::swap(dense_, dense);
+  missed_ = {};
+  Account();
+  return dense;
+}
+
+void Cache::Apply(StagedBatch& staged, Reservation room,
+                  bool keep_removals) noexcept {
+  dense_->Apply(staged, epoch_, keep_removals);
+  // Given back here, since its deleter would take the lock that we hold.
+  room.release()->reserved_ = 0;
+  Account();
+}
+
+void Cache::DropRemovals(absl::FunctionRef<bool()> may) {
+  const std::lock_guard lock(change_);
+  if (!may()) return;
+  dense_->DropRemovals(StepsUnder(access_));
+  Account();
+}
+
+void Cache::Account() {
+  const uint64_t now = dense_ != nullptr ? dense_->bytes() + missed_.size() : 0;
+  budget_.used += now - bytes_.exchange(now);
+}
+
+uint64_t Cache::share() const {
+  const uint64_t all = std::max<uint64_t>(budget_.demand, 1);
+  return static_cast<uint64_t>(__uint128_t{budget_.limit} *
+                               std::min<uint64_t>(demand_, all) / all);
+}
+
+void Cache::HalveDemand() {
+  const uint64_t half = demand_ / 2;
+  demand_ -= half;
+  budget_.demand -= half;
+}
+
+bool Cache::Fits(size_t count, size_t heap_bytes, Claim claim) const {
+  if (!evicts()) return true;
+  const uint64_t extra = dense_->BytesToReserve(reserved_ + count) + heap_bytes;
+  return extra == 0 || budget_.used + extra <= budget_.limit ||
+         (claim == Claim::kShare && bytes_ + extra <= share());
+}
+
+void Cache::Evict(size_t count, size_t heap_bytes) {
+  evictions_ += dense_->EvictFor(reserved_ + count, heap_bytes, safe_epoch_,
+                                 StepsUnder(access_));
+  Account();
+}
+
+void Cache::Grow(size_t count) {
+  dense_->BuildAhead(reserved_ + count);
+  if (dense_->HasRoom(reserved_ + count)) return;
+  Index old;  // freed after the lock
+  const std::lock_guard lock(access_);
+  old = dense_->Reserve(reserved_ + count);
+  Account();
+}
+
+Cache::Reservation Cache::Reserve(size_t count, size_t heap_bytes) {
+  const std::lock_guard lock(change_);
+  if (!Fits(count, heap_bytes, Claim::kShare)) Evict(count, heap_bytes);
+  Grow(count);
+  reserved_ = count;
+  return Reservation(this);
+}
+
+// A byte of each recent miss's hash. A scan meets each key once, so it gets
+// almost none past this, and cannot push out the rows that are in use.
+bool Cache::MissedBefore(std::string_view key) {
+  // About as many as the cache may come to hold.
+  const auto wanted = std::max<size_t>({dense_->entries(), share() / 64, 64});
+  if (missed_.size() < wanted / 2 || missed_.size() > wanted * 2) {
+    missed_ = std::vector<uint8_t>(wanted);
+    Account();
+  }
+  const uint64_t tag = dense_->Tag(key);
+  const auto print = static_cast<uint8_t>((tag >> 24) % 255 + 1);
+  const size_t slot = Index::HomeOf(tag, missed_.size());
+  return std::exchange(missed_[slot], print) == print;
+}
+
+Cache::Filled Cache::AddWhatFits(StagedBatch& staged, Claim claim) {
+  const size_t all = staged.batch().size();
+  size_t count = all;
+  while (count > 0 && !Fits(count, staged.heap_bytes() * count / all, claim)) {
+    count /= 2;
+  }
+  if (count > 0) {
+    Grow(count);
+    const std::lock_guard lock(access_);
+    dense_->Fill(staged, count);
+    Account();
+  }
+  return count == all ? Filled::kDone : Filled::kNoRoom;
+}
+
+Cache::Filled Cache::Fill(FillKind kind, const Layout& layout,
+                          const Batch& rows,
+                          absl::FunctionRef<bool()> is_current) {
+  StagedBatch staged(layout, rows);
+  const std::lock_guard lock(change_);
+  if (!is_current()) return Filled::kStale;
+  if (kind == FillKind::kWarming ||
+      Fits(rows.size(), staged.heap_bytes(), Claim::kSpare)) {
+    return AddWhatFits(staged, Claim::kSpare);
+  }
+  BatchBuffer repeated(layout);
+  for (size_t i = 0; i < rows.size(); ++i) {
+    if (MissedBefore(rows.keys[i])) repeated.Add(rows[i]);
+  }
+  if (repeated.size() == 0) return Filled::kNoRoom;
+  StagedBatch admitted(layout, repeated.batch());
+  if (!Fits(repeated.size(), admitted.heap_bytes(), Claim::kShare)) {
+    Evict(repeated.size(), admitted.heap_bytes());
+  }
+  return AddWhatFits(admitted, Claim::kShare);
+}
+
+void Cache::Expect(size_t rows) {
+  const std::lock_guard lock(change_);
+  if (evicts() || dense_ == nullptr || rows <= dense_->rows()) return;
+  // With the room that growing would leave. A full index is slower, and would
+  // be rebuilt at the first new key.
+  Grow(rows + rows / 2 - dense_->rows());
+}
+
+void Cache::Shrink(uint64_t bytes) {
+  const std::lock_guard lock(change_);
+  if (dense_ == nullptr) return;
+  const double part = static_cast<double>(bytes) / static_cast<double>(bytes_);
+  evictions_ += dense_->Shrink(part + 1.0 / 16, reserved_, safe_epoch_,
+                               StepsUnder(access_));
+  Account();
+}
+
+}  // namespace stowtable::internal

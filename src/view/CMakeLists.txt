@@ -1,0 +1,2 @@
+target_sources(stowtable PRIVATE
+  cursor.cc diff.cc view_state.cc)

@@ -1,0 +1,120 @@
+#include "write/back_pressure.h"
+
+#include <algorithm>
+
+#include "absl/cleanup/cleanup.h"
+#include "absl/time/clock.h"
+#include "base/status.h"
+
+namespace stowtable::internal {
+namespace {
+
+constexpr absl::Duration kLongestDelay = absl::Milliseconds(100);
+// A shorter sleep would take far longer than asked, so delays add up to this.
+constexpr absl::Duration kShortestDelay = absl::Milliseconds(1);
+constexpr absl::Duration kPollPeriod = absl::Milliseconds(20);
+// How long a write waits for room while folds fail.
+constexpr absl::Duration kPatience = absl::Seconds(5);
+
+}  // namespace
+
+// Halfway through the second half, writers go as fast as folds do.
+absl::Time Backlog::TurnOf(uint64_t cost, absl::Time now) {
+  const double fill =
+      2 * static_cast<double>(bytes_) / static_cast<double>(bound_) - 1;
+  if (fill <= 0) return now;
+  const double brake = fill / std::max(1 - fill, 0.01);
+  const absl::Duration delay =
+      absl::Seconds(brake * static_cast<double>(cost) / fold_bytes_per_second_);
+  last_turn_ = std::min(std::max(last_turn_, now) + delay, now + kLongestDelay);
+  return last_turn_ - now < kShortestDelay ? now : last_turn_;
+}
+
+absl::Status Backlog::Admit(uint64_t cost, absl::Time deadline,
+                            absl::FunctionRef<absl::Status()> poll) {
+  if (bytes_ + cost <= bound_ / 2 && waiting_ == 0) return absl::OkStatus();
+  const absl::Time start = absl::Now();
+  std::unique_lock lock(mutex_);
+  const absl::Time turn = std::min(TurnOf(cost, start), deadline);
+  const auto place = line_.insert(line_.end(), cost);
+  ++waiting_;
+  const absl::Cleanup leave = [&] {
+    line_.erase(place);
+    --waiting_;
+    changed_.notify_all();
+  };
+  // Behind whoever does not fit, or small writes would starve a large one.
+  const auto held = [&] {
+    return std::any_of(line_.begin(), std::next(place),
+                       [this](uint64_t wanted) {
+                         return bytes_ > 0 && bytes_ + wanted > bound_;
+                       });
+  };
+  absl::Status status;
+  absl::Time now = start;
+  for (; status.ok(); now = absl::Now()) {
+    const bool is_held = held();
+    if (!is_held && (now >= turn || bytes_ <= bound_ / 2)) break;
+    if (now >= deadline) {
+      status = absl::DeadlineExceededError(
+          "the journal stayed full until the deadline; nothing was written");
+    } else if (!fold_error_.ok() && fold_failed_at_ > start &&
+               now - start > kPatience) {
+      status =
+          At("the journal is full and cannot be folded; nothing was written",
+             fold_error_);
+    } else {
+      const uint64_t bytes_before = bytes_;
+      {
+        // It may run a signal handler, which may write.
+        lock.unlock();
+        const absl::Cleanup relock = [&lock] { lock.lock(); };
+        status = poll();
+      }
+      if (!status.ok() || bytes_ < bytes_before) continue;
+      const absl::Duration wait = (is_held ? deadline : turn) - now;
+      changed_.wait_for(lock,
+                        absl::ToChronoNanoseconds(std::min(wait, kPollPeriod)));
+    }
+  }
+  if (now > start) NoteStall(now - start);
+  return status;
+}
+
+void Backlog::NoteStall(absl::Duration took) {
+  ++stalls_;
+  stall_nanos_ += absl::ToInt64Nanoseconds(took);
+}
+
+void Backlog::NoteFailedFold(const absl::Status& error) {
+  const std::lock_guard lock(mutex_);
+  fold_error_ = error;
+  fold_failed_at_ = absl::Now();
+}
+
+bool Backlog::FoldIsDue() const {
+  if (bytes_ == 0) return false;
+  if (bytes_ >= bound_ / 2) return true;
+  if (waiting_ == 0) return false;
+  const std::lock_guard lock(mutex_);
+  return std::any_of(line_.begin(), line_.end(),
+                     [this](uint64_t cost) { return bytes_ + cost > bound_; });
+}
+
+void Backlog::Remove(uint64_t cost) {
+  const std::lock_guard lock(mutex_);
+  bytes_ -= cost;
+  if (cost > 0) fold_error_ = absl::OkStatus();
+  changed_.notify_all();
+}
+
+void Backlog::NoteFold(uint64_t cost, absl::Duration took) {
+  // A small fold's time is all fixed costs, and says little about a large
+  // one's.
+  if (cost < bound_ / 8) return;
+  const std::lock_guard lock(mutex_);
+  fold_bytes_per_second_ =
+      static_cast<double>(cost) / std::max(absl::ToDoubleSeconds(took), 1e-6);
+}
+
+}  // namespace stowtable::internal

@@ -1,0 +1,67 @@
+#ifndef STOWTABLE_WRITE_BACK_PRESSURE_H_
+#define STOWTABLE_WRITE_BACK_PRESSURE_H_
+
+#include <atomic>
+#include <condition_variable>
+#include <cstdint>
+#include <list>
+#include <mutex>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
+#include "absl/time/time.h"
+
+namespace stowtable::internal {
+
+// The unfolded journal of a whole store, and the brake on writers as it fills.
+//
+// A fold is due at half the bound. Over the second half each write is delayed,
+// more and more, so that the room lasts until the fold ends and no one write
+// waits for all of it. Thread-safe.
+class Backlog {
+ public:
+  explicit Backlog(uint64_t bound) : bound_(bound) {}
+
+  uint64_t bound() const { return bound_; }
+  uint64_t bytes() const { return bytes_; }
+  bool FoldIsDue() const;
+  bool HoldsWriters() const { return waiting_ > 0; }
+
+  // Returns when a write of `cost` may go ahead; a larger one than the bound
+  // may when the journal is empty. While it waits it keeps calling `poll`,
+  // whose error ends the wait. So does that of folds that keep failing.
+  absl::Status Admit(uint64_t cost, absl::Time deadline,
+                     absl::FunctionRef<absl::Status()> poll);
+  void Add(uint64_t cost) { bytes_ += cost; }
+  void Remove(uint64_t cost);
+  void NoteFold(uint64_t cost, absl::Duration took);
+  void NoteFailedFold(const absl::Status& error);
+  void NoteStall(absl::Duration took);
+
+  uint64_t stalls() const { return stalls_; }
+  absl::Duration stall_time() const {
+    return absl::Nanoseconds(stall_nanos_.load());
+  }
+
+ private:
+  absl::Time TurnOf(uint64_t cost, absl::Time now);
+
+  const uint64_t bound_;
+  std::atomic<uint64_t> bytes_ = 0;
+  std::atomic<int> waiting_ = 0;
+  std::atomic<uint64_t> stalls_ = 0;
+  std::atomic<int64_t> stall_nanos_ = 0;
+
+  mutable std::mutex mutex_;
+  std::condition_variable changed_;
+  std::list<uint64_t>
+      line_;  // the costs of the `waiting_` writes, oldest first
+  double fold_bytes_per_second_ = 100e6;
+  absl::Time last_turn_ = absl::InfinitePast();
+  absl::Status fold_error_;  // since room was last made
+  absl::Time fold_failed_at_;
+};
+
+}  // namespace stowtable::internal
+
+#endif  // STOWTABLE_WRITE_BACK_PRESSURE_H_

@@ -1,0 +1,91 @@
+#ifndef STOWTABLE_WRITE_DRAFT_H_
+#define STOWTABLE_WRITE_DRAFT_H_
+
+#include <cstdint>
+#include <memory_resource>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/status/statusor.h"
+#include "schema/codec.h"
+#include "table/cached_table.h"
+
+namespace stowtable::internal {
+
+// In a table of int64 scalars each value may be somebody's id, so the counter
+// is kept above them all.
+class IdCounter {
+ public:
+  IdCounter(const TableOptions& options, uint64_t next)
+      : follows_values_(HoldsIds(options)), next_(next) {}
+
+  static bool HoldsIds(const TableOptions& options) {
+    return options.value_dtype == DType::kInt64 &&
+           ElementCount(options.value_shape) == 1;
+  }
+  uint64_t next() const { return next_; }
+  void Note(std::string_view value);
+  absl::StatusOr<int64_t> Take(int64_t count);
+
+ private:
+  bool follows_values_;
+  uint64_t next_;
+};
+
+// Changes to one table that are not yet committed: the last word on each key,
+// with reads that see it. Every kind of write is made of these calls. Its user
+// holds the table's writer mutex, so what it reads stays true.
+class Draft {
+ public:
+  Draft(LiveTable& table, LiveTable::Version version);
+
+  LiveTable& table() const { return table_; }
+  const StoredTable& stored() const { return *version_.stored; }
+  const Codec& codec() const { return codec_; }
+  // Whether the commit must be synced, whatever the store's durability.
+  bool requires_sync() const { return requires_sync_; }
+  void RequireSync() { requires_sync_ = true; }
+
+  void Put(std::string_view key, std::string_view value);
+  void Put(const Column& keys, const Column& values);
+  void Remove(const Column& keys);
+  // For an empty draft, and distinct keys that are known to have rows. It saves
+  // looking them up again.
+  void RemovePresent(const Column& keys);
+  absl::Status Accumulate(const Column& keys, const Column& deltas);
+  absl::StatusOr<int64_t> TakeIds(int64_t count);
+
+  absl::Status Find(const Column& keys, const Answers& answers) const;
+  // The value that this draft has put, if it has.
+  std::optional<std::string_view> Written(std::string_view key) const;
+
+  // A call failed halfway, so the draft must not be committed.
+  void Spoil(const absl::Status& cause) { spoiled_.Update(cause); }
+  // The journal record, or none if nothing would change.
+  absl::StatusOr<std::optional<Record>> Seal(int64_t now_micros,
+                                             uint64_t commit) const;
+
+ private:
+  void MakeRoom(size_t rows);
+  Row& Change(std::string_view key);
+  const Row* FindChange(std::string_view key) const;
+  std::string_view Keep(std::string_view bytes);
+
+  LiveTable& table_;
+  const LiveTable::Version version_;
+  const Codec codec_;
+  IdCounter ids_;
+  bool requires_sync_ = false;
+  size_t known_present_ = 0;  // so many of the first changes are to rows
+  size_t calls_ = 0;          // of Change
+  absl::Status spoiled_;
+  std::pmr::monotonic_buffer_resource bytes_;
+  std::vector<Row> changes_;
+  absl::flat_hash_map<absl::string_view, size_t> position_of_;
+};
+
+}  // namespace stowtable::internal
+
+#endif  // STOWTABLE_WRITE_DRAFT_H_

@@ -1,0 +1,38 @@
+#ifndef STOWTABLE_WRITE_EXPIRY_PACE_H_
+#define STOWTABLE_WRITE_EXPIRY_PACE_H_
+
+#include <atomic>
+#include <cstdint>
+
+namespace stowtable::internal {
+
+// What the writers of a table with expiry and the Sweeper tell each other.
+struct ExpiryPace {
+  static constexpr int64_t kNever = INT64_MAX;
+  static constexpr int64_t kUnknown = INT64_MIN;
+  // Pacing a small table more finely would cost more than its rows do.
+  static constexpr int64_t kFewRows = 1024;
+
+  // For new content, of which the Sweeper knows nothing yet.
+  void Reset(bool has_expiry) {
+    wake_after = has_expiry ? added.load() : kNever;
+    hold_after = has_expiry ? added + kFewRows : kNever;
+    first_expiry_micros = has_expiry ? kUnknown : kNever;
+  }
+
+  // Rows that writes have added since the store was opened.
+  std::atomic<int64_t> added = 0;
+  // While any row has expired: once `added` passes the first, writers wake the
+  // Sweeper, and past the second they wait for it.
+  std::atomic<int64_t> wake_after = kNever;
+  std::atomic<int64_t> hold_after = kNever;
+  // As far as sweeps have seen, no row expires, or has expired, before this.
+  std::atomic<int64_t> first_expiry_micros = kNever;
+  // Whoever wants a sweep takes a number, and waits until that is served.
+  std::atomic<uint64_t> requested = 0;
+  std::atomic<uint64_t> served = 0;
+};
+
+}  // namespace stowtable::internal
+
+#endif  // STOWTABLE_WRITE_EXPIRY_PACE_H_

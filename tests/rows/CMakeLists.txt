@@ -1,0 +1,1 @@
+stowtable_test(rows_test SOURCES batch_test.cc sorter_test.cc source_test.cc)
