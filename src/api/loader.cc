@@ -94,14 +94,14 @@ class DistinctRows final : public RowSource {
   absl::Status TakeKey() {
     key_ = ahead_->key;
     value_ = ahead_->value;
-    const int64_t first_place = ahead_->time;
+    const int64_t first_place = ahead_->stamp;
     while (true) {
       CheckInterruptAt(++rows_read_);
       ASSIGN_OR_RETURN(ahead_, sorted_->Next());
       if (ahead_ == nullptr || ahead_->key != key_) return absl::OkStatus();
       if (options_.on_duplicate == OnDuplicate::kLast) value_ = ahead_->value;
       if (options_.on_duplicate == OnDuplicate::kError) {
-        repeat_.Note(key_, first_place, ahead_->time);
+        repeat_.Note(key_, first_place, ahead_->stamp);
       }
     }
   }
@@ -131,7 +131,7 @@ absl::Status DrainRows(RowSource& rows, Meter& meter,
 }
 
 Layout WithPlaces(Layout layout) {
-  layout.timed = true;
+  layout.stamped = true;
   return layout;
 }
 
@@ -140,7 +140,7 @@ Layout WithPlaces(Layout layout) {
 class LoadState {
  public:
   // With a `target`, the rows go into that table, which keeps its definition.
-  LoadState(std::shared_ptr<Engine> engine, LiveTablePtr target,
+  LoadState(std::shared_ptr<Engine> engine, CachedTablePtr target,
             TableOptions table, LoadOptions options)
       : engine_(std::move(engine)),
         context_(engine_->context()),
@@ -150,7 +150,7 @@ class LoadState {
         codec_(table_),
         totals_{IdCounter(table_, 0)},
         sorter_(std::in_place, WithPlaces(codec_.layout()),
-                context_.backlog.bound() / 2,
+                context_.back_pressure.bound() / 2,
                 context_.database->scratch_folder(), RepeatFinder()) {}
 
   absl::Status Add(Elements keys, Elements values,
@@ -185,7 +185,7 @@ class LoadState {
         if (rows.Key(i) != rows.Key(first)) {
           first = i;
         } else {
-          repeat.Note(rows.Key(i), rows[first].time, rows[i].time);
+          repeat.Note(rows.Key(i), rows[first].stamp, rows[i].stamp);
         }
       }
       return repeat.status();
@@ -274,7 +274,7 @@ class LoadState {
     BatchBuffer merged(codec_.layout());
     RETURN_IF_ERROR(
         DrainRows(rows, meter, [&merged](const Row& row) { merged.Add(row); }));
-    LiveTable* const target = target_.get();
+    CachedTable* const target = target_.get();
     RETURN_IF_ERROR(
         Admit(context_, {&target, 1}, merged.bytes(), merged.size(), {}));
     return CommitTable(context_, *target_, [&merged](Draft& draft) {
@@ -300,7 +300,7 @@ class LoadState {
 
   const std::shared_ptr<Engine> engine_;
   Context& context_;
-  const LiveTablePtr target_;
+  const CachedTablePtr target_;
   const TableOptions table_;
   const LoadOptions options_;
   const Codec codec_;
@@ -335,7 +335,7 @@ absl::StatusOr<Loader> Store::Load(const TableOptions& table,
     if (checked.is_private) {
       return Invalid("a private table is filled through its handle");
     }
-    internal::LiveTablePtr target;
+    internal::CachedTablePtr target;
     if (options.mode != LoadMode::kReplace) {
       target = engine_->tables().Find(checked.name());
     }

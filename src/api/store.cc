@@ -15,13 +15,13 @@
 namespace stowtable {
 namespace {
 
+using internal::CachedTablePtr;
 using internal::Engine;
-using internal::LiveTablePtr;
 using internal::TableSet;
 
 // Null if somebody else creates it first.
-absl::StatusOr<LiveTablePtr> CreateEmptyTable(Engine& engine,
-                                              const TableOptions& options) {
+absl::StatusOr<CachedTablePtr> CreateEmptyTable(Engine& engine,
+                                                const TableOptions& options) {
   RETURN_IF_ERROR(engine.context().Writable());
   Meter meter;
   ASSIGN_OR_RETURN(const StoredTable built,
@@ -56,8 +56,8 @@ absl::Status DropTables(Engine& engine, TableSet::Plan plan) {
   return absl::OkStatus();
 }
 
-LiveTablePtr FindNamed(Engine& engine, const TableName& name) {
-  LiveTablePtr table = engine.tables().Find(Canonical(name));
+CachedTablePtr FindNamed(Engine& engine, const TableName& name) {
+  CachedTablePtr table = engine.tables().Find(Canonical(name));
   return table == nullptr || TableSet::IsPrivate(*table) ? nullptr : table;
 }
 
@@ -84,7 +84,7 @@ absl::StatusOr<AnyTable> Store::OpenTable(const TableOptions& options) const {
     // Again whenever another thread creates or drops the table in between.
     while (true) {
       RETURN_IF_ERROR(engine_->context().Usable());
-      LiveTablePtr table = FindNamed(*engine_, wanted.name());
+      CachedTablePtr table = FindNamed(*engine_, wanted.name());
       if (table != nullptr && options.mode == OpenMode::kMustBeNew) {
         return internal::TableExists(wanted.name());
       }
@@ -116,7 +116,7 @@ absl::StatusOr<AnyTable> Store::GetTable(const TableName& name) const {
   return CatchAsStatus([&]() -> absl::StatusOr<AnyTable> {
     RETURN_IF_ERROR(engine_->context().Usable());
     if (name.shared_name.empty()) return Invalid("a table needs a shared_name");
-    LiveTablePtr table = FindNamed(*engine_, name);
+    CachedTablePtr table = FindNamed(*engine_, name);
     if (table == nullptr) return internal::NoSuchTable(name);
     return internal::LiveHandle::Make(engine_, std::move(table));
   });
@@ -126,7 +126,7 @@ absl::StatusOr<std::vector<TableInfo>> Store::ListTables() const {
   return CatchAsStatus([&]() -> absl::StatusOr<std::vector<TableInfo>> {
     RETURN_IF_ERROR(engine_->context().Usable());
     std::vector<TableInfo> list;
-    for (const LiveTablePtr& table : engine_->tables().All()) {
+    for (const CachedTablePtr& table : engine_->tables().All()) {
       const auto version = table->Current();
       if (TableSet::IsPrivate(*table) || absl::IsNotFound(version.status())) {
         continue;
@@ -208,15 +208,15 @@ absl::StatusOr<StoreStats> Store::Stats() const {
     RETURN_IF_ERROR(context.Usable());
     StoreStats stats{
         .memory_bytes = context.budget.used + context.database->MemoryBytes(),
-        .journal_bytes = context.backlog.bytes(),
+        .journal_bytes = context.back_pressure.bytes(),
         .syncs = context.database->syncs(),
-        .stalls = context.backlog.stalls(),
-        .stall_time = context.backlog.stall_time(),
+        .stalls = context.back_pressure.stalls(),
+        .stall_time = context.back_pressure.stall_time(),
         .last_snapshot_age =
             context.clock() - engine_->background().last_snapshot_time(),
         .write_error = context.database->Writable(),
         .background_error = engine_->background().error()};
-    for (const LiveTablePtr& table : engine_->tables().All()) {
+    for (const CachedTablePtr& table : engine_->tables().All()) {
       absl::StatusOr<TableStats> of_table = table->Stats(context.clock());
       if (absl::IsNotFound(of_table.status())) continue;
       RETURN_IF_ERROR(of_table.status());

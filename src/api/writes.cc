@@ -14,9 +14,9 @@
 namespace stowtable {
 namespace {
 
+using internal::CachedTable;
 using internal::Draft;
 using internal::LiveHandle;
-using internal::LiveTable;
 
 // The arguments of one write, checked and encoded.
 struct EncodedRows {
@@ -44,7 +44,7 @@ struct EncodedRows {
 
 absl::Status AdmitTo(const LiveHandle& live, size_t bytes, size_t rows,
                      const WriteOptions& options, bool may_grow = true) {
-  LiveTable* const table = live.table().get();
+  CachedTable* const table = live.table().get();
   return Admit(live.context(), {&table, may_grow ? 1U : 0U}, bytes, rows,
                options);
 }
@@ -269,7 +269,7 @@ absl::Status Store::Apply(const Commit& commit,
                           const WriteOptions& options) const {
   struct EncodedStep {
     Commit::Kind kind{};
-    LiveTable* table = nullptr;
+    CachedTable* table = nullptr;
     EncodedRows rows;
   };
   const auto write = [](const EncodedStep& step, Draft& draft) {
@@ -284,7 +284,7 @@ absl::Status Store::Apply(const Commit& commit,
   };
   return CatchAsStatus([&] {
     std::list<EncodedStep> steps;
-    std::vector<LiveTable*> tables;
+    std::vector<CachedTable*> tables;
     size_t bytes = 0;
     size_t rows = 0;
     for (const Commit::Step& step : commit.steps_) {

@@ -176,7 +176,7 @@ void DenseTable::Apply(StagedBatch& staged, uint32_t epoch,
                     }
                     SetRemoved(slot, row.removed);
                     rows_.SetValue(slot.row(), row, staged.values_.At(i));
-                    if (evictable_) rows_.Stamp(slot.row()) = epoch;
+                    if (evictable_) rows_.Epoch(slot.row()) = epoch;
                   });
 }
 
@@ -187,7 +187,7 @@ void DenseTable::Fill(StagedBatch& staged, size_t count) noexcept {
         if (FindSlot(tag, row.key)) return;
         const Slot slot = AddEntry(tag, row.key, staged.keys_.At(i));
         rows_.SetValue(slot.row(), row, staged.values_.At(i));
-        if (evictable_) rows_.Stamp(slot.row()) = 0;
+        if (evictable_) rows_.Epoch(slot.row()) = 0;
       });
 }
 
@@ -230,7 +230,7 @@ size_t DenseTable::EvictUntil(Done done, uint32_t safe_epoch,
     Index::ForEachIn(index_.Home(hand_), [&](Slot slot) {
       if ((slot.bucket->recent & slot.bit()) != 0) {
         slot.bucket->recent &= ~slot.bit();
-      } else if (rows_.Stamp(slot.row()) <= safe_epoch && !done()) {
+      } else if (rows_.Epoch(slot.row()) <= safe_epoch && !done()) {
         EraseEntry(slot);
       }
     });

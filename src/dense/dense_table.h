@@ -1,12 +1,12 @@
-// The in-memory table: an Index from tags to row numbers, and the Rows.
+// The in-memory table: an Index from tags to row numbers, and a RowArray.
 //
 // A key of up to 8 bytes is its own tag, scrambled one to one, so equal tags
 // mean equal keys and a hit costs two cache misses: bucket, then value. A
 // longer key's tag is its hash, and the row holds the key. Both are seeded at
 // random, so no pattern of keys is slower than another.
 //
-// An entry is a row or a removal, which records that a key is absent. Each is
-// stamped with the epoch of its last write, and is evicted only once the caller
+// An entry is a row or a removal, which records that a key is absent. Each
+// remembers the epoch of its last write, and is evicted only once the caller
 // says that epoch is safe elsewhere. The table knows no more of disks than
 // that.
 //
@@ -69,7 +69,7 @@ class DenseTable {
     Layout layout = {};
     size_t initial_slots = 0;
     float max_load_factor = 0.8F;
-    // Keep the stamps and recency bits that Evict needs.
+    // Keep the epochs and recency bits that Evict needs.
     bool evictable = false;
   };
 
@@ -167,7 +167,7 @@ class DenseTable {
   Index next_;
   size_t copied_ = 0;
   bool has_grown_ = false;
-  Rows rows_;
+  RowArray rows_;
   size_t entries_ = 0;
   size_t removals_ = 0;
   uint64_t hand_ = 0;

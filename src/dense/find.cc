@@ -32,15 +32,15 @@ class DenseTable::Finder {
       NoteUnknown(i);
     } else if (!slot.removed()) {
       if (table_.evictable_) slot.bucket->MarkRecent(slot.bit());
-      const Rows& rows = table_.rows_;
-      answers_.Set(i, rows.Value(slot.row()), rows.Time(slot.row()));
+      const RowArray& rows = table_.rows_;
+      answers_.Set(i, rows.Value(slot.row()), rows.Stamp(slot.row()));
     }
   }
 
   void FindAll() const {
-    const Rows& rows = table_.rows_;
+    const RowArray& rows = table_.rows_;
     if (keys_.width() == sizeof(uint64_t) && answers_.fixed != nullptr &&
-        answers_.times == nullptr) {
+        answers_.stamps == nullptr) {
       switch (rows.stride() == table_.layout_.value_width ? rows.stride() : 0) {
         case 4:
           return FindPlain<4>();
@@ -60,14 +60,14 @@ class DenseTable::Finder {
     }
     const bool wants_rows = answers_.fixed != nullptr ||
                             answers_.strings != nullptr ||
-                            answers_.times != nullptr || rows.holds_keys();
+                            answers_.stamps != nullptr || rows.holds_keys();
     // Past this the processor's own prefetcher takes over.
     const size_t bytes = wants_rows ? std::min<size_t>(rows.stride(), 1024) : 0;
     Run([this](size_t i) { return table_.Tag(keys_[i]); }, bytes,
         [&](size_t i, uint32_t row) {
           if (rows.holds_keys() && rows.Key(row) != keys_[i]) return FindOne(i);
           answers_.Set(i, wants_rows ? rows.Value(row) : "",
-                       wants_rows ? rows.Time(row) : 0);
+                       wants_rows ? rows.Stamp(row) : 0);
         });
   }
 

@@ -94,7 +94,7 @@ class Index {
  public:
   Index() = default;
   explicit Index(size_t buckets) : size_(buckets) {
-    pages_.Grow(buckets * sizeof(Bucket));
+    mapping_.Grow(buckets * sizeof(Bucket));
   }
 
   size_t buckets() const { return size_; }
@@ -177,9 +177,9 @@ class Index {
   }
 
  private:
-  Bucket* begin() const { return reinterpret_cast<Bucket*>(pages_.data()); }
+  Bucket* begin() const { return reinterpret_cast<Bucket*>(mapping_.data()); }
 
-  Pages pages_;
+  Mapping mapping_;
   size_t size_ = 0;
 };
 

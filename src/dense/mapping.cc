@@ -34,11 +34,11 @@ char* MapAligned(size_t size, size_t alignment) {
 
 }  // namespace
 
-Pages::~Pages() {
+Mapping::~Mapping() {
   if (data_ != nullptr) ::munmap(data_, size_);
 }
 
-void Pages::Grow(size_t bytes) {
+void Mapping::Grow(size_t bytes) {
   if (bytes <= size_) return;
   const bool huge = bytes >= kSmallestHugeMapping;
   const size_t unit = huge ? kHugePageBytes : PageBytes();
@@ -56,7 +56,7 @@ void Pages::Grow(size_t bytes) {
   size_ = size;
 }
 
-void Pages::Release(size_t offset) {
+void Mapping::Release(size_t offset) {
   offset = RoundUp(offset, PageBytes());
   if (offset < size_) ::madvise(data_ + offset, size_ - offset, MADV_DONTNEED);
 }

@@ -9,16 +9,16 @@ namespace stowtable {
 // Zeroed memory straight from the kernel, which costs nothing until touched. It
 // sits on huge pages once it is large, since a lookup in a big table otherwise
 // spends as long on the TLB as on the cache. Throws std::bad_alloc.
-class Pages {
+class Mapping {
  public:
-  Pages() = default;
-  Pages(Pages&& other) noexcept { *this = std::move(other); }
-  Pages& operator=(Pages&& other) noexcept {
+  Mapping() = default;
+  Mapping(Mapping&& other) noexcept { *this = std::move(other); }
+  Mapping& operator=(Mapping&& other) noexcept {
     std::swap(data_, other.data_);
     std::swap(size_, other.size_);
     return *this;
   }
-  ~Pages();
+  ~Mapping();
 
   char* data() const { return data_; }
   size_t size() const { return size_; }

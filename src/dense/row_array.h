@@ -14,14 +14,14 @@ namespace stowtable {
 
 // The rows of a dense table, by number, in one run of memory:
 //
-//   | value, or its cell | write time, if timed | key, or its cell, if long |
+//   | value, or its cell | stamp, if stamped | key, or its cell, if long |
 //
 // A key of up to 8 bytes is not here at all: its tag in the index stands for
 // it. So a row of 16 floats is exactly one cache line. Beside each row is a
-// 32-bit stamp, which links the free rows while they have no other use for it.
-class Rows {
+// 32-bit epoch. In a free row, that links to the next free one.
+class RowArray {
  public:
-  explicit Rows(const Layout& layout);
+  explicit RowArray(const Layout& layout);
 
   bool holds_keys() const { return layout_.key_width > sizeof(uint64_t); }
   bool key_cells() const { return layout_.key_width == kVariableWidth; }
@@ -41,13 +41,14 @@ class Rows {
   std::string_view Value(uint32_t row) const {
     return Field(At(row), layout_.value_width);
   }
-  int64_t Time(uint32_t row) const {
-    int64_t time = 0;
-    if (layout_.timed) std::memcpy(&time, At(row) + time_offset_, sizeof time);
-    return time;
+  int64_t Stamp(uint32_t row) const {
+    int64_t stamp = 0;
+    if (layout_.stamped)
+      std::memcpy(&stamp, At(row) + stamp_offset_, sizeof stamp);
+    return stamp;
   }
-  uint32_t& Stamp(uint32_t row) const {
-    return reinterpret_cast<uint32_t*>(stamps_.data())[row];
+  uint32_t& Epoch(uint32_t row) const {
+    return reinterpret_cast<uint32_t*>(epochs_.data())[row];
   }
 
   // Whether `count` more rows can be added; Reserve makes it so.
@@ -78,11 +79,11 @@ class Rows {
   void SwapCell(char* at, Cell& cell);
 
   Layout layout_;
-  size_t time_offset_;
+  size_t stamp_offset_;
   size_t key_offset_;
   size_t stride_;
-  Pages rows_;
-  Pages stamps_;
+  Mapping rows_;
+  Mapping epochs_;
   size_t capacity_ = 0;
   size_t touched_ = 0;
   size_t free_ = 0;

@@ -51,26 +51,27 @@ absl::Status CheckStoreOptions(const StoreOptions& options) {
 }
 
 // Returns once the store exists and has been found whole.
-absl::StatusOr<Identity> CheckOrCreate(const Directory& directory,
-                                       const std::string& path, OpenMode mode) {
-  absl::StatusOr<Identity> identity = directory.ReadyIdentity();
-  if (absl::IsNotFound(identity.status()) && mode != OpenMode::kMustExist) {
+absl::StatusOr<StoreFile> CheckOrCreate(const Directory& directory,
+                                        const std::string& path,
+                                        OpenMode mode) {
+  absl::StatusOr<StoreFile> store_file = directory.ReadyStoreFile();
+  if (absl::IsNotFound(store_file.status()) && mode != OpenMode::kMustExist) {
     return directory.Create({}, {});
   }
-  RETURN_IF_ERROR(identity.status());
+  RETURN_IF_ERROR(store_file.status());
   if (mode == OpenMode::kMustBeNew) {
     return Error(Code::kAlreadyExists, "there is already a store at {}", path);
   }
   // Opening for writing deletes what it cannot account for, so look first.
-  RETURN_IF_ERROR(directory.WithAdvice(directory.Check(*identity).status()));
-  return identity;
+  RETURN_IF_ERROR(directory.WithAdvice(directory.Check(*store_file).status()));
+  return store_file;
 }
 
 // Recover and other processes learn the folder from the STORE file. A store
 // that is opened without automatic snapshots keeps the folder that it had.
 absl::Status RecordSnapshotFolder(const Directory& directory,
                                   const AutoSnapshotOptions& options,
-                                  Identity& identity) {
+                                  StoreFile& store_file) {
   const bool automatic = options.interval != absl::InfiniteDuration() ||
                          options.changed_bytes != 0;
   if (!automatic && options.folder.empty()) return absl::OkStatus();
@@ -80,10 +81,10 @@ absl::Status RecordSnapshotFolder(const Directory& directory,
     folder = std::filesystem::absolute(options.folder, error);
     if (error) return ErrnoError(error.value(), "find", options.folder);
   }
-  if (std::exchange(identity.snapshot_folder, folder) == folder) {
+  if (std::exchange(store_file.snapshot_folder, folder) == folder) {
     return absl::OkStatus();
   }
-  return WriteIdentity(directory.identity_path(), identity);
+  return WriteStoreFile(directory.store_file_path(), store_file);
 }
 
 // On a full disk it spends the reserve, and failing that opens only to read.
@@ -119,14 +120,14 @@ absl::StatusOr<std::shared_ptr<Engine>> Engine::Open(
                    Directory::Lock(path, options.mode == OpenMode::kMustExist
                                              ? Directory::Use::kWrite
                                              : Directory::Use::kWriteOrCreate));
-  ASSIGN_OR_RETURN(Identity identity,
+  ASSIGN_OR_RETURN(StoreFile store_file,
                    CheckOrCreate(*directory, path, options.mode));
   RemoveAbandonedFiles(directory->path());
   RemoveTree(directory->new_database_path()).IgnoreError();
   RETURN_IF_ERROR(UnlessDiskFull(MakeDirectory(*directory / "snapshots")));
   RemoveAbandonedFiles(*directory / "snapshots");
   RETURN_IF_ERROR(UnlessDiskFull(
-      RecordSnapshotFolder(*directory, options.snapshots, identity)));
+      RecordSnapshotFolder(*directory, options.snapshots, store_file)));
 
   const MemoryPlan plan(options);
   ASSIGN_OR_RETURN(OpenDatabase opened, OpenToWrite(plan.database, directory));
@@ -138,9 +139,9 @@ absl::StatusOr<std::shared_ptr<Engine>> Engine::Open(
   context.clock = options.clock ? options.clock : absl::Now;
   context.budget.limit = plan.caches;
   AutoSnapshotOptions snapshots = options.snapshots;
-  snapshots.folder = directory->SnapshotFolder(identity);
+  snapshots.folder = directory->SnapshotFolder(store_file);
   engine->tables_.emplace(context, std::move(opened.catalog),
-                          directory->identity_path(), std::move(identity));
+                          directory->store_file_path(), std::move(store_file));
   RETURN_IF_ERROR(engine->tables_->Replay(opened.tables));
   engine->background_.emplace(context, *engine->tables_, std::move(snapshots));
   RETURN_IF_ERROR(engine->background_->Start());
@@ -179,8 +180,8 @@ absl::Status Engine::Settle() {
 }
 
 absl::StatusOr<AnyTable> LiveHandle::Make(std::shared_ptr<Engine> engine,
-                                          LiveTablePtr table) {
-  ASSIGN_OR_RETURN(const LiveTable::Version version, table->Current());
+                                          CachedTablePtr table) {
+  ASSIGN_OR_RETURN(const CachedTable::Version version, table->Current());
   if (table->WantWarm()) engine->context().cacher.Wake();
   // In a child, even a private table's destructor must not take locks.
   return Access::Make<AnyTable>(OwnedByThisProcess(new LiveHandle(
@@ -198,7 +199,7 @@ absl::StatusOr<const LiveHandle*> LiveHandle::Of(const AnyTable& table) {
   return live;
 }
 
-LiveHandle::LiveHandle(std::shared_ptr<Engine> engine, LiveTablePtr table,
+LiveHandle::LiveHandle(std::shared_ptr<Engine> engine, CachedTablePtr table,
                        TableOptions options)
     : TableHandle(std::move(options)),
       engine_(std::move(engine)),
@@ -212,12 +213,12 @@ LiveHandle::~LiveHandle() {
 absl::Status LiveHandle::Find(const Column& keys,
                               const Answers& answers) const {
   if (context().process.forked()) return context().process.Check();
-  return table_->Find(keys, answers, LiveTable::Asker::kReader);
+  return table_->Find(keys, answers, CachedTable::Asker::kReader);
 }
 
 absl::StatusOr<TableState> LiveHandle::State() const {
   RETURN_IF_ERROR(context().process.Check());
-  ASSIGN_OR_RETURN(const LiveTable::Version version, table_->Current());
+  ASSIGN_OR_RETURN(const CachedTable::Version version, table_->Current());
   return version.state;
 }
 

@@ -41,17 +41,17 @@ class Engine {
 class LiveHandle final : public TableHandle {
  public:
   static absl::StatusOr<AnyTable> Make(std::shared_ptr<Engine> engine,
-                                       LiveTablePtr table);
+                                       CachedTablePtr table);
   // FAILED_PRECONDITION for the table of a view, or after a fork.
   static absl::StatusOr<const LiveHandle*> Of(const AnyTable& table);
 
-  LiveHandle(std::shared_ptr<Engine> engine, LiveTablePtr table,
+  LiveHandle(std::shared_ptr<Engine> engine, CachedTablePtr table,
              TableOptions options);
   ~LiveHandle() override;
 
   const std::shared_ptr<Engine>& engine() const { return engine_; }
   Context& context() const { return engine_->context(); }
-  const LiveTablePtr& table() const { return table_; }
+  const CachedTablePtr& table() const { return table_; }
 
   absl::Status Find(const Column& keys, const Answers& answers) const override;
   absl::StatusOr<TableState> State() const override;
@@ -60,7 +60,7 @@ class LiveHandle final : public TableHandle {
 
  private:
   const std::shared_ptr<Engine> engine_;
-  const LiveTablePtr table_;
+  const CachedTablePtr table_;
 };
 
 }  // namespace stowtable::internal

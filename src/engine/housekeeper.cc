@@ -30,7 +30,7 @@ constexpr double kBusyRowRatio = 4;
 constexpr unsigned kCompactThreads = 4;
 
 // Whether the table has looked the same for a while.
-bool IsIdle(LiveTable& table, const TableState& state) {
+bool IsIdle(CachedTable& table, const TableState& state) {
   Chores& chores = table.chores();
   const int64_t now = absl::GetCurrentTimeNanos();
   const uint64_t seen = state.position.chain ^ state.position.generation;
@@ -41,7 +41,7 @@ bool IsIdle(LiveTable& table, const TableState& state) {
   return absl::Nanoseconds(now - chores.seen_at_nanos) > kIdleAfter;
 }
 
-absl::Status ClearTrimmed(LiveTable& table, const Family& family,
+absl::Status ClearTrimmed(CachedTable& table, const Family& family,
                           std::atomic<bool>* stop = nullptr) {
   Chores& chores = table.chores();
   const uint64_t trims = chores.trims;
@@ -98,12 +98,13 @@ void Background::Stop() {
 void Background::EachSecond() {
   context_.database->CheckInPlace().IgnoreError();
   floor_error_.Set(tables_.RaiseFloor());
-  for (const LiveTablePtr& table : tables_.All()) table->cache().HalveDemand();
+  for (const CachedTablePtr& table : tables_.All())
+    table->cache().HalveDemand();
 }
 
 void Background::FoldWhatIsDue() {
   while (context_.Writable().ok()) {
-    const LiveTablePtr table = NextToFold();
+    const CachedTablePtr table = NextToFold();
     if (table == nullptr) return;
     // It is reported, and other tables may fare better.
     FoldTable(*table).IgnoreError();
@@ -111,21 +112,21 @@ void Background::FoldWhatIsDue() {
 }
 
 // The longest journal of those that are due.
-LiveTablePtr Background::NextToFold() {
+CachedTablePtr Background::NextToFold() {
   const bool needed =
-      memory_pressure_.exchange(false) || context_.backlog.FoldIsDue();
-  const absl::Duration longest_rest = context_.backlog.HoldsWriters()
+      memory_pressure_.exchange(false) || context_.back_pressure.FoldIsDue();
+  const absl::Duration longest_rest = context_.back_pressure.HoldsWriters()
                                           ? absl::Seconds(1)
                                           : absl::InfiniteDuration();
-  LiveTablePtr next;
+  CachedTablePtr next;
   uint64_t longest = 0;
   uint64_t longest_resting = 0;
-  for (const LiveTablePtr& table : tables_.All()) {
+  for (const CachedTablePtr& table : tables_.All()) {
     const auto version = table->Current();
     if (!version.ok()) continue;
     const uint64_t cost = version->journal_cost;
     const bool slows_sweeps =
-        version->stored->layout.timed &&
+        version->stored->layout.stamped &&
         version->journal_rows >
             std::max(version->state.rows, kWorthFoldingRowsForSweeps);
     if (!table->chores().fold_retry.IsDue(longest_rest)) {
@@ -143,7 +144,7 @@ LiveTablePtr Background::NextToFold() {
   return is_futile ? nullptr : next;
 }
 
-absl::Status Background::FoldTable(LiveTable& table) {
+absl::Status Background::FoldTable(CachedTable& table) {
   const auto lock = LockInterruptibly(fold_mutex_);
   RETURN_IF_ERROR(context_.database->Writable());
   const absl::Time start = absl::Now();
@@ -158,28 +159,28 @@ absl::Status Background::FoldTable(LiveTable& table) {
     }
     RETURN_IF_ERROR(context_.database->Writable());
     table.chores().fold_retry.NoteFailure(start);
-    context_.backlog.NoteFailedFold(freed.status());
+    context_.back_pressure.NoteFailedFold(freed.status());
     return freed.status();
   }
-  context_.backlog.NoteFold(*freed, absl::Now() - start);
-  context_.backlog.Remove(*freed);
+  context_.back_pressure.NoteFold(*freed, absl::Now() - start);
+  context_.back_pressure.Remove(*freed);
   if (context_.budget.exceeded()) context_.cacher.Wake();
   return absl::OkStatus();
 }
 
 void Background::TendCaches() {
   for (bool more = true; more && !context_.closing;) {
-    const std::vector<LiveTablePtr> tables = tables_.All();
+    const std::vector<CachedTablePtr> tables = tables_.All();
     if (context_.budget.exceeded()) ShrinkCaches(tables);
     more = false;
-    for (const LiveTablePtr& table : tables) more |= table->WarmSome();
+    for (const CachedTablePtr& table : tables) more |= table->WarmSome();
   }
 }
 
-void Background::ShrinkCaches(const std::vector<LiveTablePtr>& tables) {
+void Background::ShrinkCaches(const std::vector<CachedTablePtr>& tables) {
   const CacheBudget& budget = context_.budget;
   std::vector<std::pair<uint64_t, Cache*>> excesses;
-  for (const LiveTablePtr& table : tables) {
+  for (const CachedTablePtr& table : tables) {
     Cache& cache = table->cache();
     const uint64_t bytes = cache.bytes();
     const uint64_t share = cache.share();
@@ -191,7 +192,7 @@ void Background::ShrinkCaches(const std::vector<LiveTablePtr>& tables) {
     if (used <= budget.limit) return;
     cache->Shrink(std::min(excess, used - budget.limit));
   }
-  if (budget.exceeded() && context_.backlog.bytes() > 0) {
+  if (budget.exceeded() && context_.back_pressure.bytes() > 0) {
     memory_pressure_ = true;
     context_.folder.Wake();
   }
@@ -204,7 +205,7 @@ void Background::SweepWhatIsDue() {
 }
 
 void Background::KeepHouse() {
-  for (const LiveTablePtr& table : tables_.All()) {
+  for (const CachedTablePtr& table : tables_.All()) {
     if (context_.Writable().ok()) KeepTable(*table);
   }
   context_.database->DropUnused().IgnoreError();
@@ -220,7 +221,7 @@ void Background::KeepHouse() {
   snapshot_error_.Set(status);
 }
 
-void Background::KeepTable(LiveTable& table) {
+void Background::KeepTable(CachedTable& table) {
   const auto version = table.Current();
   if (!version.ok()) return;
   Chores& chores = table.chores();
@@ -257,13 +258,13 @@ absl::Status Background::CompactUntil(std::atomic<bool>& stop) {
   const absl::Cleanup done = [this] { --compacts_running_; };
   // Somebody is waiting, but each thread has buffers that no budget counts.
   const unsigned threads = context_.budget.limited() ? 1 : kCompactThreads;
-  for (const LiveTablePtr& table : tables_.All()) {
+  for (const CachedTablePtr& table : tables_.All()) {
     RETURN_IF_ERROR(UnlessDropped([&] {
       CheckInterrupt();
       RETURN_IF_ERROR(context_.Writable());
       RETURN_IF_ERROR(SweepNow(context_, *table));
       RETURN_IF_ERROR(FoldTable(*table));
-      ASSIGN_OR_RETURN(const LiveTable::Version version, table->Current());
+      ASSIGN_OR_RETURN(const CachedTable::Version version, table->Current());
       const Family& family = *version.stored->family;
       RETURN_IF_ERROR(ClearTrimmed(*table, family, &stop));
       return CompactRows(family, version.state.rows, kIdleRowRatio, threads,
@@ -276,7 +277,7 @@ absl::Status Background::CompactUntil(std::atomic<bool>& stop) {
 
 absl::Status Background::PrepareToClose() {
   RETURN_IF_ERROR(context_.database->DropUnused());
-  for (const LiveTablePtr& table : tables_.All()) {
+  for (const CachedTablePtr& table : tables_.All()) {
     const auto version = table->Current();
     if (!version.ok() || TableSet::IsPrivate(*table)) continue;
     if (version->journal_cost >= kWorthFoldingBytes) {
@@ -302,7 +303,7 @@ void Background::NoteSnapshot(absl::Time time) {
 absl::Status Background::error() const {
   absl::Status first = floor_error_.Get();
   first.Update(snapshot_error_.Get());
-  for (const LiveTablePtr& table : tables_.All()) {
+  for (const CachedTablePtr& table : tables_.All()) {
     const Chores& chores = table->chores();
     first.Update(chores.fold_error.Get());
     first.Update(chores.sweep_error.Get());

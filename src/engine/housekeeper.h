@@ -45,13 +45,13 @@ class Background {
  private:
   void EachSecond();
   void FoldWhatIsDue();
-  LiveTablePtr NextToFold();
-  absl::Status FoldTable(LiveTable& table);
+  CachedTablePtr NextToFold();
+  absl::Status FoldTable(CachedTable& table);
   void TendCaches();
-  void ShrinkCaches(const std::vector<LiveTablePtr>& tables);
+  void ShrinkCaches(const std::vector<CachedTablePtr>& tables);
   void SweepWhatIsDue();
   void KeepHouse();
-  void KeepTable(LiveTable& table);
+  void KeepTable(CachedTable& table);
   absl::Status CompactUntil(std::atomic<bool>& stop);
 
   Context& context_;

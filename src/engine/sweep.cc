@@ -18,8 +18,8 @@ constexpr std::chrono::milliseconds kSweepLockWait(20);
 
 }  // namespace
 
-Sweep::Sweep(Context& context, LiveTable& table,
-             const LiveTable::Version& version)
+Sweep::Sweep(Context& context, CachedTable& table,
+             const CachedTable::Version& version)
     : context_(context),
       table_(table),
       time_to_live_(version.stored->options.time_to_live),
@@ -63,7 +63,7 @@ absl::Status Sweep::ReadSome() {
     }
     ++rows_read_;
     bytes += sizeof(Row) + row->key.size() + row->value.size();
-    const absl::Time written = absl::FromUnixMicros(row->time);
+    const absl::Time written = absl::FromUnixMicros(row->stamp);
     if (written <= cutoff) {
       expired_.Add(row->key);
       oldest_expired_ = std::min(oldest_expired_, written);
@@ -78,7 +78,7 @@ absl::Status Sweep::RemoveExpired() {
   RETURN_IF_ERROR(Admit(context_, {}, expired_.bytes(), expired_.size(), {}));
   const auto writer = TryLockFor(table_.writer(), kSweepLockWait);
   if (!writer.owns_lock()) return absl::OkStatus();
-  LiveTable* const only = &table_;
+  CachedTable* const only = &table_;
   RETURN_IF_ERROR(CommitLocked(context_, {&only, 1}, [this](Drafts drafts) {
     return RemoveIfStillExpired(*drafts[0]);
   }));
@@ -102,7 +102,7 @@ absl::Status Sweep::RemoveIfStillExpired(Draft& draft) const {
   std::vector<uint8_t> found(doubtful.size());
   std::vector<int64_t> times(doubtful.size());
   RETURN_IF_ERROR(draft.Find(doubtful.column(),
-                             {.found = found.data(), .times = times.data()}));
+                             {.found = found.data(), .stamps = times.data()}));
   const absl::Time cutoff = context_.clock() - time_to_live_;
   for (size_t i = 0; i < doubtful.size(); ++i) {
     if (found[i] != 0 && absl::FromUnixMicros(times[i]) <= cutoff) {

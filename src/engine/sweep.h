@@ -19,7 +19,8 @@ namespace stowtable::internal {
 class Sweep {
  public:
   // `table` must have expiry and outlive the sweep.
-  Sweep(Context& context, LiveTable& table, const LiveTable::Version& version);
+  Sweep(Context& context, CachedTable& table,
+        const CachedTable::Version& version);
 
   // Reads or removes some rows, or finds the table busy and does nothing.
   // Returns whether more is left to do.
@@ -40,7 +41,7 @@ class Sweep {
   absl::Status RemoveIfStillExpired(Draft& draft) const;
 
   Context& context_;
-  LiveTable& table_;
+  CachedTable& table_;
   const absl::Duration time_to_live_;
   absl::Time oldest_;
   absl::Time oldest_expired_ = absl::InfiniteFuture();

@@ -13,14 +13,14 @@ int64_t PartOf(int64_t rows, int64_t divisor) {
   return std::max(rows / divisor, ExpiryPace::kFewRows);
 }
 
-bool HasExpiry(const absl::StatusOr<LiveTable::Version>& version) {
-  return version.ok() && version->stored->layout.timed;
+bool HasExpiry(const absl::StatusOr<CachedTable::Version>& version) {
+  return version.ok() && version->stored->layout.stamped;
 }
 
 }  // namespace
 
-bool Sweeper::Step(const std::vector<LiveTablePtr>& tables) {
-  for (const LiveTablePtr& table : tables) {
+bool Sweeper::Step(const std::vector<CachedTablePtr>& tables) {
+  for (const CachedTablePtr& table : tables) {
     if (HasExpiry(table->Current())) schedules_.try_emplace(table);
   }
   bool more = false;
@@ -38,7 +38,7 @@ bool Sweeper::Step(const std::vector<LiveTablePtr>& tables) {
   return more;
 }
 
-bool Sweeper::StepTable(LiveTable& table, const LiveTable::Version& version,
+bool Sweeper::StepTable(CachedTable& table, const CachedTable::Version& version,
                         Schedule& schedule) {
   ExpiryPace& pace = table.pace();
   const StoredTable& stored = *version.stored;
@@ -71,7 +71,7 @@ bool Sweeper::StepTable(LiveTable& table, const LiveTable::Version& version,
   return true;
 }
 
-bool Sweeper::IsDue(LiveTable& table, const Schedule& schedule) const {
+bool Sweeper::IsDue(CachedTable& table, const Schedule& schedule) const {
   const ExpiryPace& pace = table.pace();
   if (pace.requested > pace.served) return true;
   if (schedule.rest_until == absl::InfinitePast()) return true;
@@ -81,7 +81,7 @@ bool Sweeper::IsDue(LiveTable& table, const Schedule& schedule) const {
          (pace.added > pace.wake_after || now >= schedule.rest_until);
 }
 
-void Sweeper::Finish(LiveTable& table, absl::Duration time_to_live,
+void Sweeper::Finish(CachedTable& table, absl::Duration time_to_live,
                      const absl::Status& status, Schedule& schedule) {
   ExpiryPace& pace = table.pace();
   if (status.ok()) {
@@ -107,7 +107,7 @@ void Sweeper::Finish(LiveTable& table, absl::Duration time_to_live,
   pace.served = schedule.request;
 }
 
-absl::Status SweepNow(Context& context, LiveTable& table) {
+absl::Status SweepNow(Context& context, CachedTable& table) {
   if (!HasExpiry(table.Current())) return absl::OkStatus();
   const uint64_t request = ++table.pace().requested;
   context.sweeper.Wake();

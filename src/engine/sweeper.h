@@ -33,7 +33,7 @@ class Sweeper {
 
   // Takes a step with each table that needs one, so that a large table does not
   // hold up a small one. Returns whether to call again at once.
-  bool Step(const std::vector<LiveTablePtr>& tables);
+  bool Step(const std::vector<CachedTablePtr>& tables);
 
  private:
   struct Schedule {
@@ -47,18 +47,18 @@ class Sweeper {
     absl::Time rest_until = absl::InfinitePast();
   };
 
-  bool StepTable(LiveTable& table, const LiveTable::Version& version,
+  bool StepTable(CachedTable& table, const CachedTable::Version& version,
                  Schedule& schedule);
-  bool IsDue(LiveTable& table, const Schedule& schedule) const;
-  static void Finish(LiveTable& table, absl::Duration time_to_live,
+  bool IsDue(CachedTable& table, const Schedule& schedule) const;
+  static void Finish(CachedTable& table, absl::Duration time_to_live,
                      const absl::Status& status, Schedule& schedule);
 
   Context& context_;
-  std::map<LiveTablePtr, Schedule> schedules_;
+  std::map<CachedTablePtr, Schedule> schedules_;
 };
 
 // Has the Sweeper's thread sweep the table, if it has expiry, and waits.
-absl::Status SweepNow(Context& context, LiveTable& table);
+absl::Status SweepNow(Context& context, CachedTable& table);
 
 }  // namespace stowtable::internal
 

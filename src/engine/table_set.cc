@@ -14,8 +14,8 @@ namespace {
 // No user can name a table in this one.
 constexpr auto kPrivateSpace = static_cast<Namespace>(255);
 
-std::vector<LiveTable*> OldTablesByAddress(const TableSet::Changes& changes) {
-  std::vector<LiveTable*> tables;
+std::vector<CachedTable*> OldTablesByAddress(const TableSet::Changes& changes) {
+  std::vector<CachedTable*> tables;
   for (const TableSet::Change& change : changes) {
     if (change.old != nullptr) tables.push_back(change.old.get());
   }
@@ -27,45 +27,45 @@ std::vector<LiveTable*> OldTablesByAddress(const TableSet::Changes& changes) {
 
 // One change, with everything allocated that making it needs.
 struct TableSet::Switched {
-  LiveTablePtr old;
+  CachedTablePtr old;
   // If the old table ends: why. Otherwise its handles follow.
   absl::Status ending;
-  LiveTable::Remains content;
+  CachedTable::Content content;
 };
 
-TableSet::TableSet(Context& context, Catalog catalog, std::string identity_path,
-                   Identity identity)
+TableSet::TableSet(Context& context, Catalog catalog,
+                   std::string store_file_path, StoreFile store_file)
     : context_(context),
       catalog_(std::move(catalog)),
-      identity_path_(std::move(identity_path)),
-      identity_(std::move(identity)) {}
+      store_file_path_(std::move(store_file_path)),
+      store_file_(std::move(store_file)) {}
 
 absl::Status TableSet::Replay(const std::vector<StoredTablePtr>& tables) {
   for (const StoredTablePtr& stored : tables) {
     const TableName name = stored->options.name();
-    auto table = std::make_shared<LiveTable>(name, stored, context_.budget);
+    auto table = std::make_shared<CachedTable>(name, stored, context_.budget);
     RETURN_IF_ERROR(At(Describe(name), table->Replay()));
-    context_.backlog.Add(table->Current()->journal_cost);
+    context_.back_pressure.Add(table->Current()->journal_cost);
     tables_[name] = std::move(table);
   }
   return absl::OkStatus();
 }
 
-LiveTablePtr TableSet::Find(const TableName& key) const {
+CachedTablePtr TableSet::Find(const TableName& key) const {
   const std::lock_guard lock(tables_mutex_);
   const auto entry = tables_.find(key);
   return entry == tables_.end() ? nullptr : entry->second;
 }
 
-std::vector<LiveTablePtr> TableSet::All() const {
+std::vector<CachedTablePtr> TableSet::All() const {
   const std::lock_guard lock(tables_mutex_);
-  std::vector<LiveTablePtr> all;
+  std::vector<CachedTablePtr> all;
   all.reserve(tables_.size());
   for (const auto& [key, table] : tables_) all.push_back(table);
   return all;
 }
 
-bool TableSet::IsPrivate(const LiveTable& table) {
+bool TableSet::IsPrivate(const CachedTable& table) {
   return table.key().space == kPrivateSpace;
 }
 
@@ -91,7 +91,7 @@ absl::Status TableSet::Switch(Plan plan) {
     // Writer mutexes come first in the lock order, so guess which are needed.
     ASSIGN_OR_RETURN(const Changes guess, plan_now());
     std::vector<std::unique_lock<std::timed_mutex>> writers;
-    for (LiveTable* table : OldTablesByAddress(guess)) {
+    for (CachedTable* table : OldTablesByAddress(guess)) {
       writers.push_back(LockInterruptibly(table->writer()));
     }
     const std::lock_guard lock(catalog_mutex_);
@@ -103,7 +103,7 @@ absl::Status TableSet::Switch(Plan plan) {
   return absl::OkStatus();
 }
 
-absl::Status TableSet::Replace(const LiveTablePtr& table, StoredTable next) {
+absl::Status TableSet::Replace(const CachedTablePtr& table, StoredTable next) {
   Changes changes;
   changes.push_back({table->key(), table, std::move(next)});
   std::vector<Switched> switched;
@@ -125,7 +125,7 @@ absl::Status TableSet::Publish(Changes& changes,
   for (auto& [key, old, next] : changes) {
     bool follows = false;
     if (old != nullptr) {
-      ASSIGN_OR_RETURN(const LiveTable::Version version, old->Current());
+      ASSIGN_OR_RETURN(const CachedTable::Version version, old->Current());
       removed.push_back(version.stored);
       follows = next && SameType(next->options, version.stored->options);
       if (next) {
@@ -148,11 +148,11 @@ absl::Status TableSet::Publish(Changes& changes,
       switched.back().content = old->NewContent(added.back());
     } else {
       created[key] =
-          std::make_shared<LiveTable>(key, added.back(), context_.budget);
+          std::make_shared<CachedTable>(key, added.back(), context_.budget);
     }
   }
   std::vector<Cache*> caches;
-  for (LiveTable* table : OldTablesByAddress(changes))
+  for (CachedTable* table : OldTablesByAddress(changes))
     caches.push_back(&table->cache());
   std::vector<Cache::WriteLock> locks(caches.size());
 
@@ -167,7 +167,7 @@ absl::Status TableSet::Publish(Changes& changes,
       content = old->End(ending);
       tables_.erase(old->key());
     }
-    context_.backlog.Remove(content.version.journal_cost);
+    context_.back_pressure.Remove(content.version.journal_cost);
   }
   locks.clear();
   tables_.merge(created);
@@ -186,27 +186,27 @@ void TableSet::Finish(std::vector<Switched>& switched) {
   }).IgnoreError();
 }
 
-void TableSet::DropPrivate(const LiveTablePtr& table) {
-  LiveTable::Remains remains;
+void TableSet::DropPrivate(const CachedTablePtr& table) {
+  CachedTable::Content ended;
   const std::lock_guard writer(table->writer());
   const std::lock_guard tables_lock(tables_mutex_);
   if (tables_.erase(table->key()) == 0) return;
   const Cache::WriteLock lock = table->cache().Write();
-  remains = table->End(absl::Status(Code::kNotFound, ""));
-  context_.backlog.Remove(remains.version.journal_cost);
+  ended = table->End(absl::Status(Code::kNotFound, ""));
+  context_.back_pressure.Remove(ended.version.journal_cost);
 }
 
 absl::StatusOr<TableSources> TableSet::View() {
   std::vector<StoredTablePtr> stored;
-  Instant instant;
+  RocksSnapshot snapshot;
   {
     const std::lock_guard lock(catalog_mutex_);
-    for (const LiveTablePtr& table : All()) {
+    for (const CachedTablePtr& table : All()) {
       if (IsPrivate(*table)) continue;
-      ASSIGN_OR_RETURN(const LiveTable::Version version, table->Current());
+      ASSIGN_OR_RETURN(const CachedTable::Version version, table->Current());
       stored.push_back(version.stored);
     }
-    ASSIGN_OR_RETURN(instant, context_.database->Now());
+    ASSIGN_OR_RETURN(snapshot, context_.database->TakeSnapshot());
   }
   // A snapshot must not hold writes that a power cut could still take from the
   // store. But if the disk has failed, saving the data matters more.
@@ -214,7 +214,7 @@ absl::StatusOr<TableSources> TableSet::View() {
   TableSources sources;
   for (StoredTablePtr& table : stored) {
     ASSIGN_OR_RETURN(sources.emplace_back(),
-                     ViewTable(std::move(table), instant));
+                     ViewTable(std::move(table), snapshot));
   }
   return sources;
 }
@@ -222,30 +222,31 @@ absl::StatusOr<TableSources> TableSet::View() {
 absl::Status TableSet::RaiseFloor() {
   const std::lock_guard floor_lock(floor_mutex_);
   // Keeps the directory ours until the file is written.
-  ASSIGN_OR_RETURN(const Database::Pass pass, context_.database->Enter());
-  Identity raised = identity_;
+  ASSIGN_OR_RETURN(const Database::OpenGuard open,
+                   context_.database->KeepOpen());
+  StoreFile raised = store_file_;
   raised.floors.clear();
   {
     const std::lock_guard lock(catalog_mutex_);
     raised.catalog_version = catalog_.version();
-    for (const LiveTablePtr& table : All()) {
+    for (const CachedTablePtr& table : All()) {
       if (IsPrivate(*table)) continue;
-      ASSIGN_OR_RETURN(const LiveTable::Version version, table->Current());
+      ASSIGN_OR_RETURN(const CachedTable::Version version, table->Current());
       raised.floors[table->key()] = Floor::Of(version.state);
     }
   }
-  if (raised == identity_) return absl::OkStatus();
+  if (raised == store_file_) return absl::OkStatus();
   RETURN_IF_ERROR(context_.database->Sync());
   // Again, as a sync can be slow, and the path must not lead to another store.
   RETURN_IF_ERROR(context_.database->CheckInPlace());
-  RETURN_IF_ERROR(WriteIdentity(identity_path_, raised));
-  identity_ = std::move(raised);
+  RETURN_IF_ERROR(WriteStoreFile(store_file_path_, raised));
+  store_file_ = std::move(raised);
   return absl::OkStatus();
 }
 
 void TableSet::WaitForWriters() {
   { const std::lock_guard lock(catalog_mutex_); }
-  for (const LiveTablePtr& table : All()) {
+  for (const CachedTablePtr& table : All()) {
     const std::lock_guard writer(table->writer());
   }
 }
@@ -253,11 +254,11 @@ void TableSet::WaitForWriters() {
 // The tables stay in the set, so that nobody mistakes a closed store for an
 // empty one.
 void TableSet::EndAll(const absl::Status& reason) {
-  for (const LiveTablePtr& table : All()) {
-    LiveTable::Remains remains;
+  for (const CachedTablePtr& table : All()) {
+    CachedTable::Content ended;
     const std::lock_guard writer(table->writer());
     const Cache::WriteLock lock = table->cache().Write();
-    remains = table->End(reason);
+    ended = table->End(reason);
   }
 }
 

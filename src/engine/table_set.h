@@ -20,25 +20,25 @@ namespace stowtable::internal {
 // catalog. Thread-safe.
 class TableSet {
  public:
-  using ByKey = std::map<TableName, LiveTablePtr>;
+  using ByKey = std::map<TableName, CachedTablePtr>;
 
   struct Change {
     TableName key;
-    LiveTablePtr old;                 // null if the name is free
+    CachedTablePtr old;               // null if the name is free
     std::optional<StoredTable> next;  // none to drop the table
   };
   using Changes = std::vector<Change>;
   using Plan = absl::FunctionRef<absl::StatusOr<Changes>(const ByKey&)>;
 
-  TableSet(Context& context, Catalog catalog, std::string identity_path,
-           Identity identity);
+  TableSet(Context& context, Catalog catalog, std::string store_file_path,
+           StoreFile store_file);
   absl::Status Replay(const std::vector<StoredTablePtr>& tables);
 
   // Null if there is none.
-  LiveTablePtr Find(const TableName& key) const;
+  CachedTablePtr Find(const TableName& key) const;
   // In name order.
-  std::vector<LiveTablePtr> All() const;
-  static bool IsPrivate(const LiveTable& table);
+  std::vector<CachedTablePtr> All() const;
+  static bool IsPrivate(const CachedTable& table);
   // The key for a new table.
   static TableName KeyOf(const StoredTable& table);
   // Puts `table` in the place of whatever has its name in `tables`.
@@ -48,9 +48,9 @@ class TableSet {
   // called under a lock, and again if they change meanwhile.
   absl::Status Switch(Plan plan);
   // For a caller that holds the table's writer mutex.
-  absl::Status Replace(const LiveTablePtr& table, StoredTable next);
+  absl::Status Replace(const CachedTablePtr& table, StoredTable next);
   // Forgets a private table, even when writes have stopped.
-  void DropPrivate(const LiveTablePtr& table);
+  void DropPrivate(const CachedTablePtr& table);
 
   // The tables that are not private, at one instant, which is then made
   // durable.
@@ -74,8 +74,8 @@ class TableSet {
   ByKey tables_;
 
   std::mutex floor_mutex_;  // before catalog_mutex_
-  const std::string identity_path_;
-  Identity identity_;
+  const std::string store_file_path_;
+  StoreFile store_file_;
 };
 
 }  // namespace stowtable::internal

@@ -32,7 +32,7 @@ std::string AgeText(absl::Duration age) {
   return absl::FormatDuration(absl::Trunc(age, absl::Seconds(1)));
 }
 
-absl::Status CheckTable(const StoredTable& table, const Identity& identity) {
+absl::Status CheckTable(const StoredTable& table, const StoreFile& store_file) {
   ASSIGN_OR_RETURN(const Seal seal, ReadSeal(table, {}));
   Position reached = seal.state.position;
   RETURN_IF_ERROR(ReadJournal(table, {}, seal.state.position, kWholeJournal,
@@ -40,8 +40,8 @@ absl::Status CheckTable(const StoredTable& table, const Identity& identity) {
                                 reached = record.header.state.position;
                                 return absl::OkStatus();
                               }));
-  const auto floor = identity.floors.find(table.options.name());
-  if (floor != identity.floors.end() &&
+  const auto floor = store_file.floors.find(table.options.name());
+  if (floor != store_file.floors.end() &&
       floor->second.generation == reached.generation &&
       floor->second.number > reached.number) {
     return DataLoss("writes {} to {} are missing", reached.number + 1,
@@ -63,7 +63,7 @@ absl::StatusOr<OpenDatabase> OpenDatabase::Open(
 
 absl::Status BuildDatabase(const std::string& path,
                            const std::vector<TableCopy>& tables,
-                           const Progress& progress, Identity& identity) {
+                           const Progress& progress, StoreFile& store_file) {
   RETURN_IF_ERROR(RemoveTree(path));
   ASSIGN_OR_RETURN(const auto database,
                    Database::Open({.path = path,
@@ -73,18 +73,18 @@ absl::Status BuildDatabase(const std::string& path,
   for (const TableCopy& table : tables) total += table.source->state().rows;
   Meter meter(progress, total);
   std::vector<StoredTablePtr> built;
-  identity.floors.clear();
+  store_file.floors.clear();
   for (const auto& [source, least_counter] : tables) {
     ASSIGN_OR_RETURN(StoredTable table, CopyTable(*database, *source, meter));
     table.initial.counter = std::max(table.initial.counter, least_counter);
-    identity.floors[table.options.name()] = Floor::Of(table.initial);
+    store_file.floors[table.options.name()] = Floor::Of(table.initial);
     built.push_back(std::make_shared<StoredTable>(std::move(table)));
   }
-  Catalog catalog(database, identity.id);
+  Catalog catalog(database, store_file.id);
   const absl::Status stored = catalog.Change(built, {});
   // Nobody will open this database, so the outcome is known after all.
   if (!stored.ok()) return absl::UnavailableError(stored.message());
-  identity.catalog_version = catalog.version();
+  store_file.catalog_version = catalog.version();
   return SyncDirectory(path);
 }
 
@@ -101,8 +101,8 @@ bool IsStore(const std::string& path) {
 absl::StatusOr<TableSources> ReadStore(const std::string& path) {
   ASSIGN_OR_RETURN(const auto directory,
                    Directory::Lock(path, Directory::Use::kRead));
-  ASSIGN_OR_RETURN(const Identity identity, directory->ReadyIdentity());
-  absl::StatusOr<OpenDatabase> opened = directory->Check(identity);
+  ASSIGN_OR_RETURN(const StoreFile store_file, directory->ReadyStoreFile());
+  absl::StatusOr<OpenDatabase> opened = directory->Check(store_file);
   RETURN_IF_ERROR(directory->WithAdvice(opened.status()));
   TableSources sources;
   for (const StoredTablePtr& table : opened->tables) {
@@ -154,7 +154,7 @@ absl::Status Directory::HeldError() const {
   const std::string held = fmt::format("the store {} is open in {}",
                                        given_path_, DescribeHolder(path_));
   const std::string folder =
-      SnapshotFolder(ReadIdentity(identity_path()).value_or(Identity()));
+      SnapshotFolder(ReadStoreFile(store_file_path()).value_or(StoreFile()));
   const absl::StatusOr<View> newest =
       IsStore(folder) ? absl::NotFoundError("") : View::Open(folder);
   if (!newest.ok()) return absl::UnavailableError(held);
@@ -183,67 +183,69 @@ std::string Directory::operator/(std::string_view name) const {
   return std::filesystem::path(path_) / name;
 }
 
-std::string Directory::SnapshotFolder(const Identity& identity) const {
-  return identity.snapshot_folder.empty() ? *this / "snapshots"
-                                          : identity.snapshot_folder;
+std::string Directory::SnapshotFolder(const StoreFile& store_file) const {
+  return store_file.snapshot_folder.empty() ? *this / "snapshots"
+                                            : store_file.snapshot_folder;
 }
 
-absl::StatusOr<Identity> Directory::ReadyIdentity() const {
+absl::StatusOr<StoreFile> Directory::ReadyStoreFile() const {
   const auto none = [this] {
     return Error(Code::kNotFound, "there is no store at {}", given_path_);
   };
-  absl::StatusOr<Identity> identity = ReadIdentity(identity_path());
-  if (absl::IsNotFound(identity.status())) {
+  absl::StatusOr<StoreFile> store_file = ReadStoreFile(store_file_path());
+  if (absl::IsNotFound(store_file.status())) {
     if (!IsStore(path_)) return none();
     return WithAdvice(DataLoss("its STORE file is missing"));
   }
-  RETURN_IF_ERROR(WithAdvice(identity.status()));
-  if (identity->phase == Identity::Phase::kBuilding) return none();
-  if (identity->phase == Identity::Phase::kRecovering) {
+  RETURN_IF_ERROR(WithAdvice(store_file.status()));
+  if (store_file->phase == StoreFile::Phase::kBuilding) return none();
+  if (store_file->phase == StoreFile::Phase::kRecovering) {
     return WithAdvice(DataLoss("its recovery was interrupted"));
   }
-  return identity;
+  return store_file;
 }
 
-absl::StatusOr<Identity> Directory::Create(const std::vector<TableCopy>& tables,
-                                           const Progress& progress) const {
-  const Identity building{RandomId(), Identity::Phase::kBuilding};
-  Identity identity{building.id};
+absl::StatusOr<StoreFile> Directory::Create(
+    const std::vector<TableCopy>& tables, const Progress& progress) const {
+  const StoreFile building{RandomId(), StoreFile::Phase::kBuilding};
+  StoreFile store_file{building.id};
   const absl::Status status = CatchAsStatus([&] {
     if (!made_) RETURN_IF_ERROR(AdoptDirectory(path_));
-    RETURN_IF_ERROR(WriteIdentity(identity_path(), building));
-    RETURN_IF_ERROR(BuildDatabase(database_path(), tables, progress, identity));
-    return WriteIdentity(identity_path(), identity);
+    RETURN_IF_ERROR(WriteStoreFile(store_file_path(), building));
+    RETURN_IF_ERROR(
+        BuildDatabase(database_path(), tables, progress, store_file));
+    return WriteStoreFile(store_file_path(), store_file);
   });
-  if (status.ok()) return identity;
+  if (status.ok()) return store_file;
   // At each step what is left reads as no store, never as a damaged one.
-  const auto left = ReadIdentity(identity_path());
+  const auto left = ReadStoreFile(store_file_path());
   const bool unfinished = absl::IsNotFound(left.status()) ||
                           (left.ok() && *left == building) ||
-                          WriteIdentity(identity_path(), building).ok();
+                          WriteStoreFile(store_file_path(), building).ok();
   if (unfinished && RemoveTree(database_path()).ok() &&
       SyncDirectory(path_).ok()) {
-    ::unlink(identity_path().c_str());
+    ::unlink(store_file_path().c_str());
     ::unlink((*this / "LOCK").c_str());
     if (made_) ::rmdir(path_.c_str());
   }
   return status;
 }
 
-absl::StatusOr<OpenDatabase> Directory::Check(const Identity& identity) const {
+absl::StatusOr<OpenDatabase> Directory::Check(
+    const StoreFile& store_file) const {
   ASSIGN_OR_RETURN(
       OpenDatabase opened,
       OpenDatabase::Open({.path = database_path(), .budgeted = true},
                          shared_from_this()));
-  if (opened.catalog.store_id() != identity.id) {
+  if (opened.catalog.store_id() != store_file.id) {
     return DataLoss("its database belongs to another store");
   }
-  if (opened.catalog.version() < identity.catalog_version) {
+  if (opened.catalog.version() < store_file.catalog_version) {
     return DataLoss("the latest changes to its list of tables are missing");
   }
   for (const StoredTablePtr& table : opened.tables) {
     RETURN_IF_ERROR(
-        At(Describe(table->options.name()), CheckTable(*table, identity)));
+        At(Describe(table->options.name()), CheckTable(*table, store_file)));
   }
   return opened;
 }

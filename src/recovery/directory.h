@@ -31,10 +31,10 @@ struct TableCopy {
   uint64_t least_counter = 0;
 };
 
-// Writes a new database at `path`, and sets the floor in `identity` to match.
+// Writes a new database at `path`, and sets the floor in `store_file` to match.
 absl::Status BuildDatabase(const std::string& path,
                            const std::vector<TableCopy>& tables,
-                           const Progress& progress, Identity& identity);
+                           const Progress& progress, StoreFile& store_file);
 
 class Directory : public std::enable_shared_from_this<Directory> {
  public:
@@ -48,20 +48,20 @@ class Directory : public std::enable_shared_from_this<Directory> {
   // `name` within the directory, whatever the working directory becomes.
   std::string operator/(std::string_view name) const;
   const std::string& path() const { return path_; }
-  std::string identity_path() const { return *this / "STORE"; }
+  std::string store_file_path() const { return *this / "STORE"; }
   std::string database_path() const { return *this / "db"; }
   // Where recovery builds the next database.
   std::string new_database_path() const { return *this / "db.new"; }
-  std::string SnapshotFolder(const Identity& identity) const;
+  std::string SnapshotFolder(const StoreFile& store_file) const;
 
   // NOT_FOUND if there is no finished store; DATA_LOSS if it needs recovery.
-  absl::StatusOr<Identity> ReadyIdentity() const;
-  // Makes a store of `tables` where ReadyIdentity found none, or leaves none.
-  absl::StatusOr<Identity> Create(const std::vector<TableCopy>& tables,
-                                  const Progress& progress) const;
+  absl::StatusOr<StoreFile> ReadyStoreFile() const;
+  // Makes a store of `tables` where ReadyStoreFile found none, or leaves none.
+  absl::StatusOr<StoreFile> Create(const std::vector<TableCopy>& tables,
+                                   const Progress& progress) const;
   // Opens the database without modifying it, and checks that nothing it is
   // known to have held is missing. The result keeps the lock.
-  absl::StatusOr<OpenDatabase> Check(const Identity& identity) const;
+  absl::StatusOr<OpenDatabase> Check(const StoreFile& store_file) const;
 
   // Adds to a DATA_LOSS what to do about it.
   absl::Status WithAdvice(const absl::Status& status) const;

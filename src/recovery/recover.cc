@@ -58,7 +58,7 @@ class Recovery {
     if (!absl::IsDataLoss(damage)) return damage;
     report_ = {.needed = true, .damage = std::string(Message(damage))};
     RETURN_IF_ERROR(FindInterruptedRun());
-    if (identity_ && identity_->id == 0) identity_.reset();
+    if (store_file_ && store_file_->id == 0) store_file_.reset();
     RETURN_IF_ERROR(Plan());
     if (!options_.dry_run) RETURN_IF_ERROR(Rebuild());
     return report_;
@@ -66,19 +66,19 @@ class Recovery {
 
  private:
   absl::Status FindDamage() {
-    absl::StatusOr<Identity> identity =
-        ReadIdentity(directory_.identity_path());
-    if (absl::IsNotFound(identity.status())) {
+    absl::StatusOr<StoreFile> store_file =
+        ReadStoreFile(directory_.store_file_path());
+    if (absl::IsNotFound(store_file.status())) {
       return DataLoss("the STORE file is missing");
     }
-    ASSIGN_OR_RETURN(identity_, std::move(identity));
-    if (identity_->phase == Identity::Phase::kBuilding) {
-      return directory_.ReadyIdentity().status();
+    ASSIGN_OR_RETURN(store_file_, std::move(store_file));
+    if (store_file_->phase == StoreFile::Phase::kBuilding) {
+      return directory_.ReadyStoreFile().status();
     }
-    if (identity_->phase == Identity::Phase::kRecovering) {
+    if (store_file_->phase == StoreFile::Phase::kRecovering) {
       return DataLoss("an earlier recovery was interrupted");
     }
-    ASSIGN_OR_RETURN(const OpenDatabase opened, directory_.Check(*identity_));
+    ASSIGN_OR_RETURN(const OpenDatabase opened, directory_.Check(*store_file_));
     TableSources sources;
     for (const StoredTablePtr& table : opened.tables) {
       ASSIGN_OR_RETURN(sources.emplace_back(), ViewTable(table, {}));
@@ -88,25 +88,25 @@ class Recovery {
   }
 
   absl::Status FindInterruptedRun() {
-    if (!identity_ || identity_->set_aside.empty()) return absl::OkStatus();
-    const std::string aside = directory_ / identity_->set_aside;
+    if (!store_file_ || store_file_->set_aside.empty()) return absl::OkStatus();
+    const std::string aside = directory_ / store_file_->set_aside;
     ASSIGN_OR_RETURN(const bool moved, PathExists(aside));
     if (!moved) return absl::OkStatus();
     damaged_path_ = aside;
-    set_aside_ = identity_->set_aside;
+    set_aside_ = store_file_->set_aside;
     return absl::OkStatus();
   }
 
   // Whether the damaged database still knows which tables there are.
   bool CatalogIsCurrent() const {
-    return salvage_ && (!identity_ || salvage_->catalog_version >=
-                                          identity_->catalog_version);
+    return salvage_ && (!store_file_ || salvage_->catalog_version >=
+                                            store_file_->catalog_version);
   }
 
   const Floor* FloorOf(const TableName& name) const {
-    if (!identity_) return nullptr;
-    const auto floor = identity_->floors.find(name);
-    return floor == identity_->floors.end() ? nullptr : &floor->second;
+    if (!store_file_) return nullptr;
+    const auto floor = store_file_->floors.find(name);
+    return floor == store_file_->floors.end() ? nullptr : &floor->second;
   }
 
   absl::Status ReadSalvage() {
@@ -114,7 +114,7 @@ class Recovery {
         SalvageDatabase(damaged_path_, options_.progress);
     if (absl::IsDataLoss(salvage.status())) return absl::OkStatus();
     ASSIGN_OR_RETURN(salvage_, std::move(salvage));
-    if (identity_ && identity_->id != salvage_->store_id) salvage_.reset();
+    if (store_file_ && store_file_->id != salvage_->store_id) salvage_.reset();
     return absl::OkStatus();
   }
 
@@ -124,8 +124,8 @@ class Recovery {
     TableNames names;
     if (CatalogIsCurrent()) {
       for (const auto& [name, table] : salvage_->tables) names.insert(name);
-    } else if (identity_) {
-      for (const auto& [name, floor] : identity_->floors) names.insert(name);
+    } else if (store_file_) {
+      for (const auto& [name, floor] : store_file_->floors) names.insert(name);
     } else {
       return std::nullopt;
     }
@@ -136,7 +136,7 @@ class Recovery {
     RETURN_IF_ERROR(ReadSalvage());
     const std::string folder =
         options_.snapshot_folder.empty()
-            ? directory_.SnapshotFolder(identity_.value_or(Identity()))
+            ? directory_.SnapshotFolder(store_file_.value_or(StoreFile()))
             : options_.snapshot_folder;
     const std::optional<TableNames> known = KnownTables();
     const auto choose = options_.snapshot_only ? SavedAtOneInstant : SavedLast;
@@ -171,7 +171,7 @@ class Recovery {
     }
     if (table.source == nullptr || !table.damage.empty()) return table;
     const Position& reached = table.source->state().position;
-    if (!identity_) {
+    if (!store_file_) {
       table.damage = "without the STORE file, missing writes would not show";
     } else if (floor != nullptr && floor->generation != reached.generation) {
       if (!CatalogIsCurrent()) table.damage = "its replacement is missing";
@@ -219,8 +219,8 @@ class Recovery {
       RETURN_IF_ERROR(RemoveTree(directory_.database_path()));
     }
     const std::string fresh = directory_.new_database_path();
-    Identity ready{.id = RandomId()};
-    if (identity_) ready.snapshot_folder = identity_->snapshot_folder;
+    StoreFile ready{.id = RandomId()};
+    if (store_file_) ready.snapshot_folder = store_file_->snapshot_folder;
     absl::Status built =
         BuildDatabase(fresh, copies_, options_.progress, ready);
     if (!built.ok()) {
@@ -231,17 +231,17 @@ class Recovery {
     salvage_.reset();
 
     // An id of 0 tells a later run that the STORE file had been lost.
-    Identity recovering = identity_.value_or(Identity());
-    recovering.phase = Identity::Phase::kRecovering;
+    StoreFile recovering = store_file_.value_or(StoreFile());
+    recovering.phase = StoreFile::Phase::kRecovering;
     recovering.set_aside = set_aside_.empty() ? NewSetAsideName() : set_aside_;
     report_.set_aside = directory_ / recovering.set_aside;
     RETURN_IF_ERROR(MakeDirectory(damaged_path_));
-    RETURN_IF_ERROR(WriteIdentity(directory_.identity_path(), recovering));
+    RETURN_IF_ERROR(WriteStoreFile(directory_.store_file_path(), recovering));
     if (set_aside_.empty()) {
       RETURN_IF_ERROR(MoveDirectory(damaged_path_, report_.set_aside));
     }
     RETURN_IF_ERROR(MoveDirectory(fresh, directory_.database_path()));
-    return WriteIdentity(directory_.identity_path(), ready);
+    return WriteStoreFile(directory_.store_file_path(), ready);
   }
 
   const Directory& directory_;
@@ -250,7 +250,7 @@ class Recovery {
   // Where an interrupted run has moved the damaged database, if it has.
   std::string set_aside_;
   // Each is absent if damage has taken it.
-  std::optional<Identity> identity_;
+  std::optional<StoreFile> store_file_;
   std::optional<Salvage> salvage_;
   SavedTables saved_;
   std::vector<TableCopy> copies_;

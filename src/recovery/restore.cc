@@ -64,7 +64,7 @@ absl::Status Store::RestoreNew(const std::string& snapshot,
                      TablesToRestore(snapshot, options));
     ASSIGN_OR_RETURN(const auto directory,
                      Directory::Lock(path, Directory::Use::kWriteOrCreate));
-    absl::Status existing = directory->ReadyIdentity().status();
+    absl::Status existing = directory->ReadyStoreFile().status();
     if (existing.ok()) {
       return Error(Code::kAlreadyExists, "there is already a store at {}",
                    path);

@@ -20,16 +20,16 @@ constexpr std::array<char, 8> kStoreMagic = {'S', 'T', 'O', 'W',
                                              'S', 'T', 'O', 'R'};
 
 // The same in every version. The body follows, and then the hash of both.
-struct IdentityHeader {
+struct StoreFileHeader {
   std::array<char, 8> magic = kStoreMagic;
   uint32_t version = kStoreFormatVersion;
   uint32_t features = 0;  // a reader must understand every bit that is set
 };
 
-absl::StatusOr<std::string> ReadIdentityBody(const std::string& path) {
+absl::StatusOr<std::string> ReadStoreFileBody(const std::string& path) {
   ASSIGN_OR_RETURN(const File file, File::Open(path, O_RDONLY));
   ASSIGN_OR_RETURN(const uint64_t size, file.Size());
-  IdentityHeader header;
+  StoreFileHeader header;
   if (size < sizeof header + sizeof(uint64_t) || size > kMaxBatchBytes) {
     return DataLoss("{} has the wrong size", path);
   }
@@ -52,34 +52,35 @@ absl::StatusOr<std::string> ReadIdentityBody(const std::string& path) {
 
 }  // namespace
 
-absl::StatusOr<Identity> ReadIdentity(const std::string& path) {
-  ASSIGN_OR_RETURN(const std::string body, ReadIdentityBody(path));
-  const auto* stored = flat::Root<fb::Identity>(body);
+absl::StatusOr<StoreFile> ReadStoreFile(const std::string& path) {
+  ASSIGN_OR_RETURN(const std::string body, ReadStoreFileBody(path));
+  const auto* stored = flat::Root<fb::StoreFile>(body);
   if (stored == nullptr || stored->floors() == nullptr ||
       stored->phase() > fb::Phase::MAX) {
     return DataLoss("{} is malformed", path);
   }
-  Identity identity{stored->id(), static_cast<Identity::Phase>(stored->phase()),
-                    flat::Bytes(stored->set_aside()),
-                    flat::Bytes(stored->snapshot_folder()),
-                    stored->catalog_version()};
-  if (identity.set_aside.find('/') != std::string::npos) {
+  StoreFile store_file{
+      stored->id(), static_cast<StoreFile::Phase>(stored->phase()),
+      flat::Bytes(stored->set_aside()), flat::Bytes(stored->snapshot_folder()),
+      stored->catalog_version()};
+  if (store_file.set_aside.find('/') != std::string::npos) {
     return DataLoss("{} is malformed", path);
   }
   for (const fb::Floor* floor : *stored->floors()) {
     const TableName name{flat::Bytes(floor->container()),
                          flat::Bytes(floor->shared_name()),
                          static_cast<Namespace>(floor->space())};
-    identity.floors[name] = {floor->generation(), floor->number(),
-                             floor->counter()};
+    store_file.floors[name] = {floor->generation(), floor->number(),
+                               floor->counter()};
   }
-  return identity;
+  return store_file;
 }
 
-absl::Status WriteIdentity(const std::string& path, const Identity& identity) {
+absl::Status WriteStoreFile(const std::string& path,
+                            const StoreFile& store_file) {
   flatbuffers::FlatBufferBuilder out;
   std::vector<flatbuffers::Offset<fb::Floor>> list;
-  for (const auto& [name, floor] : identity.floors) {
+  for (const auto& [name, floor] : store_file.floors) {
     const auto container = flat::AddBytes(out, name.container);
     const auto shared_name = flat::AddBytes(out, name.shared_name);
     list.push_back(fb::CreateFloor(out, static_cast<uint8_t>(name.space),
@@ -87,13 +88,13 @@ absl::Status WriteIdentity(const std::string& path, const Identity& identity) {
                                    floor.number, floor.counter));
   }
   const auto floors = out.CreateVector(list);
-  const auto set_aside = flat::AddBytes(out, identity.set_aside);
-  const auto folder = flat::AddBytes(out, identity.snapshot_folder);
-  std::string bytes(BytesOf(IdentityHeader()));
+  const auto set_aside = flat::AddBytes(out, store_file.set_aside);
+  const auto folder = flat::AddBytes(out, store_file.snapshot_folder);
+  std::string bytes(BytesOf(StoreFileHeader()));
   bytes += flat::Finish(
-      out, fb::CreateIdentity(out, identity.id,
-                              static_cast<fb::Phase>(identity.phase), set_aside,
-                              folder, identity.catalog_version, floors));
+      out, fb::CreateStoreFile(
+               out, store_file.id, static_cast<fb::Phase>(store_file.phase),
+               set_aside, folder, store_file.catalog_version, floors));
   bytes += BytesOf(Hash(bytes));
   ASSIGN_OR_RETURN(PendingFile pending, PendingFile::Create(path));
   RETURN_IF_ERROR(pending.file().Write(bytes));

@@ -28,7 +28,7 @@ struct Floor {
   bool operator==(const Floor&) const = default;
 };
 
-struct Identity {
+struct StoreFile {
   enum class Phase : uint8_t {
     kReady = 0,
     kBuilding = 1,    // db/ is unfinished, and there is no store yet
@@ -42,13 +42,14 @@ struct Identity {
   uint64_t catalog_version = 0;
   std::map<TableName, Floor> floors = {};
 
-  bool operator==(const Identity&) const = default;
+  bool operator==(const StoreFile&) const = default;
 };
 
 // NOT_FOUND, DATA_LOSS, or UNIMPLEMENTED for a newer format.
-absl::StatusOr<Identity> ReadIdentity(const std::string& path);
+absl::StatusOr<StoreFile> ReadStoreFile(const std::string& path);
 // Whole and durable, or not at all.
-absl::Status WriteIdentity(const std::string& path, const Identity& identity);
+absl::Status WriteStoreFile(const std::string& path,
+                            const StoreFile& store_file);
 
 }  // namespace stowtable
 

@@ -65,7 +65,7 @@ bool IsAligned(const void* address) {
 
 absl::Status EncodeBatch(const Batch& batch, std::string& out) {
   const size_t bytes = EncodedBytes(batch.keys) + EncodedBytes(batch.values) +
-                       EncodedBytes(batch.removals) + batch.times.size_bytes();
+                       EncodedBytes(batch.removals) + batch.stamps.size_bytes();
   if (bytes > kMaxBatchBytes) {
     return Invalid("a batch of {} bytes is past the limit of {}", bytes,
                    kMaxBatchBytes);
@@ -73,8 +73,8 @@ absl::Status EncodeBatch(const Batch& batch, std::string& out) {
   flatbuffers::FlatBufferBuilder builder(bytes + kFramingBytes);
   const auto removals = AddColumn(builder, batch.removals);
   flatbuffers::Offset<flatbuffers::Vector<int64_t>> times;
-  if (!batch.times.empty()) {
-    times = builder.CreateVector(batch.times.data(), batch.times.size());
+  if (!batch.stamps.empty()) {
+    times = builder.CreateVector(batch.stamps.data(), batch.stamps.size());
   }
   const auto values = AddColumn(builder, batch.values);
   const auto keys = AddColumn(builder, batch.keys);
@@ -114,7 +114,7 @@ absl::StatusOr<Batch> DecodeBatch(std::string_view bytes,
     }
     times = {vector->data(), vector->size()};
   }
-  if (times.size() != (layout.timed ? keys->size() : 0)) {
+  if (times.size() != (layout.stamped ? keys->size() : 0)) {
     return DataLoss("a batch's times do not match its keys");
   }
   return Batch{*keys, *values, times, *removals};

@@ -28,7 +28,7 @@ inline constexpr size_t kVariableWidth = SIZE_MAX;
 struct Layout {
   size_t key_width = 0;
   size_t value_width = 0;
-  bool timed = false;  // rows carry their write time
+  bool stamped = false;  // rows carry their write stamp
 
   bool operator==(const Layout&) const = default;
 };
@@ -100,7 +100,7 @@ class ColumnBuffer {
 struct Row {
   std::string_view key = {};
   std::string_view value = {};
-  int64_t time = 0;  // microseconds since 1970, if the layout is timed
+  int64_t stamp = 0;  // microseconds since 1970, if the layout is stamped
   bool removed = false;
 };
 
@@ -108,7 +108,7 @@ struct Row {
 struct Batch {
   Column keys = {};
   Column values = {};
-  std::span<const int64_t> times = {};  // one for each key, or none
+  std::span<const int64_t> stamps = {};  // one for each key, or none
   Column removals = {};
 
   // Upserts come first, then removals.
@@ -117,7 +117,7 @@ struct Batch {
     if (i >= keys.size()) {
       return {.key = removals[i - keys.size()], .removed = true};
     }
-    return {keys[i], values[i], times.empty() ? 0 : times[i]};
+    return {keys[i], values[i], stamps.empty() ? 0 : stamps[i]};
   }
 };
 
@@ -128,7 +128,7 @@ class BatchBuffer {
       : keys_(layout.key_width),
         values_(layout.value_width),
         removals_(layout.key_width),
-        timed_(layout.timed) {}
+        stamped_(layout.stamped) {}
 
   void Add(const Row& row) {
     if (row.removed) {
@@ -137,29 +137,29 @@ class BatchBuffer {
     }
     keys_.Add(row.key);
     values_.Add(row.value);
-    if (timed_) times_.push_back(row.time);
+    if (stamped_) stamps_.push_back(row.stamp);
   }
   void Clear() {
     keys_.Clear();
     values_.Clear();
     removals_.Clear();
-    times_.clear();
+    stamps_.clear();
   }
   size_t size() const { return keys_.size() + removals_.size(); }
   size_t bytes() const {
     return keys_.bytes() + values_.bytes() + removals_.bytes() +
-           times_.size() * sizeof(int64_t);
+           stamps_.size() * sizeof(int64_t);
   }
   Batch batch() const {
-    return {keys_.column(), values_.column(), times_, removals_.column()};
+    return {keys_.column(), values_.column(), stamps_, removals_.column()};
   }
 
  private:
   ColumnBuffer keys_;
   ColumnBuffer values_;
   ColumnBuffer removals_;
-  std::vector<int64_t> times_;
-  bool timed_;
+  std::vector<int64_t> stamps_;
+  bool stamped_;
 };
 
 // Appends the batch to `out` as a FlatBuffers Batch (schemas/batch.fbs).

@@ -23,19 +23,19 @@ struct Answers {
   uint8_t* found = nullptr;
   char* fixed = nullptr;           // values of fixed width, end to end
   std::string* strings = nullptr;  // or values of variable width
-  int64_t* times = nullptr;
+  int64_t* stamps = nullptr;
 
-  void Set(size_t i, std::string_view value, int64_t time) const {
+  void Set(size_t i, std::string_view value, int64_t stamp) const {
     found[i] = 1;
     if (fixed != nullptr && !value.empty()) {
       std::memcpy(fixed + i * value.size(), value.data(), value.size());
     }
     if (strings != nullptr) strings[i] = value;
-    if (times != nullptr) times[i] = time;
+    if (stamps != nullptr) stamps[i] = stamp;
   }
 };
 
-// Rows in ascending key order. One thread at a time.
+// Rows in ascending key order. One thread at a stamp.
 class RowSource {
  public:
   virtual ~RowSource() = default;

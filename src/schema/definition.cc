@@ -194,13 +194,14 @@ std::string EncodeDefinition(const TableOptions& options) {
   const auto shared_name = add_bytes(options.shared_name);
   const auto key_shape = out.CreateVector(options.key_shape);
   const auto value_shape = out.CreateVector(options.value_shape);
-  const bool timed = LayoutOf(options).timed;
+  const bool stamped = LayoutOf(options).stamped;
   out.Finish(fb::CreateDefinition(
       out, static_cast<uint8_t>(options.space), container, shared_name,
       static_cast<uint8_t>(options.key_dtype),
       static_cast<uint8_t>(options.value_dtype), key_shape, value_shape,
       options.initial_num_buckets, options.max_load_factor,
-      timed ? absl::ToInt64Microseconds(options.time_to_live) : 0, attributes));
+      stamped ? absl::ToInt64Microseconds(options.time_to_live) : 0,
+      attributes));
   return {reinterpret_cast<const char*>(out.GetBufferPointer()), out.GetSize()};
 }
 

@@ -134,9 +134,10 @@ class Part::Search {
       if (!SameKey(stored, keys_[lookup.key])) {
         lookups_[kept++] = lookup;
       } else if (!removed) {
-        const bool timed = answers_.times != nullptr && !chunk.times.empty();
+        const bool stamped =
+            answers_.stamps != nullptr && !chunk.stamps.empty();
         answers_.Set(lookup.key, chunk.values[row],
-                     timed ? chunk.times[row] : 0);
+                     stamped ? chunk.stamps[row] : 0);
       }
     }
     active_ = kept;

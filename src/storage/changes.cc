@@ -51,7 +51,7 @@ absl::Status WriteList(ChangeList& list, const Overlay& overlay,
     const uint64_t number = first + overlay.rows.BatchOf(i);
     if (number > list.since) {
       chunk.Add(
-          {.key = overlay.rows.Key(i), .time = static_cast<int64_t>(number)});
+          {.key = overlay.rows.Key(i), .stamp = static_cast<int64_t>(number)});
     }
     if (chunk.bytes() >= kChangeChunkBytes || i + 1 == overlay.rows.size()) {
       std::string bytes;
@@ -63,23 +63,24 @@ absl::Status WriteList(ChangeList& list, const Overlay& overlay,
   return absl::OkStatus();
 }
 
-absl::Status ReadChunk(const StoredTable& table, const Instant& instant,
+absl::Status ReadChunk(const StoredTable& table, const RocksSnapshot& snapshot,
                        const std::string& key, std::string& bytes) {
-  ASSIGN_OR_RETURN(const Database::Pass pass, table.family->database().Enter());
+  ASSIGN_OR_RETURN(const Database::OpenGuard open,
+                   table.family->database().KeepOpen());
   rocksdb::ReadOptions options;
-  options.snapshot = instant.get();
+  options.snapshot = snapshot.get();
   options.fill_cache = false;
   return At(
       "a change list",
-      FromRocks(pass->db().Get(options, table.family->handle(), key, &bytes)));
+      FromRocks(open->db().Get(options, table.family->handle(), key, &bytes)));
 }
 
 class ChangeListReader final : public RowSource {
  public:
-  ChangeListReader(StoredTablePtr table, Instant instant, ChangeList list,
-                   uint64_t since)
+  ChangeListReader(StoredTablePtr table, RocksSnapshot snapshot,
+                   ChangeList list, uint64_t since)
       : table_(std::move(table)),
-        instant_(std::move(instant)),
+        snapshot_(std::move(snapshot)),
         list_(list),
         since_(static_cast<int64_t>(since)) {}
 
@@ -87,10 +88,10 @@ class ChangeListReader final : public RowSource {
     while (true) {
       while (next_ < batch_.size()) {
         row_ = batch_[next_++];
-        if (row_.time > since_) return &row_;
+        if (row_.stamp > since_) return &row_;
       }
       if (chunk_ >= list_.chunks) return nullptr;
-      RETURN_IF_ERROR(ReadChunk(*table_, instant_,
+      RETURN_IF_ERROR(ReadChunk(*table_, snapshot_,
                                 ChangesKey(list_.since, chunk_++), bytes_));
       ASSIGN_OR_RETURN(batch_,
                        DecodeBatch(bytes_, ChunkLayout(table_->layout)));
@@ -100,7 +101,7 @@ class ChangeListReader final : public RowSource {
 
  private:
   StoredTablePtr table_;
-  Instant instant_;
+  RocksSnapshot snapshot_;
   ChangeList list_;
   int64_t since_;
   uint64_t chunk_ = 1;
@@ -140,7 +141,7 @@ absl::StatusOr<std::vector<ChangeList>> WriteChangeLists(
 }
 
 absl::StatusOr<RowSourcePtr> ReadChangedKeys(const StoredTablePtr& table,
-                                             const Instant& instant,
+                                             const RocksSnapshot& snapshot,
                                              const Seal& seal,
                                              const Position& since) {
   std::vector<RowSourcePtr> sources;
@@ -150,15 +151,15 @@ absl::StatusOr<RowSourcePtr> ReadChangedKeys(const StoredTablePtr& table,
       if (list.since > since.number) break;
       std::string chains;
       RETURN_IF_ERROR(
-          ReadChunk(*table, instant, ChangesKey(list.since, 0), chains));
+          ReadChunk(*table, snapshot, ChangesKey(list.since, 0), chains));
       const size_t at = (since.number - list.since) * sizeof since.chain;
       if (at >= chains.size() ||
           chains.compare(at, sizeof since.chain, BytesOf(since.chain)) != 0) {
         break;
       }
     }
-    sources.push_back(
-        std::make_unique<ChangeListReader>(table, instant, list, since.number));
+    sources.push_back(std::make_unique<ChangeListReader>(table, snapshot, list,
+                                                         since.number));
   }
   if (sources.empty()) return RowSourcePtr();
   return MergeRows(std::move(sources));

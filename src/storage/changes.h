@@ -26,7 +26,7 @@ absl::StatusOr<std::vector<ChangeList>> WriteChangeLists(
 // The keys that changed between `since` and the seal, as rows without values.
 // Null if the lists do not reach back to `since`, or show another history.
 absl::StatusOr<RowSourcePtr> ReadChangedKeys(const StoredTablePtr& table,
-                                             const Instant& instant,
+                                             const RocksSnapshot& snapshot,
                                              const Seal& seal,
                                              const Position& since);
 

@@ -39,8 +39,8 @@ absl::Status Fold(const StoredTable& table, const TableState& state) {
   ASSIGN_OR_RETURN(const auto overlay,
                    ReadOverlay(table, {}, old.state.position, state.position));
   RETURN_IF_ERROR(database.CheckRoom(FileBytesOf(overlay->rows), "for a fold"));
-  ASSIGN_OR_RETURN(Database::Pass pass, database.Enter());
-  Ingestion files(std::move(pass), *table.family);
+  ASSIGN_OR_RETURN(Database::OpenGuard open, database.KeepOpen());
+  Ingestion files(std::move(open), *table.family);
   Seal seal{state, {}};
   ASSIGN_OR_RETURN(seal.change_lists,
                    WriteChangeLists(old, *overlay, state, table.layout, files));
@@ -67,8 +67,8 @@ absl::StatusOr<StoredTable> BuildTable(Database& database,
   state.position = {.generation = family->generation()};
   state.rows = 0;
   const Layout layout = LayoutOf(options);
-  ASSIGN_OR_RETURN(Database::Pass pass, database.Enter());
-  Ingestion files(std::move(pass), *family);
+  ASSIGN_OR_RETURN(Database::OpenGuard open, database.KeepOpen());
+  Ingestion files(std::move(open), *family);
   size_t file_bytes = 0;
   while (true) {
     ASSIGN_OR_RETURN(const Row* row, rows.Next());
@@ -81,7 +81,7 @@ absl::StatusOr<StoredTable> BuildTable(Database& database,
       // One by one, as ingesting reads them back and cannot be interrupted.
       RETURN_IF_ERROR(files.Ingest());
       // Lets a Close that is waiting for us go on.
-      RETURN_IF_ERROR(database.Enter().status());
+      RETURN_IF_ERROR(database.KeepOpen().status());
       file_bytes = 0;
     }
     file_bytes += row->key.size() + row->value.size() + kRowOverheadBytes;

@@ -20,13 +20,14 @@ constexpr size_t kScanStepRows = 16384;
 absl::Status MalformedRow() { return DataLoss("a stored row is malformed"); }
 
 // One MultiGet. The keys at `positions` ascend.
-absl::Status FindSorted(const StoredTable& table, const Instant& instant,
+absl::Status FindSorted(const StoredTable& table, const RocksSnapshot& snapshot,
                         const Column& keys, std::span<const uint32_t> positions,
                         const Answers& answers,
                         absl::FunctionRef<void(const Row&)> found) {
-  ASSIGN_OR_RETURN(const Database::Pass pass, table.family->database().Enter());
+  ASSIGN_OR_RETURN(const Database::OpenGuard open,
+                   table.family->database().KeepOpen());
   rocksdb::ReadOptions options;
-  options.snapshot = instant.get();
+  options.snapshot = snapshot.get();
   const size_t count = positions.size();
   std::vector<std::string> names(count);
   std::vector<rocksdb::Slice> slices(count);
@@ -37,10 +38,10 @@ absl::Status FindSorted(const StoredTable& table, const Instant& instant,
   }
   if (count == 1) {
     // Cheaper than a MultiGet of one.
-    statuses[0] = pass->db().Get(options, table.family->handle(), slices[0],
+    statuses[0] = open->db().Get(options, table.family->handle(), slices[0],
                                  values.data());
   } else {
-    pass->db().MultiGet(options, table.family->handle(), count, slices.data(),
+    open->db().MultiGet(options, table.family->handle(), count, slices.data(),
                         values.data(), statuses.data(), /*sorted_input=*/true);
   }
   for (size_t i = 0; i < count; ++i) {
@@ -50,7 +51,7 @@ absl::Status FindSorted(const StoredTable& table, const Instant& instant,
     if (!DecodeRow(FromRocks(values[i]), table.layout, row)) {
       return MalformedRow();
     }
-    answers.Set(positions[i], row.value, row.time);
+    answers.Set(positions[i], row.value, row.stamp);
     found(row);
   }
   return absl::OkStatus();
@@ -68,8 +69,8 @@ size_t RowsPerLookup(const Layout& layout, bool keeps_strings) {
       kRowsPerMultiGet);
 }
 
-absl::Status FindFoldedRows(const StoredTable& table, const Instant& instant,
-                            const Column& keys,
+absl::Status FindFoldedRows(const StoredTable& table,
+                            const RocksSnapshot& snapshot, const Column& keys,
                             std::span<const uint32_t> positions,
                             const Answers& answers, Holding holding,
                             absl::FunctionRef<void(const Row&)> found) {
@@ -84,16 +85,17 @@ absl::Status FindFoldedRows(const StoredTable& table, const Instant& instant,
     CheckInterrupt(holding);
     const size_t count = std::min(most, left.size());
     RETURN_IF_ERROR(
-        FindSorted(table, instant, keys, left.first(count), answers, found));
+        FindSorted(table, snapshot, keys, left.first(count), answers, found));
     left = left.subspan(count);
   } while (!left.empty());
   return absl::OkStatus();
 }
 
-absl::Status ReadFoldedRows(const StoredTable& table, const Instant& instant,
-                            std::string& from, BatchBuffer& out) {
-  ASSIGN_OR_RETURN(const auto range,
-                   Range::Open(*table.family, instant, kRowPrefix, kPastRows));
+absl::Status ReadFoldedRows(const StoredTable& table,
+                            const RocksSnapshot& snapshot, std::string& from,
+                            BatchBuffer& out) {
+  ASSIGN_OR_RETURN(const auto range, KeyRange::Open(*table.family, snapshot,
+                                                    kRowPrefix, kPastRows));
   rocksdb::Iterator& stored = range->iterator();
   const size_t key_width = table.layout.key_width;
   out.Clear();

@@ -1,4 +1,4 @@
-// Reading a family's rows alone, without the journal on top. A null instant
+// Reading a family's rows alone, without the journal on top. A null snapshot
 // means now.
 
 #ifndef STOWTABLE_STORAGE_FOLDED_ROWS_H_
@@ -26,15 +26,16 @@ size_t RowsPerLookup(const Layout& layout, bool keeps_strings);
 // and calls `found`, in no particular order. `holding` is what the caller
 // holds.
 absl::Status FindFoldedRows(
-    const StoredTable& table, const Instant& instant, const Column& keys,
+    const StoredTable& table, const RocksSnapshot& snapshot, const Column& keys,
     std::span<const uint32_t> positions, const Answers& answers,
     Holding holding,
     absl::FunctionRef<void(const Row&)> found = [](const Row&) {});
 
 // Replaces `out` with about a megabyte of rows from the key `from` on, and
 // moves `from` past them. `out` is empty at the end.
-absl::Status ReadFoldedRows(const StoredTable& table, const Instant& instant,
-                            std::string& from, BatchBuffer& out);
+absl::Status ReadFoldedRows(const StoredTable& table,
+                            const RocksSnapshot& snapshot, std::string& from,
+                            BatchBuffer& out);
 
 }  // namespace stowtable
 

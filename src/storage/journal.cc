@@ -47,7 +47,7 @@ absl::StatusOr<Record> MakeRecord(RecordHeader header, const Batch& batch) {
 
 absl::Status AppendRecords(Database& database, std::span<const Append> appends,
                            bool sync) {
-  ASSIGN_OR_RETURN(const Database::Pass pass, database.Enter());
+  ASSIGN_OR_RETURN(const Database::OpenGuard open, database.KeepOpen());
   size_t bytes = 0;
   for (const Append& append : appends) {
     bytes += append.record->bytes.size() + 48;
@@ -66,13 +66,15 @@ absl::Status AppendRecords(Database& database, std::span<const Append> appends,
   return database.Write(batch, sync);
 }
 
-absl::Status ReadJournal(const StoredTable& table, const Instant& instant,
-                         const Position& after, uint64_t last,
+absl::Status ReadJournal(const StoredTable& table,
+                         const RocksSnapshot& snapshot, const Position& after,
+                         uint64_t last,
                          absl::FunctionRef<absl::Status(Record&)> visit) {
   // The chain checks all of each record, and faster than RocksDB's CRC.
-  ASSIGN_OR_RETURN(const auto range,
-                   Range::Open(*table.family, instant, kJournalPrefix, kTrimKey,
-                               /*verify_checksums=*/false));
+  ASSIGN_OR_RETURN(
+      const auto range,
+      KeyRange::Open(*table.family, snapshot, kJournalPrefix, kTrimKey,
+                     /*verify_checksums=*/false));
   rocksdb::Iterator& stored = range->iterator();
   Position at = after;
   for (stored.Seek(JournalKey(at.number + 1));
@@ -99,7 +101,8 @@ absl::Status ReadJournal(const StoredTable& table, const Instant& instant,
 std::vector<RecordHeader> SurvivingHeaders(const StoredTable& table,
                                            uint64_t after) {
   std::vector<RecordHeader> headers;
-  const auto range = Range::Open(*table.family, {}, kJournalPrefix, kTrimKey);
+  const auto range =
+      KeyRange::Open(*table.family, {}, kJournalPrefix, kTrimKey);
   if (!range.ok()) return headers;
   rocksdb::Iterator& stored = (*range)->iterator();
   for (stored.Seek(JournalKey(after + 1)); stored.Valid(); stored.Next()) {
@@ -110,12 +113,12 @@ std::vector<RecordHeader> SurvivingHeaders(const StoredTable& table,
 }
 
 absl::StatusOr<TableState> NewestState(const StoredTable& table,
-                                       const Instant& instant,
+                                       const RocksSnapshot& snapshot,
                                        const TableState& sealed) {
   ASSIGN_OR_RETURN(
       const auto range,
-      Range::Open(*table.family, instant,
-                  JournalKey(sealed.position.number + 1), kTrimKey));
+      KeyRange::Open(*table.family, snapshot,
+                     JournalKey(sealed.position.number + 1), kTrimKey));
   rocksdb::Iterator& stored = range->iterator();
   stored.SeekToLast();
   RETURN_IF_ERROR(FromRocks(stored.status()));
@@ -126,12 +129,12 @@ absl::StatusOr<TableState> NewestState(const StoredTable& table,
 }
 
 absl::StatusOr<std::shared_ptr<const Overlay>> ReadOverlay(
-    const StoredTable& table, const Instant& instant, const Position& after,
-    const Position& last) {
+    const StoredTable& table, const RocksSnapshot& snapshot,
+    const Position& after, const Position& last) {
   auto overlay = std::make_shared<Overlay>(table.layout);
   overlay->chains.push_back(after.chain);
   RETURN_IF_ERROR(
-      ReadJournal(table, instant, after, last.number, [&](Record& record) {
+      ReadJournal(table, snapshot, after, last.number, [&](Record& record) {
         overlay->chains.push_back(record.header.state.position.chain);
         return overlay->rows.Add(std::move(record.bytes), sizeof record.header);
       }));
@@ -144,14 +147,15 @@ absl::StatusOr<std::shared_ptr<const Overlay>> ReadOverlay(
 }
 
 absl::Status TrimJournal(const Family& family, uint64_t last) {
-  ASSIGN_OR_RETURN(const Database::Pass pass, family.database().Enter());
+  ASSIGN_OR_RETURN(const Database::OpenGuard open,
+                   family.database().KeepOpen());
   rocksdb::WriteBatch batch;
   // From 0, which also clears what a crash before an earlier trim left.
   RETURN_IF_ERROR(FromRocks(
       batch.DeleteRange(family.handle(), JournalKey(0), JournalKey(last + 1))));
   RETURN_IF_ERROR(
       FromRocks(batch.Put(family.handle(), kTrimKey, BytesOf(last))));
-  return pass->Write(batch, /*sync=*/false);
+  return open->Write(batch, /*sync=*/false);
 }
 
 }  // namespace stowtable

@@ -56,9 +56,10 @@ absl::Status AppendRecords(Database& database, std::span<const Append> appends,
 inline constexpr uint64_t kWholeJournal = UINT64_MAX;
 
 // Visits the records after `after`, up to number `last`, checking each.
-// DATA_LOSS at the first that is missing or changed. A null instant means now.
-absl::Status ReadJournal(const StoredTable& table, const Instant& instant,
-                         const Position& after, uint64_t last,
+// DATA_LOSS at the first that is missing or changed. A null snapshot means now.
+absl::Status ReadJournal(const StoredTable& table,
+                         const RocksSnapshot& snapshot, const Position& after,
+                         uint64_t last,
                          absl::FunctionRef<absl::Status(Record&)> visit);
 
 // The headers of the records that can still be read after number `after`, gaps
@@ -68,7 +69,7 @@ std::vector<RecordHeader> SurvivingHeaders(const StoredTable& table,
 
 // The state after the newest record, or `sealed` if there is none.
 absl::StatusOr<TableState> NewestState(const StoredTable& table,
-                                       const Instant& instant,
+                                       const RocksSnapshot& snapshot,
                                        const TableState& sealed);
 
 // A stretch of journal in memory: the last change to each key, in key order.
@@ -80,8 +81,8 @@ struct Overlay {
   std::vector<uint64_t> chains;
 };
 absl::StatusOr<std::shared_ptr<const Overlay>> ReadOverlay(
-    const StoredTable& table, const Instant& instant, const Position& after,
-    const Position& last);
+    const StoredTable& table, const RocksSnapshot& snapshot,
+    const Position& after, const Position& last);
 
 // Deletes the records up to `last`, which a seal must cover.
 absl::Status TrimJournal(const Family& family, uint64_t last);

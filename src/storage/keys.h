@@ -53,18 +53,19 @@ inline std::string ChangesKey(uint64_t since, uint64_t chunk) {
 inline constexpr char kRowHasTime = 1;
 
 inline void EncodeRow(const Row& row, const Layout& layout, std::string& out) {
-  out.assign(1, layout.timed ? kRowHasTime : 0);
-  if (layout.timed) out.append(BytesOf(row.time));
+  out.assign(1, layout.stamped ? kRowHasTime : 0);
+  if (layout.stamped) out.append(BytesOf(row.stamp));
   out.append(row.value);
 }
 
 // False if the bytes do not fit the layout.
 inline bool DecodeRow(std::string_view bytes, const Layout& layout, Row& row) {
-  const size_t header = layout.timed ? 1 + sizeof row.time : 1;
-  if (bytes.size() < header || bytes[0] != (layout.timed ? kRowHasTime : 0)) {
+  const size_t header = layout.stamped ? 1 + sizeof row.stamp : 1;
+  if (bytes.size() < header || bytes[0] != (layout.stamped ? kRowHasTime : 0)) {
     return false;
   }
-  if (layout.timed) std::memcpy(&row.time, bytes.data() + 1, sizeof row.time);
+  if (layout.stamped)
+    std::memcpy(&row.stamp, bytes.data() + 1, sizeof row.stamp);
   row.value = bytes.substr(header);
   return layout.value_width == kVariableWidth ||
          layout.value_width == row.value.size();

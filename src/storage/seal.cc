@@ -10,14 +10,15 @@ namespace {
 
 // Empty if absent.
 absl::StatusOr<std::string> ReadMark(const Family& family,
-                                     const Instant& instant,
+                                     const RocksSnapshot& snapshot,
                                      std::string_view key) {
-  ASSIGN_OR_RETURN(const Database::Pass pass, family.database().Enter());
+  ASSIGN_OR_RETURN(const Database::OpenGuard open,
+                   family.database().KeepOpen());
   rocksdb::ReadOptions options;
-  options.snapshot = instant.get();
+  options.snapshot = snapshot.get();
   std::string value;
   const rocksdb::Status status =
-      pass->db().Get(options, family.handle(), key, &value);
+      open->db().Get(options, family.handle(), key, &value);
   if (!status.ok() && !status.IsNotFound()) return FromRocks(status);
   return value;
 }
@@ -38,13 +39,13 @@ std::string EncodeSeal(const Seal& seal) {
 }
 
 absl::StatusOr<Seal> ReadSeal(const StoredTable& table,
-                              const Instant& instant) {
+                              const RocksSnapshot& snapshot) {
   if (table.family == nullptr) return DataLoss("its column family is missing");
   // The mark first: a fold in between then only makes the seal newer.
   ASSIGN_OR_RETURN(const std::string mark,
-                   ReadMark(*table.family, instant, kTrimKey));
+                   ReadMark(*table.family, snapshot, kTrimKey));
   ASSIGN_OR_RETURN(const std::string bytes,
-                   ReadMark(*table.family, instant, kSealKey));
+                   ReadMark(*table.family, snapshot, kSealKey));
   Seal seal{table.initial, {}};
   if (!bytes.empty()) {
     const auto* stored = flat::Root<fb::Seal>(bytes);

@@ -28,9 +28,10 @@ struct Seal {
 
 std::string EncodeSeal(const Seal& seal);
 
-// A null instant means now. DATA_LOSS if the family is missing, or if the
+// A null snapshot means now. DATA_LOSS if the family is missing, or if the
 // journal was trimmed past the seal, which shows that an ingestion was lost.
-absl::StatusOr<Seal> ReadSeal(const StoredTable& table, const Instant& instant);
+absl::StatusOr<Seal> ReadSeal(const StoredTable& table,
+                              const RocksSnapshot& snapshot);
 
 }  // namespace stowtable
 

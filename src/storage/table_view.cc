@@ -43,28 +43,28 @@ class BatchedRows : public RowSource {
 
 class FoldedRowScan final : public BatchedRows {
  public:
-  FoldedRowScan(StoredTablePtr table, Instant instant)
+  FoldedRowScan(StoredTablePtr table, RocksSnapshot snapshot)
       : BatchedRows(table->layout),
         table_(std::move(table)),
-        instant_(std::move(instant)) {}
+        snapshot_(std::move(snapshot)) {}
 
  private:
   absl::Status Refill(BatchBuffer& out) override {
     return At(Describe(table_->options.name()),
-              ReadFoldedRows(*table_, instant_, from_, out));
+              ReadFoldedRows(*table_, snapshot_, from_, out));
   }
 
   StoredTablePtr table_;
-  Instant instant_;
+  RocksSnapshot snapshot_;
   std::string from_;
 };
 
 // The folded row of each changed key, or its removal if it has none.
 class ChangedRows final : public RowSource {
  public:
-  ChangedRows(StoredTablePtr table, Instant instant, RowSourcePtr keys)
+  ChangedRows(StoredTablePtr table, RocksSnapshot snapshot, RowSourcePtr keys)
       : table_(std::move(table)),
-        instant_(std::move(instant)),
+        snapshot_(std::move(snapshot)),
         source_(std::move(keys)),
         keys_(table_->layout.key_width) {}
 
@@ -72,7 +72,7 @@ class ChangedRows final : public RowSource {
     if (next_ == keys_.size()) RETURN_IF_ERROR(LookUpMore());
     if (keys_.size() == 0) return nullptr;
     const size_t i = next_++;
-    row_ = {keys_.column()[i], values_[i], times_[i], found_[i] == 0};
+    row_ = {keys_.column()[i], values_[i], stamps_[i], found_[i] == 0};
     return &row_;
   }
 
@@ -96,18 +96,18 @@ class ChangedRows final : public RowSource {
     }
     found_.fill(0);
     const Answers answers{found_.data(), nullptr, values_.data(),
-                          times_.data()};
-    return FindFoldedRows(*table_, instant_, keys_.column(), positions, answers,
-                          Holding::kLocks);
+                          stamps_.data()};
+    return FindFoldedRows(*table_, snapshot_, keys_.column(), positions,
+                          answers, Holding::kLocks);
   }
 
   StoredTablePtr table_;
-  Instant instant_;
+  RocksSnapshot snapshot_;
   RowSourcePtr source_;
   ColumnBuffer keys_;
   std::array<uint8_t, kKeysPerLookup> found_{};
   std::array<std::string, kKeysPerLookup> values_;
-  std::array<int64_t, kKeysPerLookup> times_{};
+  std::array<int64_t, kKeysPerLookup> stamps_{};
   size_t next_ = 0;
   Row row_;
 };
@@ -125,9 +125,10 @@ RowSourcePtr Overlaid(RowSourcePtr under, RowSourcePtr over) {
 
 class TableView final : public TableSource {
  public:
-  TableView(StoredTablePtr table, Instant instant, Seal seal, TableState state)
+  TableView(StoredTablePtr table, RocksSnapshot snapshot, Seal seal,
+            TableState state)
       : table_(std::move(table)),
-        instant_(std::move(instant)),
+        snapshot_(std::move(snapshot)),
         seal_(std::move(seal)),
         state_(state) {}
 
@@ -144,16 +145,16 @@ class TableView final : public TableSource {
       if (!row) {
         folded.push_back(i);
       } else if (!row->removed) {
-        answers.Set(i, row->value, row->time);
+        answers.Set(i, row->value, row->stamp);
       }
     }
-    return At(Name(), FindFoldedRows(*table_, instant_, keys, folded, answers,
+    return At(Name(), FindFoldedRows(*table_, snapshot_, keys, folded, answers,
                                      Holding::kNothing));
   }
 
   absl::StatusOr<RowSourcePtr> Scan() const override {
     ASSIGN_OR_RETURN(const auto overlay, OverlayAfter(seal_.state.position));
-    RowSourcePtr rows = std::make_unique<FoldedRowScan>(table_, instant_);
+    RowSourcePtr rows = std::make_unique<FoldedRowScan>(table_, snapshot_);
     if (overlay->rows.size() > 0) {
       rows = Overlaid(std::move(rows), RowsOf(overlay));
     }
@@ -176,11 +177,11 @@ class TableView final : public TableSource {
       return RowsOf(*overlay);
     }
     ASSIGN_OR_RETURN(RowSourcePtr keys,
-                     ReadChangedKeys(table_, instant_, seal_, since));
+                     ReadChangedKeys(table_, snapshot_, seal_, since));
     if (keys == nullptr) return keys;
     ASSIGN_OR_RETURN(const auto overlay, OverlayAfter(sealed));
     return Overlaid(
-        std::make_unique<ChangedRows>(table_, instant_, std::move(keys)),
+        std::make_unique<ChangedRows>(table_, snapshot_, std::move(keys)),
         RowsOf(overlay));
   }
 
@@ -196,7 +197,7 @@ class TableView final : public TableSource {
 
   absl::StatusOr<std::shared_ptr<const Overlay>> OverlayAfter(
       const Position& after) const {
-    auto overlay = ReadOverlay(*table_, instant_, after, state_.position);
+    auto overlay = ReadOverlay(*table_, snapshot_, after, state_.position);
     RETURN_IF_ERROR(At(Name(), overlay.status()));
     return overlay;
   }
@@ -205,7 +206,7 @@ class TableView final : public TableSource {
   // time.
   absl::StatusOr<std::shared_ptr<const Overlay>> KeptOverlay() const {
     // Before the lock, which a parent may have held when it forked.
-    RETURN_IF_ERROR(table_->family->database().Enter().status());
+    RETURN_IF_ERROR(table_->family->database().KeepOpen().status());
     const std::lock_guard lock(mutex_);
     if (overlay_ == nullptr) {
       ASSIGN_OR_RETURN(overlay_, OverlayAfter(seal_.state.position));
@@ -214,7 +215,7 @@ class TableView final : public TableSource {
   }
 
   const StoredTablePtr table_;
-  const Instant instant_;
+  const RocksSnapshot snapshot_;
   const Seal seal_;
   const TableState state_;
   mutable std::mutex mutex_;
@@ -224,15 +225,15 @@ class TableView final : public TableSource {
 }  // namespace
 
 absl::StatusOr<std::shared_ptr<const TableSource>> ViewTable(
-    StoredTablePtr table, Instant instant,
+    StoredTablePtr table, RocksSnapshot snapshot,
     const std::optional<TableState>& earlier) {
   const std::string name = Describe(table->options.name());
-  absl::StatusOr<Seal> seal = ReadSeal(*table, instant);
+  absl::StatusOr<Seal> seal = ReadSeal(*table, snapshot);
   RETURN_IF_ERROR(At(name, seal.status()));
   const absl::StatusOr<TableState> state =
-      earlier ? *earlier : NewestState(*table, instant, seal->state);
+      earlier ? *earlier : NewestState(*table, snapshot, seal->state);
   RETURN_IF_ERROR(At(name, state.status()));
-  return std::make_shared<TableView>(std::move(table), std::move(instant),
+  return std::make_shared<TableView>(std::move(table), std::move(snapshot),
                                      *std::move(seal), *state);
 }
 

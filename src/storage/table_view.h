@@ -14,7 +14,7 @@ namespace stowtable {
 // top. The journal is read when first needed. Salvage names an `earlier` state
 // in the journal at which to stop.
 absl::StatusOr<std::shared_ptr<const TableSource>> ViewTable(
-    StoredTablePtr table, Instant instant,
+    StoredTablePtr table, RocksSnapshot snapshot,
     const std::optional<TableState>& earlier = {});
 
 }  // namespace stowtable

@@ -18,8 +18,9 @@ namespace {
 absl::Status CompactKeys(const Family& family, const rocksdb::Slice& first,
                          const rocksdb::Slice& last, bool collect_blobs,
                          unsigned threads, std::atomic<bool>* stop) {
-  ASSIGN_OR_RETURN(const Database::Pass pass, family.database().Enter());
-  RETURN_IF_ERROR(pass->Writable());
+  ASSIGN_OR_RETURN(const Database::OpenGuard open,
+                   family.database().KeepOpen());
+  RETURN_IF_ERROR(open->Writable());
   rocksdb::CompactRangeOptions options;
   options.exclusive_manual_compaction = false;
   options.allow_write_stall = true;
@@ -34,7 +35,7 @@ absl::Status CompactKeys(const Family& family, const rocksdb::Slice& first,
     options.blob_garbage_collection_age_cutoff = 1;
   }
   return FromRocks(
-      pass->db().CompactRange(options, family.handle(), &first, &last));
+      open->db().CompactRange(options, family.handle(), &first, &last));
 }
 
 rocksdb::ColumnFamilyMetaData FilesOf(Database& database,
@@ -67,18 +68,19 @@ uint64_t LoggedBytes(Database& database, const Family& family) {
 }  // namespace
 
 absl::Status CompactJournal(const Family& family, std::atomic<bool>* stop) {
-  ASSIGN_OR_RETURN(const Database::Pass pass, family.database().Enter());
+  ASSIGN_OR_RETURN(const Database::OpenGuard open,
+                   family.database().KeepOpen());
   // It begins with a flush.
-  uint64_t bytes = LoggedBytes(*pass, family);
+  uint64_t bytes = LoggedBytes(*open, family);
   // RocksDB can merge new files into one that spans the journal and the rows,
   // and that one takes all the rows along.
-  const auto files = FilesOf(*pass, family);
+  const auto files = FilesOf(*open, family);
   const auto spans_both = [](const rocksdb::SstFileMetaData& file) {
     return file.smallestkey < kRowPrefix && file.largestkey >= kRowPrefix;
   };
   if (std::ranges::any_of(files.levels.front().files, spans_both))
     bytes += files.size;
-  RETURN_IF_ERROR(pass->CheckRoom(bytes, "for a compaction"));
+  RETURN_IF_ERROR(open->CheckRoom(bytes, "for a compaction"));
   return CompactKeys(family, kChangesPrefix, kTrimKey, /*collect_blobs=*/false,
                      /*threads=*/1, stop);
 }
@@ -86,10 +88,11 @@ absl::Status CompactJournal(const Family& family, std::atomic<bool>* stop) {
 absl::Status CompactRows(const Family& family, int64_t live_rows, double most,
                          unsigned threads, std::atomic<bool>* stop) {
   constexpr uint64_t kNegligibleBytes = uint64_t{1} << 20;
-  ASSIGN_OR_RETURN(const Database::Pass pass, family.database().Enter());
+  ASSIGN_OR_RETURN(const Database::OpenGuard open,
+                   family.database().KeepOpen());
   const rocksdb::Range rows(kRowPrefix, kPastRows);
   rocksdb::TablePropertiesCollection properties;
-  RETURN_IF_ERROR(FromRocks(pass->db().GetPropertiesOfTablesInRange(
+  RETURN_IF_ERROR(FromRocks(open->db().GetPropertiesOfTablesInRange(
       family.handle(), &rows, 1, &properties)));
   uint64_t entries = 0;
   for (const auto& [path, file] : properties) entries += file->num_entries;
@@ -97,7 +100,7 @@ absl::Status CompactRows(const Family& family, int64_t live_rows, double most,
       static_cast<double>(entries) > most * static_cast<double>(live_rows);
 
   // Wide rows lie in blob files, where overwritten ones outlast their entries.
-  const auto files = FilesOf(*pass, family);
+  const auto files = FilesOf(*open, family);
   uint64_t dead = 0;
   for (const auto& blob : files.blob_files) dead += blob.garbage_blob_bytes;
   const uint64_t total = files.size + files.blob_file_size;
@@ -108,34 +111,35 @@ absl::Status CompactRows(const Family& family, int64_t live_rows, double most,
   const auto live_bytes = static_cast<uint64_t>(
       __uint128_t{total - dead} * std::min<uint64_t>(live_rows, entries) /
       std::max<uint64_t>(entries, 1));
-  RETURN_IF_ERROR(pass->CheckRoom(live_bytes, "for a compaction"));
+  RETURN_IF_ERROR(open->CheckRoom(live_bytes, "for a compaction"));
   return CompactKeys(family, stale_blobs ? kChangesPrefix : kRowPrefix,
                      kPastRows,
                      /*collect_blobs=*/true, threads, stop);
 }
 
 absl::Status CheckRoomForMoreFiles(const Family& family) {
-  ASSIGN_OR_RETURN(const Database::Pass pass, family.database().Enter());
-  const RocksSettings& settings = pass->settings();
+  ASSIGN_OR_RETURN(const Database::OpenGuard open,
+                   family.database().KeepOpen());
+  const RocksSettings& settings = open->settings();
   if (!settings.CompactionsLackRoom() ||
-      std::ssize(FilesOf(*pass, family).levels.front().files) <
+      std::ssize(FilesOf(*open, family).levels.front().files) <
           settings.family().level0_stop_writes_trigger / 2) {
     return absl::OkStatus();
   }
   return ErrnoError(ENOSPC, "merge the files of earlier folds in",
-                    pass->db().GetName());
+                    open->db().GetName());
 }
 
 uint64_t DiskBytes(const Family& family) {
-  const auto pass = family.database().Enter();
-  if (!pass.ok()) return 0;
-  const auto files = FilesOf(**pass, family);
-  return files.size + files.blob_file_size + LoggedBytes(**pass, family);
+  const auto open = family.database().KeepOpen();
+  if (!open.ok()) return 0;
+  const auto files = FilesOf(**open, family);
+  return files.size + files.blob_file_size + LoggedBytes(**open, family);
 }
 
 absl::Status VerifyFiles(const Family& family) {
   ASSIGN_OR_RETURN(const auto range,
-                   Range::Open(family, {}, kChangesPrefix, kRowPrefix));
+                   KeyRange::Open(family, {}, kChangesPrefix, kRowPrefix));
   rocksdb::Iterator& entry = range->iterator();
   for (entry.SeekToFirst(); entry.Valid();) entry.Next();
   RETURN_IF_ERROR(FromRocks(entry.status()));

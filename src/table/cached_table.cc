@@ -18,13 +18,14 @@ constexpr size_t kMaxFillBytes = size_t{8} << 20;
 
 }  // namespace
 
-LiveTable::LiveTable(TableName key, StoredTablePtr stored, CacheBudget& budget)
+CachedTable::CachedTable(TableName key, StoredTablePtr stored,
+                         CacheBudget& budget)
     : key_(std::move(key)), cache_(budget) {
-  Remains content = NewContent(std::move(stored));
+  Content content = NewContent(std::move(stored));
   Replace(content);
 }
 
-absl::Status LiveTable::Replay() {
+absl::Status CachedTable::Replay() {
   const StoredTable& stored = *version_.stored;
   ASSIGN_OR_RETURN(const Seal seal, ReadSeal(stored, {}));
   version_.state = seal.state;
@@ -36,14 +37,14 @@ absl::Status LiveTable::Replay() {
                      });
 }
 
-absl::StatusOr<LiveTable::Version> LiveTable::Current() const {
+absl::StatusOr<CachedTable::Version> CachedTable::Current() const {
   const Cache::ReadLock lock = cache_.Read();
   RETURN_IF_ERROR(ended_);
   return version_;
 }
 
-absl::Status LiveTable::Find(const Column& keys, const Answers& answers,
-                             Asker asker) {
+absl::Status CachedTable::Find(const Column& keys, const Answers& answers,
+                               Asker asker) {
   cache_.NoteDemand(keys.size());
   std::vector<uint32_t> misses;
   Cache::ReadLock lock = cache_.Read();
@@ -58,23 +59,24 @@ absl::Status LiveTable::Find(const Column& keys, const Answers& answers,
   // RocksDB's mutex can be held for long, and a writer that queued behind us
   // would keep all other readers waiting for it too.
   lock.unlock();
-  ASSIGN_OR_RETURN(const Instant instant,
-                   mark.stored->family->database().Now());
+  ASSIGN_OR_RETURN(const RocksSnapshot snapshot,
+                   mark.stored->family->database().TakeSnapshot());
   delay.reset();
   if (asker == Asker::kReader) misses_ += misses.size();
   const Holding holding =
       asker == Asker::kReader ? Holding::kNothing : Holding::kLocks;
   return At(Describe(mark.stored->options.name()),
-            FindMisses(keys, answers, misses, mark, instant, holding));
+            FindMisses(keys, answers, misses, mark, snapshot, holding));
 }
 
-absl::Status LiveTable::FindMisses(const Column& keys, const Answers& answers,
-                                   const std::vector<uint32_t>& misses,
-                                   const ReadMark& mark, const Instant& instant,
-                                   Holding holding) {
+absl::Status CachedTable::FindMisses(const Column& keys, const Answers& answers,
+                                     const std::vector<uint32_t>& misses,
+                                     const ReadMark& mark,
+                                     const RocksSnapshot& snapshot,
+                                     Holding holding) {
   const bool fill = answers.fixed != nullptr || answers.strings != nullptr;
   BatchBuffer rows(mark.stored->layout);
-  RETURN_IF_ERROR(FindFoldedRows(*mark.stored, instant, keys, misses, answers,
+  RETURN_IF_ERROR(FindFoldedRows(*mark.stored, snapshot, keys, misses, answers,
                                  holding, [&](const Row& row) {
                                    if (fill && rows.bytes() < kMaxFillBytes) {
                                      rows.Add(row);
@@ -84,8 +86,8 @@ absl::Status LiveTable::FindMisses(const Column& keys, const Answers& answers,
   return absl::OkStatus();
 }
 
-Cache::Filled LiveTable::Fill(Cache::FillKind kind, const Batch& rows,
-                              const ReadMark& mark) {
+Cache::Filled CachedTable::Fill(Cache::FillKind kind, const Batch& rows,
+                                const ReadMark& mark) {
   return cache_.Fill(kind, mark.stored->layout, rows, [&] {
     // A resident table without a budget keeps no removals, and needs no rows.
     return version_.stored == mark.stored &&
@@ -93,14 +95,15 @@ Cache::Filled LiveTable::Fill(Cache::FillKind kind, const Batch& rows,
   });
 }
 
-absl::StatusOr<std::shared_ptr<const TableSource>> LiveTable::Source() const {
+absl::StatusOr<std::shared_ptr<const TableSource>> CachedTable::Source() const {
   // If the table is replaced in between, this is its last state before that.
   ASSIGN_OR_RETURN(const Version version, Current());
-  ASSIGN_OR_RETURN(Instant instant, version.stored->family->database().Now());
-  return ViewTable(version.stored, std::move(instant));
+  ASSIGN_OR_RETURN(RocksSnapshot snapshot,
+                   version.stored->family->database().TakeSnapshot());
+  return ViewTable(version.stored, std::move(snapshot));
 }
 
-absl::StatusOr<TableStats> LiveTable::Stats(absl::Time now) const {
+absl::StatusOr<TableStats> CachedTable::Stats(absl::Time now) const {
   Cache::ReadLock lock = cache_.Read();
   RETURN_IF_ERROR(ended_);
   const StoredTablePtr stored = version_.stored;
@@ -127,7 +130,8 @@ absl::StatusOr<TableStats> LiveTable::Stats(absl::Time now) const {
   return stats;
 }
 
-absl::StatusOr<LiveTable::Prepared> LiveTable::Prepare(const Record& record) {
+absl::StatusOr<CachedTable::Prepared> CachedTable::Prepare(
+    const Record& record) {
   const Layout& layout = version_.stored->layout;
   ASSIGN_OR_RETURN(const Batch batch, record.Decode(layout));
   if (const std::shared_ptr<WrittenKeys> written = written_.lock()) {
@@ -146,7 +150,7 @@ absl::StatusOr<LiveTable::Prepared> LiveTable::Prepare(const Record& record) {
                   JournalCost(record.bytes.size(), batch.size())};
 }
 
-void LiveTable::Apply(Prepared& write) noexcept {
+void CachedTable::Apply(Prepared& write) noexcept {
   // With nothing evicted, a resident table never again looks at the folded
   // rows.
   const bool keep_removals = cache_.evicts() || !Resident();
@@ -157,27 +161,27 @@ void LiveTable::Apply(Prepared& write) noexcept {
   version_.journal_cost += write.cost;
 }
 
-LiveTable::Remains LiveTable::NewContent(StoredTablePtr stored) const {
+CachedTable::Content CachedTable::NewContent(StoredTablePtr stored) const {
   std::unique_ptr<DenseTable> dense = cache_.NewDense(stored->options);
   const TableState state = stored->initial;
   return {{std::move(stored), state}, std::move(dense)};
 }
 
-void LiveTable::Replace(Remains& content) noexcept {
+void CachedTable::Replace(Content& content) noexcept {
   std::swap(version_, content.version);
   content.dense = cache_.Reset(std::move(content.dense));
-  pace_.Reset(version_.stored->layout.timed);
+  pace_.Reset(version_.stored->layout.stamped);
   SetWarmResult(std::nullopt);
 }
 
-LiveTable::Remains LiveTable::End(absl::Status reason) noexcept {
+CachedTable::Content CachedTable::End(absl::Status reason) noexcept {
   ended_ = std::move(reason);
   pace_.Reset(/*has_expiry=*/false);
   SetWarmResult(ended_);
   return {std::exchange(version_, {}), cache_.Reset(nullptr)};
 }
 
-absl::StatusOr<uint64_t> LiveTable::FoldJournal() {
+absl::StatusOr<uint64_t> CachedTable::FoldJournal() {
   Version folded;
   uint32_t epoch = 0;
   {

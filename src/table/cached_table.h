@@ -37,7 +37,7 @@
 namespace stowtable::internal {
 
 // Thread-safe. Once the table is dropped or closed, calls give the reason.
-class LiveTable {
+class CachedTable {
  public:
   struct Version {
     StoredTablePtr stored;
@@ -47,7 +47,7 @@ class LiveTable {
   };
 
   // `key` is the table's name, or one made up if it is private.
-  LiveTable(TableName key, StoredTablePtr stored, CacheBudget& budget);
+  CachedTable(TableName key, StoredTablePtr stored, CacheBudget& budget);
   // Caches the unfolded journal. For a table that is not new, before other
   // calls.
   absl::Status Replay();
@@ -88,13 +88,13 @@ class LiveTable {
   // These need the cache's WriteLock too, and cannot fail.
   void Apply(Prepared& write) noexcept;
   // What a table held, to be freed outside the locks.
-  struct Remains {
+  struct Content {
     Version version;
     std::unique_ptr<DenseTable> dense;
   };
-  Remains NewContent(StoredTablePtr stored) const;
-  void Replace(Remains& content) noexcept;
-  Remains End(absl::Status reason) noexcept;
+  Content NewContent(StoredTablePtr stored) const;
+  void Replace(Content& content) noexcept;
+  Content End(absl::Status reason) noexcept;
 
   // Folds all that has been applied, and returns the cost that this frees. One
   // fold at a time.
@@ -121,7 +121,7 @@ class LiveTable {
 
   absl::Status FindMisses(const Column& keys, const Answers& answers,
                           const std::vector<uint32_t>& misses,
-                          const ReadMark& mark, const Instant& instant,
+                          const ReadMark& mark, const RocksSnapshot& snapshot,
                           Holding holding);
   Cache::Filled Fill(Cache::FillKind kind, const Batch& rows,
                      const ReadMark& mark);
@@ -154,7 +154,7 @@ class LiveTable {
   std::optional<absl::Status> warm_result_;
 };
 
-using LiveTablePtr = std::shared_ptr<LiveTable>;
+using CachedTablePtr = std::shared_ptr<CachedTable>;
 
 }  // namespace stowtable::internal
 

@@ -1,4 +1,4 @@
-// The part of LiveTable that fills its cache after opening. It is filling
+// The part of CachedTable that fills its cache after opening. It is filling
 // misses, by the same rule, for every row in turn.
 
 #include <algorithm>
@@ -11,7 +11,7 @@
 
 namespace stowtable::internal {
 
-bool LiveTable::WarmSome() {
+bool CachedTable::WarmSome() {
   if (!wants_warm_) return false;
   if (const std::lock_guard lock(warm_mutex_); warm_result_) {
     // Damage stays, but a failure to read or to allocate may pass.
@@ -35,7 +35,7 @@ bool LiveTable::WarmSome() {
   return false;
 }
 
-absl::StatusOr<bool> LiveTable::WarmFrom(const ReadMark& mark, int64_t rows) {
+absl::StatusOr<bool> CachedTable::WarmFrom(const ReadMark& mark, int64_t rows) {
   const uint64_t generation = mark.stored->family->generation();
   if (std::exchange(warming_generation_, generation) != generation) {
     warming_from_.clear();
@@ -51,7 +51,7 @@ absl::StatusOr<bool> LiveTable::WarmFrom(const ReadMark& mark, int64_t rows) {
   return filled != Cache::Filled::kNoRoom;
 }
 
-void LiveTable::EndWarming(const ReadMark& mark, absl::Status status) {
+void CachedTable::EndWarming(const ReadMark& mark, absl::Status status) {
   const auto is_current = [&] { return version_.stored == mark.stored; };
   const bool is_whole = status.ok() && !cache_.evicts();
   if (is_whole) cache_.DropRemovals([&] { return is_current() && Resident(); });
@@ -64,13 +64,13 @@ void LiveTable::EndWarming(const ReadMark& mark, absl::Status status) {
   SetWarmResult(At(Describe(mark.stored->options.name()), status));
 }
 
-void LiveTable::SetWarmResult(std::optional<absl::Status> result) {
+void CachedTable::SetWarmResult(std::optional<absl::Status> result) {
   const std::lock_guard lock(warm_mutex_);
   warm_result_ = std::move(result);
   warm_changed_.notify_all();
 }
 
-absl::Status LiveTable::WaitUntilWarm(absl::Duration timeout) {
+absl::Status CachedTable::WaitUntilWarm(absl::Duration timeout) {
   if (const Cache::ReadLock lock = cache_.Read(); !ended_.ok() || Resident()) {
     return ended_;
   }

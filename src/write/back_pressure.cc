@@ -19,7 +19,7 @@ constexpr absl::Duration kPatience = absl::Seconds(5);
 }  // namespace
 
 // Halfway through the second half, writers go as fast as folds do.
-absl::Time Backlog::TurnOf(uint64_t cost, absl::Time now) {
+absl::Time BackPressure::TurnOf(uint64_t cost, absl::Time now) {
   const double fill =
       2 * static_cast<double>(bytes_) / static_cast<double>(bound_) - 1;
   if (fill <= 0) return now;
@@ -30,8 +30,8 @@ absl::Time Backlog::TurnOf(uint64_t cost, absl::Time now) {
   return last_turn_ - now < kShortestDelay ? now : last_turn_;
 }
 
-absl::Status Backlog::Admit(uint64_t cost, absl::Time deadline,
-                            absl::FunctionRef<absl::Status()> poll) {
+absl::Status BackPressure::Admit(uint64_t cost, absl::Time deadline,
+                                 absl::FunctionRef<absl::Status()> poll) {
   if (bytes_ + cost <= bound_ / 2 && waiting_ == 0) return absl::OkStatus();
   const absl::Time start = absl::Now();
   std::unique_lock lock(mutex_);
@@ -81,18 +81,18 @@ absl::Status Backlog::Admit(uint64_t cost, absl::Time deadline,
   return status;
 }
 
-void Backlog::NoteStall(absl::Duration took) {
+void BackPressure::NoteStall(absl::Duration took) {
   ++stalls_;
   stall_nanos_ += absl::ToInt64Nanoseconds(took);
 }
 
-void Backlog::NoteFailedFold(const absl::Status& error) {
+void BackPressure::NoteFailedFold(const absl::Status& error) {
   const std::lock_guard lock(mutex_);
   fold_error_ = error;
   fold_failed_at_ = absl::Now();
 }
 
-bool Backlog::FoldIsDue() const {
+bool BackPressure::FoldIsDue() const {
   if (bytes_ == 0) return false;
   if (bytes_ >= bound_ / 2) return true;
   if (waiting_ == 0) return false;
@@ -101,14 +101,14 @@ bool Backlog::FoldIsDue() const {
                      [this](uint64_t cost) { return bytes_ + cost > bound_; });
 }
 
-void Backlog::Remove(uint64_t cost) {
+void BackPressure::Remove(uint64_t cost) {
   const std::lock_guard lock(mutex_);
   bytes_ -= cost;
   if (cost > 0) fold_error_ = absl::OkStatus();
   changed_.notify_all();
 }
 
-void Backlog::NoteFold(uint64_t cost, absl::Duration took) {
+void BackPressure::NoteFold(uint64_t cost, absl::Duration took) {
   // A small fold's time is all fixed costs, and says little about a large
   // one's.
   if (cost < bound_ / 8) return;

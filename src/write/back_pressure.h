@@ -18,9 +18,9 @@ namespace stowtable::internal {
 // A fold is due at half the bound. Over the second half each write is delayed,
 // more and more, so that the room lasts until the fold ends and no one write
 // waits for all of it. Thread-safe.
-class Backlog {
+class BackPressure {
  public:
-  explicit Backlog(uint64_t bound) : bound_(bound) {}
+  explicit BackPressure(uint64_t bound) : bound_(bound) {}
 
   uint64_t bound() const { return bound_; }
   uint64_t bytes() const { return bytes_; }

@@ -16,9 +16,9 @@ template <typename T>
 using FewOf = absl::InlinedVector<T, 2>;
 
 struct TableWrite {
-  LiveTable& table;
+  CachedTable& table;
   Record record;
-  std::optional<LiveTable::Prepared> prepared = {};
+  std::optional<CachedTable::Prepared> prepared = {};
 };
 
 absl::Status WriteDrafts(Context& context, Drafts drafts) {
@@ -34,7 +34,7 @@ absl::Status WriteDrafts(Context& context, Drafts drafts) {
     if (!record) continue;
     writes.push_back({draft->table(), *std::move(record)});
     TableWrite& write = writes.back();
-    ASSIGN_OR_RETURN(LiveTable::Prepared prepared,
+    ASSIGN_OR_RETURN(CachedTable::Prepared prepared,
                      write.table.Prepare(write.record));
     cost += write.prepared.emplace(std::move(prepared)).cost;
     appends.push_back({draft->stored().family.get(), &write.record});
@@ -49,12 +49,12 @@ absl::Status WriteDrafts(Context& context, Drafts drafts) {
 
   RETURN_IF_ERROR(AppendRecords(*context.database, appends, sync));
 
-  context.backlog.Add(cost);
+  context.back_pressure.Add(cost);
   Cache::WriteAll(caches, locks);
   for (TableWrite& write : writes) write.table.Apply(*write.prepared);
   locks.clear();
   context.changed_bytes += cost;
-  if (context.backlog.FoldIsDue()) context.folder.Wake();
+  if (context.back_pressure.FoldIsDue()) context.folder.Wake();
   if (context.budget.exceeded()) context.cacher.Wake();
   return absl::OkStatus();
 }
@@ -67,7 +67,7 @@ absl::Status WaitForExpiry(Context& context, const ExpiryPace& pace,
   if (is_past(pace.wake_after)) context.sweeper.Wake();
   if (!is_past(pace.hold_after)) return absl::OkStatus();
   const absl::Cleanup note = [&context, start = absl::Now()] {
-    context.backlog.NoteStall(absl::Now() - start);
+    context.back_pressure.NoteStall(absl::Now() - start);
   };
   while (is_past(pace.hold_after)) {
     context.sweeper.Wake();
@@ -85,35 +85,38 @@ absl::Status WaitForExpiry(Context& context, const ExpiryPace& pace,
 
 }  // namespace
 
-absl::Status Admit(Context& context, std::span<LiveTable* const> growing,
+absl::Status Admit(Context& context, std::span<CachedTable* const> growing,
                    size_t bytes, size_t rows, const WriteOptions& options) {
   RETURN_IF_ERROR(context.Writable());
-  for (LiveTable* table : growing) {
+  for (CachedTable* table : growing) {
     RETURN_IF_ERROR(WaitForExpiry(context, table->pace(), options.deadline));
   }
-  return context.backlog.Admit(JournalCost(bytes, rows), options.deadline, [&] {
-    context.folder.Wake();
-    CheckInterrupt(Holding::kNothing);
-    return context.Writable();
-  });
+  return context.back_pressure.Admit(JournalCost(bytes, rows), options.deadline,
+                                     [&] {
+                                       context.folder.Wake();
+                                       CheckInterrupt(Holding::kNothing);
+                                       return context.Writable();
+                                     });
 }
 
-absl::Status CommitTables(Context& context, std::span<LiveTable* const> tables,
+absl::Status CommitTables(Context& context,
+                          std::span<CachedTable* const> tables,
                           absl::FunctionRef<absl::Status(Drafts)> edit) {
   FewOf<std::unique_lock<std::timed_mutex>> writers;
-  for (LiveTable* table : tables)
+  for (CachedTable* table : tables)
     writers.push_back(LockInterruptibly(table->writer()));
   return CommitLocked(context, tables, edit);
 }
 
-absl::Status CommitLocked(Context& context, std::span<LiveTable* const> tables,
+absl::Status CommitLocked(Context& context,
+                          std::span<CachedTable* const> tables,
                           absl::FunctionRef<absl::Status(Drafts)> edit) {
   // Again under the mutexes, which is what lets Close wait for writers.
   RETURN_IF_ERROR(context.Writable());
   std::list<Draft> owned;
   FewOf<Draft*> drafts;
-  for (LiveTable* table : tables) {
-    ASSIGN_OR_RETURN(LiveTable::Version version, table->Current());
+  for (CachedTable* table : tables) {
+    ASSIGN_OR_RETURN(CachedTable::Version version, table->Current());
     drafts.push_back(&owned.emplace_back(*table, std::move(version)));
   }
   RETURN_IF_ERROR(edit(drafts));

@@ -88,7 +88,7 @@ absl::StatusOr<int64_t> IdCounter::Take(int64_t count) {
   return static_cast<int64_t>(std::exchange(next_, next_ + count));
 }
 
-Draft::Draft(LiveTable& table, LiveTable::Version version)
+Draft::Draft(CachedTable& table, CachedTable::Version version)
     : table_(table),
       version_(std::move(version)),
       codec_(stored().options),
@@ -160,7 +160,7 @@ absl::Status Draft::Accumulate(const Column& keys, const Column& deltas) {
   std::string totals(deltas.bytes(), '\0');
   std::vector<uint8_t> found(keys.size());
   RETURN_IF_ERROR(table_.Find(keys, {found.data(), totals.data()},
-                              LiveTable::Asker::kWriter));
+                              CachedTable::Asker::kWriter));
   for (size_t i = 0; i < keys.size(); ++i) {
     char* total = totals.data() + i * width;
     if (const Row* earlier = FindChange(keys[i])) {
@@ -181,7 +181,7 @@ absl::StatusOr<int64_t> Draft::TakeIds(int64_t count) {
 
 absl::Status Draft::Find(const Column& keys, const Answers& answers) const {
   RETURN_IF_ERROR(spoiled_);
-  RETURN_IF_ERROR(table_.Find(keys, answers, LiveTable::Asker::kWriter));
+  RETURN_IF_ERROR(table_.Find(keys, answers, CachedTable::Asker::kWriter));
   for (size_t i = 0; i < keys.size() && !changes_.empty(); ++i) {
     if (const Row* change = FindChange(keys[i])) {
       answers.found[i] = 0;
@@ -208,7 +208,7 @@ absl::StatusOr<std::optional<Record>> Draft::Seal(int64_t now_micros,
   }
   std::vector<uint8_t> existed(changes_.size(), 1);
   RETURN_IF_ERROR(table_.Find(keys.column(), {existed.data() + known_present_},
-                              LiveTable::Asker::kWriter));
+                              CachedTable::Asker::kWriter));
 
   RecordHeader header{version_.state, commit};
   header.state.counter = ids_.next();

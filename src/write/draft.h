@@ -39,9 +39,9 @@ class IdCounter {
 // holds the table's writer mutex, so what it reads stays true.
 class Draft {
  public:
-  Draft(LiveTable& table, LiveTable::Version version);
+  Draft(CachedTable& table, CachedTable::Version version);
 
-  LiveTable& table() const { return table_; }
+  CachedTable& table() const { return table_; }
   const StoredTable& stored() const { return *version_.stored; }
   const Codec& codec() const { return codec_; }
   // Whether the commit must be synced, whatever the store's durability.
@@ -73,8 +73,8 @@ class Draft {
   const Row* FindChange(std::string_view key) const;
   std::string_view Keep(std::string_view bytes);
 
-  LiveTable& table_;
-  const LiveTable::Version version_;
+  CachedTable& table_;
+  const CachedTable::Version version_;
   const Codec codec_;
   IdCounter ids_;
   bool requires_sync_ = false;

@@ -19,7 +19,7 @@ namespace stowtable::internal {
 
 // What all the parts of one open store share. Thread-safe.
 struct Context {
-  explicit Context(uint64_t journal_bound) : backlog(journal_bound) {}
+  explicit Context(uint64_t journal_bound) : back_pressure(journal_bound) {}
 
   // Why the store cannot be used, if it cannot.
   absl::Status Usable() const {
@@ -64,7 +64,7 @@ struct Context {
   Durability durability = Durability::kPowerLoss;
   std::function<absl::Time()> clock;
   CacheBudget budget;
-  Backlog backlog;
+  BackPressure back_pressure;
   std::atomic<bool> closing = false;
   std::atomic<uint64_t> changed_bytes = 0;
   // Here so that writers can wake them. Background gives them their jobs.

@@ -28,7 +28,7 @@ bool SameRows(const Batch& a, const Batch& b) {
   if (a.size() != b.size()) return false;
   for (size_t i = 0; i < a.size(); ++i) {
     if (a[i].key != b[i].key || a[i].value != b[i].value ||
-        a[i].time != b[i].time || a[i].removed != b[i].removed) {
+        a[i].stamp != b[i].stamp || a[i].removed != b[i].removed) {
       return false;
     }
   }
@@ -70,7 +70,7 @@ std::vector<std::string> FuzzSeeds() {
       const std::string item = letter + std::string("b\0\1cd\0\1", 7);
       rows.Add({.key = std::string_view(item).substr(0, layout.key_width),
                 .value = std::string_view(item).substr(0, layout.value_width),
-                .time = letter,
+                .stamp = letter,
                 .removed = letter % 2 == 0});
     }
     std::string seed(1, static_cast<char>(seeds.size()));

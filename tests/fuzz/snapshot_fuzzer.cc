@@ -44,9 +44,10 @@ void ReadTable(const TableSource& table, bool sound) {
   std::vector<uint8_t> found(keys.size());
   std::vector<std::string> values(keys.size());
   std::vector<int64_t> times(keys.size());
-  const absl::Status status = table.Find(
-      keys.column(),
-      {.found = found.data(), .strings = values.data(), .times = times.data()});
+  const absl::Status status =
+      table.Find(keys.column(), {.found = found.data(),
+                                 .strings = values.data(),
+                                 .stamps = times.data()});
   if (!Passes(status, sound) || !sound) return;
   for (size_t i = 0; i < scanned.size(); ++i) {
     Require(found[i] == 1 && values[i] == scanned[i], "Find agrees with Scan");

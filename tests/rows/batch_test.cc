@@ -56,7 +56,7 @@ TEST(Batch, EveryLayoutRoundTrips) {
         for (size_t i = 0; i < rows; ++i) {
           ASSERT_EQ(read[i].key, wrote[i].key);
           ASSERT_EQ(read[i].value, wrote[i].value);
-          ASSERT_EQ(read[i].time, wrote[i].time);
+          ASSERT_EQ(read[i].stamp, wrote[i].stamp);
           ASSERT_EQ(read[i].removed, wrote[i].removed);
         }
       }
@@ -70,7 +70,7 @@ TEST(Batch, OnlyEmptyStringsAreStillRows) {
   const std::vector<char> bytes = Exactly(BytesOf(buffer.batch()));
   const Batch read = test::Must(Decode(bytes, kStringsLayout));
   ASSERT_EQ(read.size(), 1U);
-  EXPECT_EQ(read[0].time, 7);
+  EXPECT_EQ(read[0].stamp, 7);
 }
 
 TEST(Batch, AnotherLayoutIsDataLoss) {

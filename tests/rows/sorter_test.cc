@@ -22,7 +22,7 @@ TEST(Sorter, IsStableWhateverItsMemory) {
       std::string key(random() % 12, '\0');
       if (random() % 2 == 0) key += static_cast<char>(random() % 8 * 32);
       model.emplace(key, place);
-      ASSERT_OK(sorter.Add({.key = key, .time = place}));
+      ASSERT_OK(sorter.Add({.key = key, .stamp = place}));
     }
     EXPECT_EQ(sorter.spilled(), memory <= 2000);
     const RowSourcePtr rows = test::Must(sorter.Finish());
@@ -30,7 +30,7 @@ TEST(Sorter, IsStableWhateverItsMemory) {
       const Row* row = test::Must(rows->Next());
       ASSERT_NE(row, nullptr);
       ASSERT_EQ(row->key, key);
-      ASSERT_EQ(row->time, place);
+      ASSERT_EQ(row->stamp, place);
     }
     EXPECT_EQ(test::Must(rows->Next()), nullptr);
   }

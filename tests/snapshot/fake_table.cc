@@ -19,7 +19,7 @@ absl::StatusOr<std::vector<OwnedRow>> Scanned(const TableSource& table) {
   for (;;) {
     ASSIGN_OR_RETURN(const Row* row, rows->Next());
     if (row == nullptr) return all;
-    all.emplace_back(row->key, row->value, row->time);
+    all.emplace_back(row->key, row->value, row->stamp);
   }
 }
 
@@ -30,7 +30,7 @@ absl::StatusOr<std::vector<OwnedRow>> Found(const TableSource& table,
   std::vector<int64_t> times(keys.size());
   RETURN_IF_ERROR(table.Find(keys, {.found = found.data(),
                                     .strings = values.data(),
-                                    .times = times.data()}));
+                                    .stamps = times.data()}));
   std::vector<OwnedRow> all;
   for (size_t i = 0; i < keys.size(); ++i) {
     if (found[i] != 0) all.emplace_back(keys[i], values[i], times[i]);

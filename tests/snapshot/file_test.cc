@@ -60,7 +60,7 @@ TEST(SnapshotFile, EveryLayoutComesBackWholeAndAsChanges) {
           table.Remove(key);
         } else {
           table.Put(key, RandomItem(random, layout.value_width),
-                    layout.timed ? static_cast<int64_t>(random()) : 0);
+                    layout.stamped ? static_cast<int64_t>(random()) : 0);
         }
       }
       base = WriteSmall(dir / name, {table}, base).path;

@@ -187,7 +187,7 @@ void Database::Close() {
     idle_.wait(lock, [this] { return passes_ == 0; });
   }
   if (db_ != nullptr) {
-    for (const auto* instant : instants_) db_->ReleaseSnapshot(instant);
+    for (const auto* snapshot : snapshots_) db_->ReleaseSnapshot(snapshot);
     handles_.merge(unused_);
     for (auto* handle : handles_) {
       db_->DestroyColumnFamilyHandle(handle).PermitUncheckedError();
@@ -201,12 +201,12 @@ void Database::Close() {
   held_.reset();
 }
 
-absl::StatusOr<Database::Pass> Database::Enter() {
+absl::StatusOr<Database::OpenGuard> Database::KeepOpen() {
   RETURN_IF_ERROR(process_.Check());
   const std::lock_guard lock(mutex_);
   if (closed_) return absl::FailedPreconditionError("the store is closed");
   ++passes_;
-  return Pass(this);
+  return OpenGuard(this);
 }
 
 void Database::Leave::operator()(Database* database) const {
@@ -223,7 +223,7 @@ std::shared_ptr<Family> Database::ClaimFamily(uint64_t generation) {
 }
 
 absl::Status Database::DropOrphans() {
-  ASSIGN_OR_RETURN(const Pass pass, Enter());
+  ASSIGN_OR_RETURN(const OpenGuard open, KeepOpen());
   const std::lock_guard lock(unclaimed_mutex_);
   std::vector<rocksdb::ColumnFamilyHandle*> orphans;
   orphans.reserve(unclaimed_.size());
@@ -256,7 +256,7 @@ absl::Status Database::AddSpareFamilies() {
 }
 
 absl::StatusOr<std::shared_ptr<Family>> Database::NewFamily() {
-  ASSIGN_OR_RETURN(const Pass pass, Enter());
+  ASSIGN_OR_RETURN(const OpenGuard open, KeepOpen());
   const std::lock_guard lock(unclaimed_mutex_);
   RETURN_IF_ERROR(Writable());
   RETURN_IF_ERROR(reserve_.Fill());
@@ -270,8 +270,8 @@ absl::StatusOr<std::shared_ptr<Family>> Database::NewFamily() {
 }
 
 void Database::Release(rocksdb::ColumnFamilyHandle* handle, bool drop) {
-  const auto pass = Enter();
-  if (!pass.ok()) return;
+  const auto open = KeepOpen();
+  if (!open.ok()) return;
   {
     const std::lock_guard lock(mutex_);
     // Moving the node allocates nothing, which matters in a destructor.
@@ -285,7 +285,7 @@ void Database::Release(rocksdb::ColumnFamilyHandle* handle, bool drop) {
 }
 
 absl::Status Database::DropUnused() {
-  ASSIGN_OR_RETURN(const Pass pass, Enter());
+  ASSIGN_OR_RETURN(const OpenGuard open, KeepOpen());
   // So that no caller returns while another is still freeing the files.
   const std::lock_guard dropping(dropping_mutex_);
   std::vector<rocksdb::ColumnFamilyHandle*> unused;
@@ -310,7 +310,7 @@ absl::Status Database::DropUnused() {
 }
 
 absl::Status Database::Write(rocksdb::WriteBatch& batch, bool sync) {
-  ASSIGN_OR_RETURN(const Pass pass, Enter());
+  ASSIGN_OR_RETURN(const OpenGuard open, KeepOpen());
   RETURN_IF_ERROR(Writable());
   rocksdb::WriteOptions options;
   options.sync = sync;
@@ -348,45 +348,46 @@ absl::Status Database::Sync() {
 }
 
 absl::Status Database::CheckInPlace() {
-  ASSIGN_OR_RETURN(const Pass pass, Enter());
+  ASSIGN_OR_RETURN(const OpenGuard open, KeepOpen());
   const absl::Status gone = settings_->watch().Check();
   if (gone.ok()) return absl::OkStatus();
   StopWrites(gone);
   return Writable();
 }
 
-absl::StatusOr<Instant> Database::Now() {
-  ASSIGN_OR_RETURN(const Pass pass, Enter());
+absl::StatusOr<RocksSnapshot> Database::TakeSnapshot() {
+  ASSIGN_OR_RETURN(const OpenGuard open, KeepOpen());
   const rocksdb::Snapshot* snapshot = db_->GetSnapshot();
   {
     const std::lock_guard lock(mutex_);
-    instants_.insert(snapshot);
+    snapshots_.insert(snapshot);
   }
-  return Instant(snapshot, [self = shared_from_this()](const auto* ended) {
-    const auto still_open = self->Enter();
-    if (!still_open.ok()) return;
-    {
-      const std::lock_guard lock(self->mutex_);
-      self->instants_.erase(self->instants_.find(ended));
-    }
-    self->db_->ReleaseSnapshot(ended);
-  });
+  return RocksSnapshot(snapshot,
+                       [self = shared_from_this()](const auto* ended) {
+                         const auto still_open = self->KeepOpen();
+                         if (!still_open.ok()) return;
+                         {
+                           const std::lock_guard lock(self->mutex_);
+                           self->snapshots_.erase(self->snapshots_.find(ended));
+                         }
+                         self->db_->ReleaseSnapshot(ended);
+                       });
 }
 
 absl::Status Database::Checkpoint() {
-  ASSIGN_OR_RETURN(const Pass pass, Enter());
+  ASSIGN_OR_RETURN(const OpenGuard open, KeepOpen());
   RETURN_IF_ERROR(Writable());
   return wal_bytes_ < kCheckpointWalBytes ? absl::OkStatus() : FlushAll();
 }
 
 absl::Status Database::CheckRoom(uint64_t bytes, std::string_view purpose) {
-  ASSIGN_OR_RETURN(const Pass pass, Enter());
+  ASSIGN_OR_RETURN(const OpenGuard open, KeepOpen());
   RETURN_IF_ERROR(reserve_.Fill());
   return CheckFreeSpace(options_.path, bytes, purpose);
 }
 
 absl::Status Database::WithReserve(absl::FunctionRef<absl::Status()> work) {
-  ASSIGN_OR_RETURN(const Pass pass, Enter());
+  ASSIGN_OR_RETURN(const OpenGuard open, KeepOpen());
   const DiskReserve::Loan loan = stopped_ ? nullptr : reserve_.LendIfNeeded();
   return work();
 }
@@ -405,8 +406,8 @@ absl::Status Database::FlushAll() {
 }
 
 void Database::AllowCompactions(bool allow) {
-  const auto pass = Enter();
-  if (!pass.ok()) return;
+  const auto open = KeepOpen();
+  if (!open.ok()) return;
   if (allow) {
     db_->EnableManualCompaction();
   } else {
@@ -429,8 +430,8 @@ void Database::StopWrites(const absl::Status& cause) {
 }
 
 uint64_t Database::MemoryBytes() {
-  const auto pass = Enter();
-  if (!pass.ok()) return 0;
+  const auto open = KeepOpen();
+  if (!open.ok()) return 0;
   uint64_t memtables = 0;
   db_->GetAggregatedIntProperty(rocksdb::DB::Properties::kSizeAllMemTables,
                                 &memtables);

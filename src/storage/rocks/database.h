@@ -4,7 +4,8 @@
 // nothing
 //    more is written or synced until it is reopened. RocksDB would resume
 //    without the failed write, and some versions abort on a sync after one.
-// 2. Every use holds a Pass, so Close can wait for uses and refuse later ones.
+// 2. Every use holds a OpenGuard, so Close can wait for uses and refuse later
+// ones.
 //    Families and instants may therefore outlive Close, harmlessly.
 // 3. A family is dropped only when its last reference goes, so no write can
 //    name a dropped family, which would block all later writes.
@@ -92,7 +93,7 @@ class Family {
 };
 
 // A RocksDB snapshot. ("Snapshot" means our files everywhere else.)
-using Instant = std::shared_ptr<const rocksdb::Snapshot>;
+using RocksSnapshot = std::shared_ptr<const rocksdb::Snapshot>;
 
 class Database : public std::enable_shared_from_this<Database> {
  public:
@@ -100,7 +101,7 @@ class Database : public std::enable_shared_from_this<Database> {
     void operator()(Database* database) const;
   };
   // Keeps the database open. Passes may nest.
-  using Pass = std::unique_ptr<Database, Leave>;
+  using OpenGuard = std::unique_ptr<Database, Leave>;
 
   // `held` lives until the database closes. DATA_LOSS if files are missing.
   static absl::StatusOr<std::shared_ptr<Database>> Open(
@@ -108,8 +109,8 @@ class Database : public std::enable_shared_from_this<Database> {
   ~Database();
   void Close();
 
-  absl::StatusOr<Pass> Enter();
-  // These three need a Pass.
+  absl::StatusOr<OpenGuard> KeepOpen();
+  // These three need a OpenGuard.
   DiskReserve& reserve() { return reserve_; }
   rocksdb::DB& db() const { return *db_; }
   const RocksSettings& settings() const { return *settings_; }
@@ -131,7 +132,7 @@ class Database : public std::enable_shared_from_this<Database> {
   absl::Status Sync();
   // Stops writes, and says why, if the folder is no longer the one opened.
   absl::Status CheckInPlace();
-  absl::StatusOr<Instant> Now();
+  absl::StatusOr<RocksSnapshot> TakeSnapshot();
   // Empties a long WAL into table files, so that the next Open is quick.
   absl::Status Checkpoint();
   // RESOURCE_EXHAUSTED unless the reserve is full and `bytes` more would fit.
@@ -178,7 +179,7 @@ class Database : public std::enable_shared_from_this<Database> {
   using Handles = std::set<rocksdb::ColumnFamilyHandle*>;
   Handles handles_;
   Handles unused_;  // no longer among `handles_`, and waiting to be dropped
-  std::multiset<const rocksdb::Snapshot*> instants_;
+  std::multiset<const rocksdb::Snapshot*> snapshots_;
 
   std::mutex dropping_mutex_;
   std::mutex unclaimed_mutex_;

@@ -14,8 +14,8 @@
 
 namespace stowtable {
 
-Ingestion::Ingestion(Database::Pass pass, const Family& family)
-    : pass_(std::move(pass)), family_(family) {}
+Ingestion::Ingestion(Database::OpenGuard open, const Family& family)
+    : open_(std::move(open)), family_(family) {}
 
 Ingestion::~Ingestion() {
   writer_.reset();
@@ -28,13 +28,13 @@ void Ingestion::RemoveFiles() {
 }
 
 absl::Status Ingestion::Begin() {
-  const RocksSettings& settings = pass_->settings();
+  const RocksSettings& settings = open_->settings();
   auto writer = std::make_unique<rocksdb::SstFileWriter>(
       rocksdb::EnvOptions(settings.database()),
       rocksdb::Options(settings.database(), settings.family()),
       family_.handle(), /*invalidate_page_cache=*/false);
   paths_.push_back(
-      fmt::format("{}/{:016x}.sst", pass_->scratch_folder(), RandomId()));
+      fmt::format("{}/{:016x}.sst", open_->scratch_folder(), RandomId()));
   RETURN_IF_ERROR(FromRocks(writer->Open(paths_.back())));
   writer_ = std::move(writer);
   return absl::OkStatus();
@@ -65,15 +65,15 @@ absl::Status Ingestion::Cut() {
 
 absl::Status Ingestion::Ingest() {
   RETURN_IF_ERROR(Cut());
-  RETURN_IF_ERROR(pass_->Writable());
+  RETURN_IF_ERROR(open_->Writable());
   // Without hard links they are copied, and stay.
   const absl::Cleanup remove = [this] { RemoveFiles(); };
   try {
-    return FromRocks(pass_->db().IngestExternalFile(family_.handle(), paths_,
+    return FromRocks(open_->db().IngestExternalFile(family_.handle(), paths_,
                                                     IngestOptions()));
   } catch (const std::bad_alloc&) {
     // RocksDB does not unwind cleanly, so nothing is known of its state.
-    pass_->StopWrites(absl::ResourceExhaustedError("out of memory"));
+    open_->StopWrites(absl::ResourceExhaustedError("out of memory"));
     throw;
   }
 }

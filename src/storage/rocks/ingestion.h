@@ -22,7 +22,7 @@ namespace stowtable {
 class Ingestion {
  public:
   // The pass keeps the database open for as long as files are being written.
-  Ingestion(Database::Pass pass, const Family& family);
+  Ingestion(Database::OpenGuard open, const Family& family);
   ~Ingestion();
 
   absl::Status Put(std::string_view key, std::string_view value);
@@ -37,7 +37,7 @@ class Ingestion {
   absl::Status Begin();
   void RemoveFiles();
 
-  const Database::Pass pass_;
+  const Database::OpenGuard open_;
   const Family& family_;
   std::unique_ptr<rocksdb::SstFileWriter> writer_;
   std::vector<std::string> paths_;

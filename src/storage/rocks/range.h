@@ -12,24 +12,25 @@
 namespace stowtable {
 
 // An iterator over the keys [begin, end) of a family, with the bounds that it
-// points at and the Pass that it needs. Close waits for it, so never keep one
-// across a return to the user.
-class Range {
+// points at and the OpenGuard that it needs. Close waits for it, so never keep
+// one across a return to the user.
+class KeyRange {
  public:
-  static absl::StatusOr<std::unique_ptr<Range>> Open(
-      const Family& family, const Instant& instant, std::string_view begin,
-      std::string_view end, bool verify_checksums = true) {
-    ASSIGN_OR_RETURN(Database::Pass pass, family.database().Enter());
-    std::unique_ptr<Range> range(new Range(std::move(pass), begin, end));
+  static absl::StatusOr<std::unique_ptr<KeyRange>> Open(
+      const Family& family, const RocksSnapshot& snapshot,
+      std::string_view begin, std::string_view end,
+      bool verify_checksums = true) {
+    ASSIGN_OR_RETURN(Database::OpenGuard open, family.database().KeepOpen());
+    std::unique_ptr<KeyRange> range(new KeyRange(std::move(open), begin, end));
     rocksdb::ReadOptions options;
-    options.snapshot = instant.get();
+    options.snapshot = snapshot.get();
     options.iterate_lower_bound = &range->lower_;
     options.iterate_upper_bound = &range->upper_;
     options.verify_checksums = verify_checksums;
     // A scan must not push out the blocks that misses need.
     options.fill_cache = false;
     range->iterator_.reset(
-        range->pass_->db().NewIterator(options, family.handle()));
+        range->open_->db().NewIterator(options, family.handle()));
     return range;
   }
 
@@ -37,10 +38,11 @@ class Range {
   rocksdb::Iterator& iterator() const { return *iterator_; }
 
  private:
-  Range(Database::Pass pass, std::string_view begin, std::string_view end)
-      : pass_(std::move(pass)), begin_(begin), end_(end) {}
+  KeyRange(Database::OpenGuard open, std::string_view begin,
+           std::string_view end)
+      : open_(std::move(open)), begin_(begin), end_(end) {}
 
-  const Database::Pass pass_;
+  const Database::OpenGuard open_;
   const std::string begin_;
   const std::string end_;
   const rocksdb::Slice lower_ = begin_;
