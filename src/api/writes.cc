@@ -5,9 +5,9 @@
 #include <list>
 #include <vector>
 
+#include "base/bytes.h"
 #include "base/status.h"
 #include "engine/engine.h"
-#include "storage/keys.h"
 #include "stowtable/store.h"
 #include "write/committer.h"
 

@@ -4,7 +4,7 @@
 #include <atomic>
 #include <memory>
 
-namespace stowtable::snapshot {
+namespace stowtable {
 
 // A value made on first use. Threads that race each make one, and the first is
 // kept. Nobody ever waits, so fork() cannot leave a child stuck.
@@ -28,6 +28,6 @@ class Lazy {
   mutable std::atomic<const T*> value_ = nullptr;
 };
 
-}  // namespace stowtable::snapshot
+}  // namespace stowtable
 
 #endif  // STOWTABLE_BASE_LAZY_H_

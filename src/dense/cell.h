@@ -6,6 +6,8 @@
 #include <cstring>
 #include <string_view>
 
+#include "base/bytes.h"
+
 namespace stowtable {
 
 // A string inside a row: in place if it is short, else on the heap. Plain bytes
@@ -32,8 +34,7 @@ class Cell {
 
   std::string_view view() const {
     if (size_ != kOutside) return {bytes_, size_};
-    Outside outside;
-    std::memcpy(&outside, bytes_, sizeof outside);
+    const auto outside = Load<Outside>(bytes_);
     return {outside.data, outside.size};
   }
   size_t heap_bytes() const { return HeapBytes(view().size()); }

@@ -22,12 +22,12 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <cstring>
 #include <optional>
 #include <string_view>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
+#include "base/bytes.h"
 #include "base/hash.h"
 #include "dense/index.h"
 #include "dense/row_array.h"
@@ -130,9 +130,7 @@ class DenseTable {
   // Each step is one to one. The index uses the high bits, which depend on all.
   template <typename Word>
   static uint64_t ShortTag(const char* key, uint64_t seed) {
-    Word word;
-    std::memcpy(&word, key, sizeof word);
-    uint64_t x = word ^ seed;
+    uint64_t x = Load<Word>(key) ^ seed;
     x = (x ^ x >> 32) * 0xd6e8feb86659fd93;
     return (x ^ x >> 32) * 0xd6e8feb86659fd93;
   }

@@ -3,7 +3,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <cstring>
 #include <string_view>
 
 #include "dense/cell.h"
@@ -42,10 +41,7 @@ class RowArray {
     return Field(At(row), layout_.value_width);
   }
   int64_t Stamp(uint32_t row) const {
-    int64_t stamp = 0;
-    if (layout_.stamped)
-      std::memcpy(&stamp, At(row) + stamp_offset_, sizeof stamp);
-    return stamp;
+    return layout_.stamped ? Load<int64_t>(At(row) + stamp_offset_) : 0;
   }
   uint32_t& Epoch(uint32_t row) const {
     return reinterpret_cast<uint32_t*>(epochs_.data())[row];

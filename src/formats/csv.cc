@@ -300,7 +300,7 @@ absl::Status AppendCellOf(Elements elements, size_t i, Dialect dialect,
 
 absl::Status WriteSheet(Writing& job, Dialect dialect) {
   const TableOptions& table = job.table;
-  const size_t width = CountOf(table.value_shape);
+  const size_t width = ElementCount(table.value_shape);
   if (IsComplex(table.value_dtype) || width == 0 || width > kMaxWidth) {
     return job.Refuse(fmt::format("1 to {} real values a row", kMaxWidth));
   }

@@ -217,22 +217,6 @@ bool IsComplex(DType dtype) {
   return dtype == DType::kComplex64 || dtype == DType::kComplex128;
 }
 
-size_t CountOf(const Shape& shape) {
-  size_t count = 1;
-  for (const int64_t dimension : shape) {
-    if (__builtin_mul_overflow(count, dimension, &count)) count = SIZE_MAX;
-  }
-  return count;
-}
-
-std::string ShapeText(const Shape& shape) {
-  std::string text = "[";
-  for (const int64_t dimension : shape) {
-    text += fmt::format("{}{}", text.size() == 1 ? "" : ", ", dimension);
-  }
-  return text + "]";
-}
-
 Elements AsReal(Elements elements) {
   if (!IsComplex(elements.dtype())) return elements;
   return {PartOf(elements.dtype()), elements.data(), 2 * elements.size()};

@@ -10,6 +10,7 @@
 #include <string_view>
 
 #include "absl/status/status.h"
+#include "schema/definition.h"
 #include "stowtable/types.h"
 
 namespace stowtable::formats {
@@ -19,10 +20,9 @@ bool IsInteger(DType dtype);
 bool IsFloat(DType dtype);
 bool IsComplex(DType dtype);
 
-// The product of dimensions that are not negative, or SIZE_MAX past that.
-size_t CountOf(const Shape& shape);
-// "[2, 3]"
-std::string ShapeText(const Shape& shape);
+// The released tests of import and export know these two by these names.
+using stowtable::ShapeText;
+inline constexpr auto& CountOf = ElementCount;
 
 // Complex numbers as twice as many real ones; anything else as it is.
 Elements AsReal(Elements elements);

@@ -7,8 +7,6 @@
 #include <charconv>
 #include <cstdint>
 
-#include "absl/strings/escaping.h"
-
 namespace stowtable::formats {
 namespace {
 
@@ -83,10 +81,6 @@ void AppendQuoted(std::string_view text, std::string& out) {
   out += '"';
   AppendEscaped(text, /*in_quotes=*/true, out);
   out += '"';
-}
-
-std::string ToHex(std::string_view bytes) {
-  return absl::BytesToHexString({bytes.data(), bytes.size()});
 }
 
 std::optional<std::string> FromHex(std::string_view hex) {

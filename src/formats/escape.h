@@ -7,6 +7,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/bytes.h"
+
 namespace stowtable::formats {
 
 bool IsUtf8(std::string_view text);
@@ -17,7 +19,7 @@ std::string Escaped(std::string_view text);
 // The same in double quotes: a JSON string, if `text` is UTF-8.
 void AppendQuoted(std::string_view text, std::string& out);
 
-std::string ToHex(std::string_view bytes);
+using stowtable::ToHex;
 std::optional<std::string> FromHex(std::string_view hex);
 
 }  // namespace stowtable::formats

@@ -11,11 +11,6 @@ namespace stowtable {
 namespace formats {
 namespace {
 
-std::string TypeText(DType dtype, const Shape& shape) {
-  return std::string(DTypeName(dtype)) +
-         (shape.empty() ? "" : ShapeText(shape));
-}
-
 std::string KeyText(Elements key, const Shape& shape) {
   constexpr size_t kShownElements = 8;
   if (key.dtype() == DType::kString && shape.empty()) {
@@ -88,8 +83,8 @@ absl::StatusOr<int64_t> Export(const AnyTable& table, const std::string& path,
 
 absl::Status Writing::ForEachRow(
     const std::function<absl::Status(Elements key, Elements value)>& write) {
-  const size_t key_size = CountOf(table.key_shape);
-  const size_t value_size = CountOf(table.value_shape);
+  const size_t key_size = ElementCount(table.key_shape);
+  const size_t value_size = ElementCount(table.value_shape);
   Meter meter(options.progress, cursor.rows());
   Array key_batch;
   Array value_batch;
@@ -111,10 +106,8 @@ absl::Status Writing::ForEachRow(
 }
 
 absl::Status Writing::Refuse(std::string_view holds) const {
-  return Invalid(
-      "it holds {}, and the table is {} -> {}; jsonl holds any table", holds,
-      TypeText(table.key_dtype, table.key_shape),
-      TypeText(table.value_dtype, table.value_shape));
+  return Invalid("it holds {}, and the table is {}; jsonl holds any table",
+                 holds, DescribeType(table));
 }
 
 }  // namespace formats

@@ -217,7 +217,7 @@ absl::Status ReadJsonl(Reading& job) {
 
 absl::Status WriteJsonl(Writing& job) {
   const size_t parts = IsComplex(job.table.value_dtype) ? 2 : 1;
-  if (CountOf(job.table.value_shape) * parts > kMaxWidth) {
+  if (ElementCount(job.table.value_shape) * parts > kMaxWidth) {
     return Invalid("the values are wider than the limit of {}; npy has none",
                    kMaxWidth);
   }

@@ -27,7 +27,7 @@ class Transposer {
   explicit Transposer(const Matrix& matrix)
       : rows_(matrix.shape[0]),
         row_shape_(RowShape(matrix)),
-        width_(CountOf(row_shape_)),
+        width_(ElementCount(row_shape_)),
         size_(DTypeSize(matrix.dtype)) {}
 
   absl::Status Open(Input& input, uint64_t bytes) {
@@ -131,7 +131,7 @@ absl::StatusOr<uint64_t> MatrixBytes(const Matrix& matrix) {
   if (matrix.shape.empty()) {
     return Invalid("it is a single number, and not rows");
   }
-  const size_t width = CountOf(RowShape(matrix));
+  const size_t width = ElementCount(RowShape(matrix));
   const size_t size = DTypeSize(matrix.dtype);
   if (matrix.shape.size() > kMaxRank + 1 || width > kMaxValueBytes / size) {
     return Invalid("its rows are past the limit of {} bytes or {} dimensions",
@@ -199,7 +199,7 @@ Shape MatrixShape(const Writing& job) {
 }
 
 absl::Status WriteMatrix(Writing& job, std::string_view header, DType dtype) {
-  const size_t width = CountOf(job.table.value_shape);
+  const size_t width = ElementCount(job.table.value_shape);
   if (width == 0) return job.Refuse("at least one number a row");
   RETURN_IF_ERROR(job.output.Write(header));
   Array numbers(dtype, width);

@@ -1,6 +1,5 @@
 // The Prometheus text format, version 0.0.4.
 
-#include <flatbuffers/util.h>
 #include <fmt/format.h>
 
 #include <cmath>
@@ -9,8 +8,8 @@
 #include <string_view>
 #include <vector>
 
-#include "absl/strings/escaping.h"
 #include "absl/strings/str_replace.h"
+#include "formats/escape.h"
 #include "schema/definition.h"
 #include "stowtable/stats.h"
 
@@ -19,20 +18,19 @@ namespace {
 
 // UTF-8 with no control character but the newline, which has an escape.
 bool IsLabelText(const std::string& name) {
-  for (const char* at = name.c_str(); at < name.c_str() + name.size();) {
-    const int code = flatbuffers::FromUTF8(&at);  // negative if ill-formed
-    if ((code < ' ' && code != '\n') || (code >= 0x7f && code < 0xa0)) {
-      return false;
-    }
+  for (size_t i = 0; i < name.size(); ++i) {
+    const auto byte = static_cast<uint8_t>(name[i]);
+    const bool is_c1 = i > 0 && name[i - 1] == '\xc2' && byte < 0xa0;
+    if ((byte < ' ' && byte != '\n') || byte == 0x7f || is_c1) return false;
   }
-  return true;
+  return formats::IsUtf8(name);
 }
 
 // A name may be any bytes, and one bad or repeated label fails a whole scrape.
 // Names that are not text get a label of their own, so that no two collide.
 std::string Label(std::string_view label, const std::string& name) {
   if (!IsLabelText(name)) {
-    return fmt::format("{}_hex=\"{}\"", label, absl::BytesToHexString(name));
+    return fmt::format("{}_hex=\"{}\"", label, ToHex(name));
   }
   return fmt::format(
       "{}=\"{}\"", label,

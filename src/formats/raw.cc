@@ -163,7 +163,7 @@ absl::Status ReadRaw(Reading& job) {
 absl::Status WriteRaw(Writing& job) {
   if (job.table.key_dtype == DType::kString ||
       job.table.value_dtype == DType::kString ||
-      CountOf(job.table.value_shape) == 0) {
+      ElementCount(job.table.value_shape) == 0) {
     return job.Refuse("integer keys and numbers");
   }
   return job.ForEachRow([&job](Elements key, Elements value) {

@@ -23,11 +23,11 @@ size_t SizeInBytes(Elements elements) {
 }
 
 Elements RowOf(const Array& column, const Shape& shape, size_t row) {
-  return Elements(column).Slice(row * CountOf(shape), CountOf(shape));
+  return Elements(column).Slice(row * ElementCount(shape), ElementCount(shape));
 }
 
 MutableElements RoomFor(Array& column, const Shape& shape, size_t row) {
-  const size_t count = CountOf(shape);
+  const size_t count = ElementCount(shape);
   if (column.size() < (row + 1) * count) column.Resize((row + 1) * count);
   return {column.dtype(), const_cast<void*>(RowOf(column, shape, row).data()),
           count};
@@ -36,8 +36,8 @@ MutableElements RoomFor(Array& column, const Shape& shape, size_t row) {
 // Flat files say only how many elements a row has; nested ones say more.
 absl::Status CheckFit(std::string_view what, const Shape& found,
                       const Shape& wanted, bool reshape) {
-  const bool flat = found.size() <= 1 || CountOf(found) == 0;
-  if (CountOf(found) == CountOf(wanted) &&
+  const bool flat = found.size() <= 1 || ElementCount(found) == 0;
+  if (ElementCount(found) == ElementCount(wanted) &&
       (flat || reshape || found == wanted)) {
     return absl::OkStatus();
   }
@@ -113,8 +113,8 @@ absl::Status RowSink::Add(int64_t line_or_row) {
   }
   const Elements value = RowOf(values_, type_.value_shape, row);
   // Elements count too, since empty strings also take memory.
-  batch_bytes_ +=
-      key_bytes + SizeInBytes(value) + value.size() + CountOf(type_.key_shape);
+  batch_bytes_ += key_bytes + SizeInBytes(value) + value.size() +
+                  ElementCount(type_.key_shape);
   places_.push_back(first_place_ + line_or_row);
   ++rows_;
   const bool full =
@@ -125,8 +125,8 @@ absl::Status RowSink::Add(int64_t line_or_row) {
 absl::Status RowSink::Flush() {
   if (!std::exchange(begun_, true)) RETURN_IF_ERROR(destination_.Begin(type_));
   if (places_.empty()) return absl::OkStatus();
-  keys_.Resize(places_.size() * CountOf(type_.key_shape));
-  values_.Resize(places_.size() * CountOf(type_.value_shape));
+  keys_.Resize(places_.size() * ElementCount(type_.key_shape));
+  values_.Resize(places_.size() * ElementCount(type_.value_shape));
   RETURN_IF_ERROR(destination_.Add(keys_, values_, places_));
   // Or each string would keep the room of the longest it ever held.
   if (keys_.dtype() == DType::kString) keys_.Resize(0);

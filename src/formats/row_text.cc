@@ -91,7 +91,7 @@ absl::StatusOr<Array> ParseText(std::string_view text, DType dtype,
     if (dtype == DType::kString && shape.empty()) {
       return Array(Elements(dtype, &text, 1));
     }
-    const size_t count = formats::CountOf(shape);
+    const size_t count = ElementCount(shape);
     std::vector<std::string> scalars;
     if (dtype == DType::kString) {
       ASSIGN_OR_RETURN(scalars, formats::TypedStrings(text));
@@ -103,8 +103,7 @@ absl::StatusOr<Array> ParseText(std::string_view text, DType dtype,
     if (scalars.size() % parts != 0 || scalars.size() / parts != count) {
       return Invalid("{} has {} elements, but {}{} takes {}", Quoted(text),
                      scalars.size(), DTypeName(dtype),
-                     shape.empty() ? "" : formats::ShapeText(shape),
-                     count * parts);
+                     shape.empty() ? "" : ShapeText(shape), count * parts);
     }
     Array array(dtype, count);
     const MutableElements out = formats::AsReal(MutableElements(array));

@@ -162,7 +162,7 @@ absl::Status WriteSafetensors(Writing& job) {
   AppendQuoted(name, text);
   text += fmt::format(
       R"(: {{"dtype": "{}", "shape": {}, "data_offsets": [0, {}]}}}})",
-      type->first, ShapeText(shape), CountOf(shape) * DTypeSize(dtype));
+      type->first, ShapeText(shape), ElementCount(shape) * DTypeSize(dtype));
   // Padded so that readers can map the numbers in place.
   text.append((8 - text.size() % 8) % 8, ' ');
   const uint64_t length = text.size();

@@ -170,7 +170,7 @@ class VectorRows {
     return Invalid(
         "line {}: this line gives a width of {}, but all later rows have more "
         "numbers",
-        line, CountOf(job_.sink.type().value_shape));
+        line, ElementCount(job_.sink.type().value_shape));
   }
 
  private:
@@ -259,7 +259,7 @@ absl::Status CheckWord(std::string_view word, VectorStyle style,
 
 absl::Status WriteVectors(Writing& job, VectorStyle style) {
   const bool binary = style == VectorStyle::kBinary;
-  const size_t width = CountOf(job.table.value_shape);
+  const size_t width = ElementCount(job.table.value_shape);
   if (!IsFloat(job.table.value_dtype) || job.table.value_shape.size() > 1 ||
       (binary && job.table.value_dtype == DType::kFloat64) || width == 0 ||
       width > kMaxWidth) {

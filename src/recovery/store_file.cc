@@ -5,11 +5,12 @@
 #include <array>
 #include <vector>
 
+#include "base/bytes.h"
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/status.h"
 #include "schema/flat.h"
-#include "storage/keys.h"
+#include "store_generated.h"
 
 namespace stowtable {
 namespace {
@@ -59,16 +60,17 @@ absl::StatusOr<StoreFile> ReadStoreFile(const std::string& path) {
       stored->phase() > fb::Phase::MAX) {
     return DataLoss("{} is malformed", path);
   }
-  StoreFile store_file{
-      stored->id(), static_cast<StoreFile::Phase>(stored->phase()),
-      flat::Bytes(stored->set_aside()), flat::Bytes(stored->snapshot_folder()),
-      stored->catalog_version()};
+  StoreFile store_file{stored->id(),
+                       static_cast<StoreFile::Phase>(stored->phase()),
+                       std::string(flat::Bytes(stored->set_aside())),
+                       std::string(flat::Bytes(stored->snapshot_folder())),
+                       stored->catalog_version()};
   if (store_file.set_aside.find('/') != std::string::npos) {
     return DataLoss("{} is malformed", path);
   }
   for (const fb::Floor* floor : *stored->floors()) {
-    const TableName name{flat::Bytes(floor->container()),
-                         flat::Bytes(floor->shared_name()),
+    const TableName name{std::string(flat::Bytes(floor->container())),
+                         std::string(flat::Bytes(floor->shared_name())),
                          static_cast<Namespace>(floor->space())};
     store_file.floors[name] = {floor->generation(), floor->number(),
                                floor->counter()};
@@ -78,7 +80,7 @@ absl::StatusOr<StoreFile> ReadStoreFile(const std::string& path) {
 
 absl::Status WriteStoreFile(const std::string& path,
                             const StoreFile& store_file) {
-  flatbuffers::FlatBufferBuilder out;
+  flat::Builder out;
   std::vector<flatbuffers::Offset<fb::Floor>> list;
   for (const auto& [name, floor] : store_file.floors) {
     const auto container = flat::AddBytes(out, name.container);

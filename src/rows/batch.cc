@@ -5,6 +5,7 @@
 
 #include "base/status.h"
 #include "batch_generated.h"
+#include "schema/flat.h"
 #include "stowtable/types.h"
 
 namespace stowtable {
@@ -18,7 +19,7 @@ size_t EncodedBytes(const Column& column) {
   return column.bytes() + offsets * sizeof(uint32_t);
 }
 
-flatbuffers::Offset<fb::Column> AddColumn(flatbuffers::FlatBufferBuilder& out,
+flatbuffers::Offset<fb::Column> AddColumn(flat::Builder& out,
                                           const Column& column) {
   if (column.empty() || column.width() == 0) return {};
   flatbuffers::Offset<flatbuffers::Vector<uint32_t>> offsets;
@@ -70,7 +71,7 @@ absl::Status EncodeBatch(const Batch& batch, std::string& out) {
     return Invalid("a batch of {} bytes is past the limit of {}", bytes,
                    kMaxBatchBytes);
   }
-  flatbuffers::FlatBufferBuilder builder(bytes + kFramingBytes);
+  flat::Builder builder(bytes + kFramingBytes);
   const auto removals = AddColumn(builder, batch.removals);
   flatbuffers::Offset<flatbuffers::Vector<int64_t>> times;
   if (!batch.stamps.empty()) {
@@ -78,9 +79,8 @@ absl::Status EncodeBatch(const Batch& batch, std::string& out) {
   }
   const auto values = AddColumn(builder, batch.values);
   const auto keys = AddColumn(builder, batch.keys);
-  builder.Finish(fb::CreateBatch(builder, keys, values, times, removals));
-  out.append(reinterpret_cast<const char*>(builder.GetBufferPointer()),
-             builder.GetSize());
+  out += flat::Finish(builder,
+                      fb::CreateBatch(builder, keys, values, times, removals));
   return absl::OkStatus();
 }
 
@@ -91,10 +91,9 @@ absl::StatusOr<Batch> DecodeBatch(std::string_view bytes,
       !IsAligned<int64_t>(bytes.data())) {
     return DataLoss("a batch is oversized or misaligned");
   }
-  flatbuffers::Verifier verifier(reinterpret_cast<const uint8_t*>(bytes.data()),
-                                 bytes.size());
-  if (!fb::VerifyBatchBuffer(verifier)) return DataLoss("a batch is malformed");
-  const fb::Batch& stored = *fb::GetBatch(bytes.data());
+  const auto* root = flat::Root<fb::Batch>(bytes);
+  if (root == nullptr) return DataLoss("a batch is malformed");
+  const fb::Batch& stored = *root;
 
   const auto keys = ReadColumn(stored.keys(), layout.key_width, kMaxKeyBytes);
   const auto removals =

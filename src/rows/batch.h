@@ -18,9 +18,6 @@
 
 namespace stowtable {
 
-static_assert(std::endian::native == std::endian::little,
-              "stored numbers are little-endian and are read in place");
-
 // The width of strings.
 inline constexpr size_t kVariableWidth = SIZE_MAX;
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "base/bytes.h"
 #include "base/status.h"
 #include "schema/definition.h"
 
@@ -19,9 +20,7 @@ inline uint64_t SwapBytes(uint64_t word) { return __builtin_bswap64(word); }
 template <typename Word>
 void SwapAndFlip(const void* in, size_t count, Word sign, void* out) {
   for (size_t i = 0; i < count; ++i) {
-    Word word;
-    std::memcpy(&word, static_cast<const char*>(in) + i * sizeof word,
-                sizeof word);
+    auto word = Load<Word>(static_cast<const char*>(in) + i * sizeof(Word));
     word = SwapBytes(word) ^ sign;
     std::memcpy(static_cast<char*>(out) + i * sizeof word, &word, sizeof word);
   }

@@ -1,9 +1,12 @@
 #include "schema/definition.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <vector>
 
 #include "base/status.h"
+#include "schema/flat.h"
 #include "table_generated.h"
 
 namespace stowtable {
@@ -15,14 +18,6 @@ constexpr int64_t kMaxInitialBuckets = int64_t{1} << 30;
 constexpr size_t kMaxAttributes = 1024;
 // Bounds the objects that one row of strings becomes.
 constexpr size_t kMaxStringsPerItem = size_t{1} << 18;
-
-std::string DescribeItem(DType dtype, const Shape& shape) {
-  std::string text(DTypeName(dtype));
-  for (size_t i = 0; i < shape.size(); ++i) {
-    text += fmt::format("{}{}", i == 0 ? "[" : ", ", shape[i]);
-  }
-  return shape.empty() ? text : text + "]";
-}
 
 absl::Status CheckShape(std::string_view what, DType dtype, const Shape& shape,
                         size_t max_bytes) {
@@ -38,7 +33,7 @@ absl::Status CheckShape(std::string_view what, DType dtype, const Shape& shape,
     const size_t factor = std::max<size_t>(dimension, 1);
     if (factor > limit / count) {
       return Invalid("{} {} is past the limit of {} elements", what,
-                     DescribeItem(dtype, shape), limit);
+                     DescribeType(dtype, shape), limit);
     }
     count *= factor;
   }
@@ -93,11 +88,7 @@ absl::Status CheckSettings(const TableOptions& options) {
   if (options.time_to_live < absl::Microseconds(1)) {
     return Invalid("time_to_live must be at least a microsecond");
   }
-  size_t bytes = 0;
-  for (const auto& [name, value] : options.attributes) {
-    bytes += name.size() + value.size();
-  }
-  if (bytes > kMaxAttributeBytes ||
+  if (AttributeBytes(options) > kMaxAttributeBytes ||
       options.attributes.size() > kMaxAttributes) {
     return Invalid("attributes are past the limit of {}, with {} bytes in all",
                    kMaxAttributes, kMaxAttributeBytes);
@@ -133,7 +124,7 @@ absl::StatusOr<TableOptions> CheckDefinition(TableOptions options) {
   RETURN_IF_ERROR(CheckSettings(options));
   options.container = Canonical(options.name()).container;
   options.mode = OpenMode::kCreateIfMissing;
-  if (options.time_to_live != absl::InfiniteDuration()) {
+  if (HasExpiry(options)) {
     options.time_to_live = absl::Microseconds(absl::ToInt64Microseconds(
         absl::Ceil(options.time_to_live, absl::Microseconds(1))));
   }
@@ -143,13 +134,23 @@ absl::StatusOr<TableOptions> CheckDefinition(TableOptions options) {
 Layout LayoutOf(const TableOptions& options) {
   return {WidthOf(options.key_dtype, options.key_shape),
           WidthOf(options.value_dtype, options.value_shape),
-          options.time_to_live != absl::InfiniteDuration()};
+          HasExpiry(options)};
 }
 
 size_t ElementCount(const Shape& shape) {
   size_t count = 1;
-  for (const int64_t dimension : shape) count *= dimension;
+  for (const int64_t dimension : shape) {
+    if (__builtin_mul_overflow(count, dimension, &count)) count = SIZE_MAX;
+  }
   return count;
+}
+
+size_t AttributeBytes(const TableOptions& options) {
+  size_t bytes = 0;
+  for (const auto& [name, value] : options.attributes) {
+    bytes += name.size() + value.size();
+  }
+  return bytes;
 }
 
 bool SameType(const TableOptions& a, const TableOptions& b) {
@@ -173,36 +174,41 @@ std::string Describe(const TableName& name) {
                      plain ? "" : " in container " + Quoted(name.container));
 }
 
+std::string ShapeText(std::span<const int64_t> shape) {
+  return fmt::format("[{}]", fmt::join(shape, ", "));
+}
+
+std::string DescribeType(DType dtype, const Shape& shape) {
+  return std::string(DTypeName(dtype)) +
+         (shape.empty() ? "" : ShapeText(shape));
+}
+
 std::string DescribeType(const TableOptions& options) {
-  return DescribeItem(options.key_dtype, options.key_shape) + " -> " +
-         DescribeItem(options.value_dtype, options.value_shape);
+  return DescribeType(options.key_dtype, options.key_shape) + " -> " +
+         DescribeType(options.value_dtype, options.value_shape);
 }
 
 std::string EncodeDefinition(const TableOptions& options) {
-  flatbuffers::FlatBufferBuilder out;
-  const auto add_bytes = [&out](const std::string& text) {
-    return out.CreateVector(reinterpret_cast<const uint8_t*>(text.data()),
-                            text.size());
-  };
+  flat::Builder out;
   std::vector<flatbuffers::Offset<fb::Attribute>> list;
   for (const auto& [name, value] : options.attributes) {
-    const auto stored_name = add_bytes(name);
-    list.push_back(fb::CreateAttribute(out, stored_name, add_bytes(value)));
+    const auto stored_name = flat::AddBytes(out, name);
+    list.push_back(
+        fb::CreateAttribute(out, stored_name, flat::AddBytes(out, value)));
   }
   const auto attributes = out.CreateVector(list);
-  const auto container = add_bytes(options.container);
-  const auto shared_name = add_bytes(options.shared_name);
+  const auto container = flat::AddBytes(out, options.container);
+  const auto shared_name = flat::AddBytes(out, options.shared_name);
   const auto key_shape = out.CreateVector(options.key_shape);
   const auto value_shape = out.CreateVector(options.value_shape);
-  const bool stamped = LayoutOf(options).stamped;
-  out.Finish(fb::CreateDefinition(
+  const auto root = fb::CreateDefinition(
       out, static_cast<uint8_t>(options.space), container, shared_name,
       static_cast<uint8_t>(options.key_dtype),
       static_cast<uint8_t>(options.value_dtype), key_shape, value_shape,
       options.initial_num_buckets, options.max_load_factor,
-      stamped ? absl::ToInt64Microseconds(options.time_to_live) : 0,
-      attributes));
-  return {reinterpret_cast<const char*>(out.GetBufferPointer()), out.GetSize()};
+      HasExpiry(options) ? absl::ToInt64Microseconds(options.time_to_live) : 0,
+      attributes);
+  return std::string(flat::Finish(out, root));
 }
 
 absl::StatusOr<TableOptions> DecodeDefinition(std::string_view bytes) {
@@ -210,10 +216,11 @@ absl::StatusOr<TableOptions> DecodeDefinition(std::string_view bytes) {
     return DataLoss("a table's definition is malformed");
   };
   if (bytes.size() > 2 * kMaxAttributeBytes) return malformed();
-  const std::vector<uint8_t> aligned(bytes.begin(), bytes.end());
-  flatbuffers::Verifier verifier(aligned.data(), aligned.size());
-  if (!verifier.VerifyBuffer<fb::Definition>(nullptr)) return malformed();
-  const auto& stored = *flatbuffers::GetRoot<fb::Definition>(aligned.data());
+  const std::vector<char> aligned(bytes.begin(), bytes.end());
+  const auto* root =
+      flat::Root<fb::Definition>({aligned.data(), aligned.size()});
+  if (root == nullptr) return malformed();
+  const fb::Definition& stored = *root;
 
   TableOptions options{
       .container = FromVector<std::string>(stored.container()),

@@ -4,6 +4,7 @@
 #define STOWTABLE_SCHEMA_DEFINITION_H_
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -42,15 +43,24 @@ TableName Canonical(TableName name);
 // The options as they are stored, or INVALID_ARGUMENT naming the fault.
 absl::StatusOr<TableOptions> CheckDefinition(TableOptions options);
 
-// These take definitions that have been checked.
-Layout LayoutOf(const TableOptions& options);
+// The product of dimensions that are not negative, or SIZE_MAX past that.
 size_t ElementCount(const Shape& shape);
-// Dtypes and shapes.
+size_t AttributeBytes(const TableOptions& options);
+
+// These take definitions that have been checked.
+inline bool HasExpiry(const TableOptions& options) {
+  return options.time_to_live != absl::InfiniteDuration();
+}
+Layout LayoutOf(const TableOptions& options);
+// Whether the dtypes and shapes of keys and of values are the same.
 bool SameType(const TableOptions& a, const TableOptions& b);
 TableInfo InfoOf(const TableOptions& options, const TableState& state);
 
-// For messages: `table "users" in container "ranking"`, `int64 -> float32[16]`.
+// Text for users, in turn: `table "users" in container "ranking"`, `[2, 3]`,
+// `float32[16]` and `int64 -> float32[16]`.
 std::string Describe(const TableName& name);
+std::string ShapeText(std::span<const int64_t> shape);
+std::string DescribeType(DType dtype, const Shape& shape);
 std::string DescribeType(const TableOptions& options);
 
 // A FlatBuffers Definition (schemas/table.fbs). Decoding trusts nothing, takes

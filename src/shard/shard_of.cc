@@ -1,5 +1,4 @@
-#include <cstring>
-
+#include "base/bytes.h"
 #include "base/hash.h"
 #include "base/status.h"
 #include "stowtable/shard.h"
@@ -9,12 +8,9 @@ namespace {
 
 template <typename Integer>
 uint64_t HashAsInt64(Elements keys, size_t i, uint64_t seed) {
-  Integer narrow = 0;
-  std::memcpy(&narrow,
-              static_cast<const char*>(keys.data()) + i * sizeof narrow,
-              sizeof narrow);
-  const int64_t wide = narrow;
-  return Hash({reinterpret_cast<const char*>(&wide), sizeof wide}, seed);
+  const int64_t wide = Load<Integer>(static_cast<const char*>(keys.data()) +
+                                     i * sizeof(Integer));
+  return Hash(BytesOf(wide), seed);
 }
 
 uint64_t HashKeyElement(Elements keys, size_t i, uint64_t seed) {

@@ -5,9 +5,9 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <cstring>
 #include <utility>
 
+#include "base/bytes.h"
 #include "base/interrupt.h"
 #include "base/status.h"
 
@@ -128,8 +128,7 @@ absl::StatusOr<std::string_view> BlockReader::Check(const char* bytes,
                                                     const Extent& block,
                                                     BlockKind kind) const {
   const std::string_view whole(bytes, BlockBytes(block.size));
-  Footer footer;
-  std::memcpy(&footer, bytes + whole.size() - sizeof footer, sizeof footer);
+  const auto footer = Load<Footer>(bytes + whole.size() - sizeof(Footer));
   if (footer.checksum != BlockChecksum(whole, header_.salt, block.offset)) {
     return Damage(block.offset, "a block fails its checksum");
   }

@@ -1,27 +1,58 @@
 #include "snapshot/format.h"
 
-#include <bit>
+#include <fmt/format.h>
 
-#include "absl/strings/escaping.h"
+#include <algorithm>
+#include <bit>
+#include <charconv>
+
+#include "base/bytes.h"
 #include "base/hash.h"
 
 namespace stowtable::snapshot {
+namespace {
+
+constexpr std::string_view kSeriesPrefix = "auto-";
+constexpr size_t kSeriesDigits = 10;
+constexpr char kSeriesTimeFormat[] = "%E4Y%m%dT%H%M%SZ";
+
+}  // namespace
 
 Id NewId() { return std::bit_cast<Id>(std::array{RandomId(), RandomId()}); }
 
-std::string ToHex(const Id& id) {
-  return absl::BytesToHexString(
-      {reinterpret_cast<const char*>(id.data()), id.size()});
-}
-
 uint64_t HeaderChecksum(const Header& header) {
-  return Hash(
-      {reinterpret_cast<const char*>(&header), offsetof(Header, checksum)});
+  return Hash(BytesOf(header).substr(0, offsetof(Header, checksum)));
 }
 
 uint64_t BlockChecksum(std::string_view block, uint64_t salt, uint64_t offset) {
   block.remove_suffix(sizeof(Footer::checksum));
   return Hash(block, salt + offset);
+}
+
+std::string SeriesName(uint64_t number, absl::Time time, bool is_delta) {
+  // Every name must parse, whatever the clock says.
+  constexpr int64_t kEndOfYear9999 = 253'402'300'799;
+  time = std::clamp(time, absl::UnixEpoch(),
+                    absl::FromUnixSeconds(kEndOfYear9999));
+  return fmt::format(
+      "{}{:0{}}-{}-{}.stow", kSeriesPrefix, number, kSeriesDigits,
+      absl::FormatTime(kSeriesTimeFormat, time, absl::UTCTimeZone()),
+      is_delta ? "delta" : "full");
+}
+
+std::optional<SeriesMember> ParseSeriesName(const std::string& name) {
+  constexpr size_t kTimeAt = kSeriesPrefix.size() + kSeriesDigits + 1;
+  constexpr size_t kTimeBytes = 16;
+  if (name.size() < kTimeAt) return std::nullopt;
+  SeriesMember member{.is_delta = name.ends_with("-delta.stow")};
+  std::from_chars(&name[kSeriesPrefix.size()], &name[kTimeAt], member.number);
+  absl::Time time;
+  if (!absl::ParseTime(kSeriesTimeFormat, name.substr(kTimeAt, kTimeBytes),
+                       &time, nullptr) ||
+      name != SeriesName(member.number, time, member.is_delta)) {
+    return std::nullopt;
+  }
+  return member;
 }
 
 }  // namespace stowtable::snapshot

@@ -16,9 +16,11 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
+#include "absl/time/time.h"
 #include "stowtable/types.h"
 
 namespace stowtable::snapshot {
@@ -42,7 +44,6 @@ inline constexpr size_t kMaxChainFiles = 512;
 
 using Id = std::array<uint8_t, 16>;
 Id NewId();
-std::string ToHex(const Id& id);
 
 // The same in every version, so that a reader can tell a newer file from a
 // damaged one, and can place it among the others in its folder.
@@ -95,6 +96,21 @@ struct Extent {
 
 // For a whole block that starts at `offset`. Leaves out its last 8 bytes.
 uint64_t BlockChecksum(std::string_view block, uint64_t salt, uint64_t offset);
+
+// The file names of automatic snapshots:
+//
+//   auto-0000000012-20260301T120000Z-full.stow
+//   auto-0000000013-20260301T130000Z-delta.stow
+std::string SeriesName(uint64_t number, absl::Time time, bool is_delta);
+
+struct SeriesMember {
+  uint64_t number = 0;
+  bool is_delta = false;
+};
+
+// Unset unless SeriesName could have made this very name, so that no file of
+// the user's is taken for ours.
+std::optional<SeriesMember> ParseSeriesName(const std::string& name);
 
 }  // namespace stowtable::snapshot
 

@@ -10,7 +10,6 @@
 #include "base/file.h"
 #include "base/status.h"
 #include "snapshot/folder.h"
-#include "snapshot/series_name.h"
 
 namespace stowtable::snapshot {
 

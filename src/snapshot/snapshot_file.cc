@@ -6,44 +6,15 @@
 #include <filesystem>
 #include <utility>
 
+#include "base/bytes.h"
 #include "base/status.h"
-#include "snapshot/series_name.h"
+#include "schema/flat.h"
 #include "snapshot_generated.h"
 
 namespace stowtable::snapshot {
 namespace {
 
 static_assert(sizeof(fb::SnapshotExtent) == sizeof(Extent));
-
-// Null if `payload` is malformed.
-template <typename Root>
-const Root* VerifiedRoot(std::string_view payload) {
-  flatbuffers::Verifier verifier(
-      reinterpret_cast<const uint8_t*>(payload.data()), payload.size());
-  if (!verifier.VerifyBuffer<Root>(nullptr)) return nullptr;
-  return flatbuffers::GetRoot<Root>(payload.data());
-}
-
-std::string_view BytesOf(const flatbuffers::Vector<uint8_t>* vector) {
-  if (vector == nullptr) return {};
-  return {reinterpret_cast<const char*>(vector->Data()), vector->size()};
-}
-
-// The verifier does not hold structs to their 8-byte alignment.
-template <typename T>
-T LoadStruct(const void* bytes) {
-  T value;
-  std::memcpy(static_cast<void*>(&value), bytes, sizeof value);
-  return value;
-}
-
-size_t AttributeBytes(const TableOptions& options) {
-  size_t bytes = 0;
-  for (const auto& [name, value] : options.attributes) {
-    bytes += name.size() + value.size();
-  }
-  return bytes;
-}
 
 // Adds the segments to `part`, laid out from `offset`, which moves past them.
 // False if they are malformed or run into the table's own `block`.
@@ -52,7 +23,7 @@ bool AddSegments(const fb::SnapshotTable& stored, const Extent& block,
   if (stored.segments() == nullptr) return true;
   size_t key_bytes = 0;
   for (const fb::SnapshotSegment* segment : *stored.segments()) {
-    const std::string_view key = BytesOf(segment->first_key());
+    const std::string_view key = flat::Bytes(segment->first_key());
     // Keys could share bytes, and so claim more memory than the file has.
     key_bytes += key.size();
     if (key_bytes > block.size || key > part.last_key ||
@@ -97,9 +68,9 @@ absl::StatusOr<PartSummary> ReadTable(const BlockReader& blocks,
   std::vector<char> buffer;
   ASSIGN_OR_RETURN(const std::string_view payload,
                    blocks.Read(block, BlockKind::kTable, buffer));
-  const auto* stored = VerifiedRoot<fb::SnapshotTable>(payload);
+  const auto* stored = flat::Root<fb::SnapshotTable>(payload);
   if (stored == nullptr || stored->state() == nullptr) return malformed();
-  auto options = DecodeDefinition(BytesOf(stored->definition()));
+  auto options = DecodeDefinition(flat::Bytes(stored->definition()));
   if (!options.ok()) {
     return blocks.Damage(block.offset, Message(options.status()));
   }
@@ -107,11 +78,11 @@ absl::StatusOr<PartSummary> ReadTable(const BlockReader& blocks,
   if (AttributeBytes(*options) > block.size) return malformed();
 
   PartSummary part{.options = *std::move(options),
-                   .state = LoadStruct<TableState>(stored->state()),
-                   .last_key = std::string(BytesOf(stored->last_key())),
+                   .state = Load<TableState>(stored->state()),
+                   .last_key = std::string(flat::Bytes(stored->last_key())),
                    .block = block};
   if (stored->base() != nullptr) {
-    part.base = LoadStruct<TableState>(stored->base()).position;
+    part.base = Load<TableState>(stored->base()).position;
   }
   if (part.last_key.size() > kMaxKeyBytes ||
       !AddSegments(*stored, block, offset, part) ||
@@ -129,7 +100,7 @@ absl::Status AddTables(const fb::SnapshotTrailer& stored, uint64_t end,
   const size_t count = stored.tables() == nullptr ? 0 : stored.tables()->size();
   for (size_t i = 0; i < count; ++i) {
     const auto block =
-        LoadStruct<Extent>(stored.tables()->Data() + i * sizeof(Extent));
+        Load<Extent>(stored.tables()->Data() + i * sizeof(Extent));
     ASSIGN_OR_RETURN(PartSummary part, ReadTable(*file.blocks, offset, block));
     if (i > 0 &&
         part.options.name() <= file.parts.back()->summary().options.name()) {
@@ -187,23 +158,24 @@ absl::StatusOr<SnapshotFile> OpenSnapshotFile(const std::string& path) {
   std::vector<char> buffer;
   ASSIGN_OR_RETURN(const std::string_view payload,
                    file.blocks->Read(block, BlockKind::kTrailer, buffer));
-  const auto* stored = VerifiedRoot<fb::SnapshotTrailer>(payload);
-  if (stored == nullptr || BytesOf(stored->label()).size() > kMaxLabelBytes) {
+  const auto* stored = flat::Root<fb::SnapshotTrailer>(payload);
+  if (stored == nullptr ||
+      flat::Bytes(stored->label()).size() > kMaxLabelBytes) {
     return file.blocks->Damage(block.offset, "the trailer is malformed");
   }
   file.info = {.path = path,
-               .id = ToHex(file.header().id),
+               .id = ToHex(BytesOf(file.header().id)),
                .time = absl::FromUnixMicros(stored->time_micros()),
-               .label = std::string(BytesOf(stored->label())),
+               .label = std::string(flat::Bytes(stored->label())),
                .bytes = file.blocks->size(),
                .whole_store = IsOfWholeStore(stored->scope(), path)};
-  if (const auto id = BytesOf(stored->parent_id()); !id.empty()) {
-    const std::string_view name = BytesOf(stored->parent_file());
+  if (const auto id = flat::Bytes(stored->parent_id()); !id.empty()) {
+    const std::string_view name = flat::Bytes(stored->parent_file());
     if (id.size() != sizeof(Id) || !IsPlainName(name)) {
       return file.blocks->Damage(block.offset, "the parent is misnamed");
     }
-    file.parent = LoadStruct<Id>(id.data());
-    file.info.parent_id = ToHex(*file.parent);
+    file.parent = Load<Id>(id.data());
+    file.info.parent_id = ToHex(BytesOf(*file.parent));
     file.info.parent_file = name;
   }
   RETURN_IF_ERROR(AddTables(*stored, block.offset, file));

@@ -6,33 +6,17 @@
 #include <utility>
 #include <vector>
 
+#include "base/bytes.h"
 #include "base/hash.h"
 #include "base/meter.h"
 #include "base/status.h"
+#include "schema/flat.h"
 #include "snapshot/block_writer.h"
 #include "snapshot/hash_index.h"
 #include "snapshot_generated.h"
 
 namespace stowtable::snapshot {
 namespace {
-
-using flatbuffers::FlatBufferBuilder;
-
-template <typename T>
-std::string_view RawBytes(const std::vector<T>& items) {
-  return {reinterpret_cast<const char*>(items.data()),
-          items.size() * sizeof(T)};
-}
-
-auto AddBytes(FlatBufferBuilder& builder, std::string_view bytes) {
-  return builder.CreateVector(reinterpret_cast<const uint8_t*>(bytes.data()),
-                              bytes.size());
-}
-
-std::string_view Finished(const FlatBufferBuilder& builder) {
-  return {reinterpret_cast<const char*>(builder.GetBufferPointer()),
-          builder.GetSize()};
-}
 
 // Writes the blocks of one table. Holds one chunk, what the index needs of one
 // segment, and a few dozen bytes for each segment so far.
@@ -66,16 +50,16 @@ class PartWriter {
   absl::StatusOr<Extent> Finish(const TableState* base) {
     RETURN_IF_ERROR(EndSegment());
     const auto definition =
-        AddBytes(builder_, EncodeDefinition(table_.options()));
+        flat::AddBytes(builder_, EncodeDefinition(table_.options()));
     const auto segments = builder_.CreateVector(segments_);
-    const auto last_key = AddBytes(builder_, last_key_);
+    const auto last_key = flat::AddBytes(builder_, last_key_);
     const auto state = std::bit_cast<fb::State>(table_.state());
     const auto base_state =
         std::bit_cast<fb::State>(base != nullptr ? *base : TableState());
-    builder_.Finish(fb::CreateSnapshotTable(
+    const auto root = fb::CreateSnapshotTable(
         builder_, definition, &state, base != nullptr ? &base_state : nullptr,
-        segments, last_key));
-    return out_.Add(BlockKind::kTable, Finished(builder_));
+        segments, last_key);
+    return out_.Add(BlockKind::kTable, flat::Finish(builder_, root));
   }
 
  private:
@@ -101,21 +85,22 @@ class PartWriter {
   absl::Status EndSegment() {
     RETURN_IF_ERROR(EndChunk());
     if (entries_.empty()) return absl::OkStatus();
-    ASSIGN_OR_RETURN(const Extent directory,
-                     out_.Add(BlockKind::kDirectory, RawBytes(chunk_sizes_)));
+    ASSIGN_OR_RETURN(
+        const Extent directory,
+        out_.Add(BlockKind::kDirectory, BytesOfItems(chunk_sizes_)));
     ASSIGN_OR_RETURN(const std::vector<Bucket> index, BuildIndex(entries_));
-    RETURN_IF_ERROR(out_.Add(BlockKind::kIndex, RawBytes(index)).status());
+    RETURN_IF_ERROR(out_.Add(BlockKind::kIndex, BytesOfItems(index)).status());
     // The builder would overflow at 2 GiB, and only asserts that it does not.
     if (builder_.GetSize() > kMaxPayloadBytes) {
       return Invalid("{} is too large for keys this long",
                      Describe(table_.options().name()));
     }
-    segments_.push_back(
-        fb::CreateSnapshotSegment(builder_, AddBytes(builder_, first_key_),
-                                  static_cast<uint32_t>(entries_.size()),
-                                  static_cast<uint32_t>(chunk_sizes_.size()),
-                                  directory.offset - segment_offset_,
-                                  static_cast<uint32_t>(index.size())));
+    segments_.push_back(fb::CreateSnapshotSegment(
+        builder_, flat::AddBytes(builder_, first_key_),
+        static_cast<uint32_t>(entries_.size()),
+        static_cast<uint32_t>(chunk_sizes_.size()),
+        directory.offset - segment_offset_,
+        static_cast<uint32_t>(index.size())));
     entries_.clear();
     chunk_sizes_.clear();
     return absl::OkStatus();
@@ -133,7 +118,7 @@ class PartWriter {
   std::vector<uint32_t> chunk_sizes_;
   std::vector<IndexEntry> entries_;
 
-  FlatBufferBuilder builder_;
+  flat::Builder builder_;
   std::vector<flatbuffers::Offset<fb::SnapshotSegment>> segments_;
   std::string last_key_;
 };
@@ -165,15 +150,15 @@ absl::StatusOr<Extent> WriteTable(BlockWriter& out, const TableSource& table,
 absl::Status WriteTrailer(BlockWriter& out, const WritePlan& plan,
                           const SnapshotInfo& info,
                           const std::vector<fb::SnapshotExtent>& tables) {
-  FlatBufferBuilder builder;
+  flat::Builder builder;
   flatbuffers::Offset<flatbuffers::Vector<uint8_t>> parent_id;
   flatbuffers::Offset<flatbuffers::Vector<uint8_t>> parent_file;
   if (plan.base != nullptr) {
     const Id& id = plan.base->last().header().id;
     parent_id = builder.CreateVector(id.data(), id.size());
-    parent_file = AddBytes(builder, info.parent_file);
+    parent_file = flat::AddBytes(builder, info.parent_file);
   }
-  const auto label = AddBytes(builder, info.label);
+  const auto label = flat::AddBytes(builder, info.label);
   flatbuffers::Offset<flatbuffers::Vector<const fb::SnapshotExtent*>> list;
   if (!tables.empty()) list = builder.CreateVectorOfStructs(tables);
   auto scope = fb::SnapshotScope::Unstated;
@@ -181,10 +166,10 @@ absl::Status WriteTrailer(BlockWriter& out, const WritePlan& plan,
     scope = *info.whole_store ? fb::SnapshotScope::WholeStore
                               : fb::SnapshotScope::ChosenTables;
   }
-  builder.Finish(fb::CreateSnapshotTrailer(builder, parent_id, parent_file,
-                                           absl::ToUnixMicros(info.time), label,
-                                           list, scope));
-  return out.Add(BlockKind::kTrailer, Finished(builder)).status();
+  const auto root = fb::CreateSnapshotTrailer(builder, parent_id, parent_file,
+                                              absl::ToUnixMicros(info.time),
+                                              label, list, scope);
+  return out.Add(BlockKind::kTrailer, flat::Finish(builder, root)).status();
 }
 
 absl::Status CheckBase(const std::string& path, const Chain& base) {
@@ -227,7 +212,7 @@ absl::StatusOr<SnapshotInfo> Write(const std::string& path,
     return Invalid("the label is past the limit of {} bytes", kMaxLabelBytes);
   }
   SnapshotInfo info{.path = path,
-                    .id = ToHex(plan.id),
+                    .id = ToHex(BytesOf(plan.id)),
                     .time = absl::FromUnixMicros(absl::ToUnixMicros(plan.time)),
                     .label = plan.label,
                     .whole_store = plan.whole_store};

@@ -10,6 +10,7 @@
 #include "schema/flat.h"
 #include "storage/keys.h"
 #include "storage/rocks/settings.h"
+#include "store_generated.h"
 
 namespace stowtable {
 namespace {
@@ -22,10 +23,11 @@ std::string CatalogKey(const StoredTable& table) {
 }
 
 std::string EncodeCatalogRow(const StoredTable& table) {
-  flatbuffers::FlatBufferBuilder out;
-  const fb::State initial = flat::FromState(table.initial);
+  flat::Builder out;
+  const auto initial = std::bit_cast<fb::State>(table.initial);
   const auto definition = flat::AddBytes(out, EncodeDefinition(table.options));
-  return flat::Finish(out, fb::CreateCatalogRow(out, definition, &initial));
+  return std::string(
+      flat::Finish(out, fb::CreateCatalogRow(out, definition, &initial)));
 }
 
 absl::StatusOr<StoredTablePtr> DecodeCatalogRow(const std::string& bytes,
@@ -39,7 +41,7 @@ absl::StatusOr<StoredTablePtr> DecodeCatalogRow(const std::string& bytes,
   auto table = std::make_shared<StoredTable>();
   table->layout = LayoutOf(options);
   table->options = std::move(options);
-  table->initial = flat::ToState(*row->initial());
+  table->initial = Load<TableState>(row->initial());
   table->family = database.ClaimFamily(table->initial.position.generation);
   if (table->family != nullptr) table->family->set_in_catalog(true);
   return table;

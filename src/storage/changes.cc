@@ -42,9 +42,8 @@ absl::Status WriteList(ChangeList& list, const Overlay& overlay,
                        const Layout& layout, Ingestion& out) {
   const auto chains =
       std::span(overlay.chains).last(list.last - list.since + 1);
-  RETURN_IF_ERROR(out.Put(
-      ChangesKey(list.since, list.chunks++),
-      {reinterpret_cast<const char*>(chains.data()), chains.size_bytes()}));
+  RETURN_IF_ERROR(
+      out.Put(ChangesKey(list.since, list.chunks++), BytesOfItems(chains)));
   const uint64_t first = list.last - overlay.rows.batches().size() + 1;
   BatchBuffer chunk(ChunkLayout(layout));
   for (size_t i = 0; i < overlay.rows.size(); ++i) {

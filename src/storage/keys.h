@@ -18,6 +18,7 @@
 #include <string>
 #include <string_view>
 
+#include "base/bytes.h"
 #include "rows/batch.h"
 
 namespace stowtable {
@@ -28,11 +29,6 @@ inline constexpr std::string_view kJournalPrefix = "j";
 inline constexpr std::string_view kTrimKey = "k";
 inline constexpr std::string_view kRowPrefix = "r";
 inline constexpr std::string_view kPastRows = "s";
-
-template <typename T>
-std::string_view BytesOf(const T& object) {
-  return {reinterpret_cast<const char*>(&object), sizeof object};
-}
 
 // Big-endian, so that numbers sort.
 inline std::string NumberedKey(std::string_view prefix, uint64_t number) {

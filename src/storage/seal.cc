@@ -4,6 +4,7 @@
 #include "schema/flat.h"
 #include "storage/keys.h"
 #include "storage/rocks/settings.h"
+#include "store_generated.h"
 
 namespace stowtable {
 namespace {
@@ -31,11 +32,11 @@ std::string EncodeSeal(const Seal& seal) {
   for (const ChangeList& list : seal.change_lists) {
     lists.emplace_back(list.since, list.last, list.weight, list.chunks);
   }
-  flatbuffers::FlatBufferBuilder out;
-  const fb::State state = flat::FromState(seal.state);
+  flat::Builder out;
+  const auto state = std::bit_cast<fb::State>(seal.state);
   flatbuffers::Offset<flatbuffers::Vector<const fb::ChangeList*>> stored;
   if (!lists.empty()) stored = out.CreateVectorOfStructs(lists);
-  return flat::Finish(out, fb::CreateSeal(out, &state, stored));
+  return std::string(flat::Finish(out, fb::CreateSeal(out, &state, stored)));
 }
 
 absl::StatusOr<Seal> ReadSeal(const StoredTable& table,
@@ -54,7 +55,7 @@ absl::StatusOr<Seal> ReadSeal(const StoredTable& table,
     }
     // A seal at 0 says only that the initial rows arrived.
     if (stored->state()->number() > 0) {
-      seal.state = flat::ToState(*stored->state());
+      seal.state = Load<TableState>(stored->state());
     }
     if (stored->change_lists() != nullptr) {
       for (const fb::ChangeList* list : *stored->change_lists()) {

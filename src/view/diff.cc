@@ -1,10 +1,10 @@
 #include <array>
 #include <cmath>
-#include <cstring>
 #include <map>
 #include <type_traits>
 #include <utility>
 
+#include "base/bytes.h"
 #include "base/meter.h"
 #include "base/status.h"
 #include "schema/codec.h"
@@ -16,8 +16,7 @@ namespace {
 
 template <typename Number>
 double NumberAt(std::string_view bytes, size_t offset) {
-  Number number;
-  std::memcpy(static_cast<void*>(&number), &bytes[offset], sizeof number);
+  const auto number = Load<Number>(&bytes[offset]);
   if constexpr (std::is_floating_point_v<Number>) {
     return number;
   } else {

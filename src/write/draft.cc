@@ -6,6 +6,7 @@
 #include <string>
 #include <utility>
 
+#include "base/bytes.h"
 #include "base/interrupt.h"
 #include "base/status.h"
 
@@ -24,12 +25,8 @@ T Sum(T a, T b) {
 template <typename T>
 void AddElements(std::string_view delta, char* total) {
   for (size_t at = 0; at < delta.size(); at += sizeof(T)) {
-    T a;
-    T b;
-    std::memcpy(&a, total + at, sizeof a);
-    std::memcpy(&b, delta.data() + at, sizeof b);
-    a = Sum(a, b);
-    std::memcpy(total + at, &a, sizeof a);
+    const T sum = Sum(Load<T>(total + at), Load<T>(delta.data() + at));
+    std::memcpy(total + at, &sum, sizeof sum);
   }
 }
 
@@ -74,8 +71,7 @@ absl::Status BatchTooLarge() {
 
 void IdCounter::Note(std::string_view value) {
   if (!follows_values_) return;
-  int64_t id = 0;
-  std::memcpy(&id, value.data(), sizeof id);
+  const auto id = Load<int64_t>(value.data());
   if (id >= 0) next_ = std::max(next_, static_cast<uint64_t>(id) + 1);
 }
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "storage/keys.h"
+#include "base/bytes.h"
 #include "support/support.h"
 
 namespace stowtable {

@@ -6,6 +6,7 @@
 #include "command.h"
 #include "names.h"
 #include "progress.h"
+#include "schema/definition.h"
 #include "stowtable/formats.h"
 
 namespace stowtable::cli {
@@ -145,8 +146,8 @@ class DiffCommand : public Command {
             "{} the same, {} changed, {} only in {}, {} only in {}", diff.same,
             diff.changed, diff.only_left, left, diff.only_right, right);
       case TableDiff::Kind::kTypesDiffer:
-        return fmt::format("{} in {}, but {} in {}", TableTypeText(was), left,
-                           TableTypeText(now), right);
+        return fmt::format("{} in {}, but {} in {}", DescribeType(was), left,
+                           DescribeType(now), right);
       case TableDiff::Kind::kOnlyLeft:
         return "only in " + left;
       case TableDiff::Kind::kOnlyRight:

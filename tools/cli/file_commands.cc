@@ -13,6 +13,7 @@
 #include "command.h"
 #include "names.h"
 #include "progress.h"
+#include "schema/definition.h"
 #include "stowtable/formats.h"
 
 namespace stowtable::cli {
@@ -198,7 +199,7 @@ class ImportCommand : public Command {
         fmt::format(
             "{} {} into {}: {}{}\n",
             options_.dry_run ? "would import" : "imported",
-            Counted(result.rows, "row"), NameText(name_), TableTypeText(table),
+            Counted(result.rows, "row"), NameText(name_), DescribeType(table),
             repeats > 0 ? "; left out " + Counted(repeats, "repeat") : ""));
   }
 

@@ -6,8 +6,9 @@
 #include <cstdio>
 
 #include "absl/strings/ascii.h"
-#include "absl/strings/escaping.h"
 #include "absl/strings/str_replace.h"
+#include "base/bytes.h"
+#include "formats/escape.h"
 #include "names.h"
 #include "stowtable/formats.h"
 
@@ -18,15 +19,6 @@ namespace {
 size_t CellWidth(const std::string& cell) {
   return std::count_if(cell.begin(), cell.end(),
                        [](char byte) { return (byte & 0xC0) != 0x80; });
-}
-
-bool IsJsonString(const Json& text) {
-  try {
-    (void)text.dump();
-    return true;
-  } catch (const Json::type_error&) {
-    return false;
-  }
 }
 
 }  // namespace
@@ -70,16 +62,6 @@ std::string Counted(int64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
-std::string TypeText(DType dtype, const Shape& shape) {
-  if (shape.empty()) return std::string(DTypeName(dtype));
-  return fmt::format("{}[{}]", DTypeName(dtype), fmt::join(shape, ", "));
-}
-
-std::string TableTypeText(const TableOptions& table) {
-  return TypeText(table.key_dtype, table.key_shape) + " -> " +
-         TypeText(table.value_dtype, table.value_shape);
-}
-
 std::string TotalsText(const std::vector<TableInfo>& tables) {
   int64_t rows = 0;
   for (const TableInfo& table : tables) rows += table.rows;
@@ -112,11 +94,9 @@ std::string Columns(const std::vector<std::vector<std::string>>& lines) {
 }
 
 void SetBytes(Json& object, const std::string& member, std::string_view bytes) {
-  object[member] = bytes;
-  if (IsJsonString(object[member])) return;
-  object[member] = nullptr;
-  object[member + "_hex"] =
-      absl::BytesToHexString({bytes.data(), bytes.size()});
+  const bool is_text = formats::IsUtf8(bytes);
+  object[member] = is_text ? Json(bytes) : Json(nullptr);
+  if (!is_text) object[member + "_hex"] = ToHex(bytes);
 }
 
 Json NameJson(const TableName& name) {

@@ -30,10 +30,6 @@ std::string ShownMessage(std::string_view message);
 std::string ShellWord(const std::string& word);
 // "1 row", "2 rows".
 std::string Counted(int64_t count, std::string_view noun);
-// "float32[16]".
-std::string TypeText(DType dtype, const Shape& shape);
-// "int64 -> float32[16]".
-std::string TableTypeText(const TableOptions& table);
 // "2 tables, 1000 rows".
 std::string TotalsText(const std::vector<TableInfo>& tables);
 // "2026-01-05 09:30:00 UTC", or "never".

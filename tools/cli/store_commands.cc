@@ -6,6 +6,7 @@
 #include "command.h"
 #include "names.h"
 #include "progress.h"
+#include "schema/definition.h"
 
 namespace stowtable::cli {
 namespace {
@@ -60,8 +61,8 @@ std::vector<std::string> TableCells(const TableInfo& table, uint64_t bytes) {
   const bool expires = options.time_to_live != absl::InfiniteDuration();
   return {
       NameText(options.name()),
-      TypeText(options.key_dtype, options.key_shape),
-      TypeText(options.value_dtype, options.value_shape),
+      DescribeType(options.key_dtype, options.key_shape),
+      DescribeType(options.value_dtype, options.value_shape),
       std::to_string(table.rows),
       SizeText(bytes),
       TimeText(table.last_write),

@@ -1,0 +1,47 @@
+// Plain objects as the bytes that are stored, and back.
+
+#ifndef STOWTABLE_BASE_BYTES_H_
+#define STOWTABLE_BASE_BYTES_H_
+
+#include <bit>
+#include <cstring>
+#include <string>
+#include <string_view>
+#include <type_traits>
+
+#include "absl/strings/escaping.h"
+
+namespace stowtable {
+
+static_assert(std::endian::native == std::endian::little,
+              "stored numbers are little-endian and are read in place");
+
+// Only for types whose bytes are their whole value, with no padding.
+template <typename T>
+requires std::has_unique_object_representations_v<T> std::string_view BytesOf(
+    const T& object) {
+  return {reinterpret_cast<const char*>(&object), sizeof object};
+}
+
+// The bytes of the items of a vector or a span.
+template <typename Items>
+std::string_view BytesOfItems(const Items& items) {
+  return {reinterpret_cast<const char*>(items.data()),
+          items.size() * sizeof items[0]};
+}
+
+// Copies a T out of bytes that need not be aligned.
+template <typename T>
+T Load(const void* bytes) {
+  T object;
+  std::memcpy(static_cast<void*>(&object), bytes, sizeof object);
+  return object;
+}
+
+inline std::string ToHex(std::string_view bytes) {
+  return absl::BytesToHexString({bytes.data(), bytes.size()});
+}
+
+}  // namespace stowtable
+
+#endif  // STOWTABLE_BASE_BYTES_H_
