@@ -24,9 +24,9 @@ absl::StatusOr<CachedTablePtr> CreateEmptyTable(Engine& engine,
                                                 const TableOptions& options) {
   RETURN_IF_ERROR(engine.context().Writable());
   Meter meter;
-  ASSIGN_OR_RETURN(const StoredTable built,
-                   BuildTable(*engine.context().database, options,
-                              *MergeRows({}), {}, meter));
+  ASSIGN_OR_RETURN(
+      const StoredTable built,
+      BuildTable(*engine.context().database, options, *NoRows(), {}, meter));
   bool taken = false;
   RETURN_IF_ERROR(engine.tables().Switch([&](const TableSet::ByKey& tables) {
     TableSet::Change change = TableSet::Put(tables, built);

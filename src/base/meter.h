@@ -27,7 +27,8 @@ class Meter {
   absl::Status Advance(int64_t rows = 1) {
     done_ += rows;
     // Wide rows can take long to reach the next report.
-    if (++calls_ % kCallsPerCheck == 0) CheckInterrupt();
+    if (done_ / kRowsPerCheck != (done_ - rows) / kRowsPerCheck)
+      CheckInterrupt();
     if (done_ < next_report_ || !progress_) return absl::OkStatus();
     next_report_ = done_ + kRowsPerReport;
     const InterruptScope hidden;
@@ -37,13 +38,12 @@ class Meter {
 
  private:
   static constexpr int64_t kRowsPerReport = 4096;
-  static constexpr uint64_t kCallsPerCheck = 64;
+  static constexpr int64_t kRowsPerCheck = 64;
 
   Progress progress_;
   int64_t total_ = 0;
   int64_t done_ = 0;
   int64_t next_report_ = 0;
-  uint64_t calls_ = 0;
   std::optional<InterruptScope> scope_;
 };
 

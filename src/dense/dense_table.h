@@ -32,7 +32,6 @@
 #include "dense/index.h"
 #include "dense/row_array.h"
 #include "rows/batch.h"
-#include "rows/source.h"
 
 namespace stowtable {
 

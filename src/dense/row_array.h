@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <string_view>
 
+#include "base/bytes.h"
 #include "dense/cell.h"
 #include "dense/mapping.h"
 #include "rows/batch.h"

@@ -222,7 +222,7 @@ absl::StatusOr<TableState> LiveHandle::State() const {
   return version.state;
 }
 
-absl::StatusOr<std::shared_ptr<const TableSource>> LiveHandle::Source() const {
+absl::StatusOr<TableSourcePtr> LiveHandle::Source() const {
   RETURN_IF_ERROR(context().process.Check());
   return table_->Source();
 }

@@ -55,7 +55,7 @@ class LiveHandle final : public TableHandle {
 
   absl::Status Find(const Column& keys, const Answers& answers) const override;
   absl::StatusOr<TableState> State() const override;
-  absl::StatusOr<std::shared_ptr<const TableSource>> Source() const override;
+  absl::StatusOr<TableSourcePtr> Source() const override;
   const LiveHandle* live() const override { return this; }
 
  private:

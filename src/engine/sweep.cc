@@ -12,7 +12,6 @@ namespace stowtable::internal {
 namespace {
 
 constexpr size_t kSweepBatchBytes = size_t{64} << 10;
-constexpr size_t kSweepStepBytes = size_t{1} << 20;
 // A long transaction on one table must not hold up the sweeps of the others.
 constexpr std::chrono::milliseconds kSweepLockWait(20);
 
@@ -53,19 +52,16 @@ absl::Status Sweep::Begin() {
 absl::Status Sweep::ReadSome() {
   // Taken anew at each step, as rows go on expiring during a long sweep.
   const absl::Time cutoff = context_.clock() - time_to_live_;
-  for (size_t bytes = 0;
-       bytes < kSweepStepBytes && expired_.bytes() < kSweepBatchBytes;) {
-    ASSIGN_OR_RETURN(const Row* row, rows_->Next());
-    if (row == nullptr) {
-      has_read_all_ = true;
-      rows_.reset();
-      break;
-    }
+  RETURN_IF_ERROR(batch_.Refill(*rows_));
+  has_read_all_ = batch_.done();
+  if (has_read_all_) rows_.reset();
+  for (; !batch_.done() && expired_.bytes() < kSweepBatchBytes;
+       batch_.Advance()) {
+    const Row row = batch_.row();
     ++rows_read_;
-    bytes += sizeof(Row) + row->key.size() + row->value.size();
-    const absl::Time written = absl::FromUnixMicros(row->stamp);
+    const absl::Time written = absl::FromUnixMicros(row.stamp);
     if (written <= cutoff) {
-      expired_.Add(row->key);
+      expired_.Add(row.key);
       oldest_expired_ = std::min(oldest_expired_, written);
     } else {
       oldest_ = std::min(oldest_, written);

@@ -47,7 +47,8 @@ class Sweep {
   absl::Time oldest_expired_ = absl::InfiniteFuture();
   const uint64_t generation_;
   const std::shared_ptr<WrittenKeys> written_;
-  RowSourcePtr rows_;
+  BatchSourcePtr rows_;
+  BatchReader batch_;
   bool has_read_all_ = false;
   int64_t rows_read_ = 0;
   absl::Duration reading_time_;

@@ -244,8 +244,7 @@ absl::StatusOr<OpenDatabase> Directory::Check(
     return DataLoss("the latest changes to its list of tables are missing");
   }
   for (const StoredTablePtr& table : opened.tables) {
-    RETURN_IF_ERROR(
-        At(Describe(table->options.name()), CheckTable(*table, store_file)));
+    RETURN_IF_ERROR(At(*table, CheckTable(*table, store_file)));
   }
   return opened;
 }

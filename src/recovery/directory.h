@@ -27,7 +27,7 @@ struct OpenDatabase {
 
 // A table to copy into a new database.
 struct TableCopy {
-  std::shared_ptr<const TableSource> source;
+  TableSourcePtr source;
   uint64_t least_counter = 0;
 };
 

@@ -87,9 +87,8 @@ absl::Status Store::Restore(const std::string& snapshot,
     }
     ASSIGN_OR_RETURN(const TableSources sources,
                      TablesToRestore(snapshot, options, present));
-    int64_t total = 0;
-    for (const auto& source : sources) total += source->state().rows;
-    Meter meter(engine_->context().Guarded(options.progress), total);
+    Meter meter(engine_->context().Guarded(options.progress),
+                TotalRows(sources));
     std::vector<StoredTable> built;
     std::set<TableName> restored;
     for (const auto& source : sources) {

@@ -98,12 +98,7 @@ void KeepCommitsWhole(std::vector<History>& histories,
 absl::Status ProveRows(const History& history, Meter& meter) {
   ASSIGN_OR_RETURN(auto source,
                    ViewTable(history.table, {}, history.kept.back().state));
-  ASSIGN_OR_RETURN(const RowSourcePtr rows, source->Scan());
-  while (true) {
-    ASSIGN_OR_RETURN(const Row* row, rows->Next());
-    if (row == nullptr) break;
-    RETURN_IF_ERROR(meter.Advance());
-  }
+  RETURN_IF_ERROR(ReadAll(*source, meter));
   history.result.source = std::move(source);
   return absl::OkStatus();
 }

@@ -19,7 +19,7 @@ namespace stowtable::internal {
 
 struct SalvagedTable {
   // Null if nothing of the table can be trusted.
-  std::shared_ptr<const TableSource> source;
+  TableSourcePtr source;
   // Why writes are or may be missing; empty if no damage was seen.
   std::string damage;
   // The highest seen, in records that could not be kept too.

@@ -17,7 +17,7 @@
 namespace stowtable::internal {
 
 struct SavedTable {
-  std::shared_ptr<const TableSource> table;
+  TableSourcePtr table;
   std::string path;  // of the last file of its chain
 };
 using SavedTables = std::map<TableName, SavedTable>;

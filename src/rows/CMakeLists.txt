@@ -1,2 +1,2 @@
 target_sources(stowtable PRIVATE
-  batch.cc sorted_rows.cc sorter.cc source.cc)
+  batch.cc merge.cc sorted_rows.cc sorter.cc source.cc spill.cc)

@@ -1,6 +1,5 @@
 #include "rows/batch.h"
 
-#include <cstring>
 #include <optional>
 
 #include "base/status.h"
@@ -14,20 +13,16 @@ namespace {
 // Room for the tables, vtables and padding around the columns.
 constexpr size_t kFramingBytes = 256;
 
-size_t EncodedBytes(const Column& column) {
-  const size_t offsets = column.offsets() != nullptr ? column.size() + 1 : 0;
-  return column.bytes() + offsets * sizeof(uint32_t);
-}
-
 flatbuffers::Offset<fb::Column> AddColumn(flat::Builder& out,
                                           const Column& column) {
   if (column.empty() || column.width() == 0) return {};
   flatbuffers::Offset<flatbuffers::Vector<uint32_t>> offsets;
-  if (column.offsets() != nullptr) {
-    offsets = out.CreateVector(column.offsets(), column.size() + 1);
+  if (column.width() == kVariableWidth) {
+    uint32_t* stored = nullptr;
+    offsets = out.CreateUninitializedVector(column.size() + 1, &stored);
+    for (size_t i = 0; i <= column.size(); ++i) stored[i] = column.offset(i);
   }
-  const auto data = out.CreateVector(
-      reinterpret_cast<const uint8_t*>(column.data()), column.bytes());
+  const auto data = flat::AddBytes(out, {column.data(), column.bytes()});
   return fb::CreateColumn(out, data, offsets);
 }
 
@@ -64,14 +59,14 @@ bool IsAligned(const void* address) {
 
 }  // namespace
 
-absl::Status EncodeBatch(const Batch& batch, std::string& out) {
-  const size_t bytes = EncodedBytes(batch.keys) + EncodedBytes(batch.values) +
-                       EncodedBytes(batch.removals) + batch.stamps.size_bytes();
+absl::StatusOr<OwnedBytes> EncodeBatch(const Batch& batch,
+                                       size_t header_bytes) {
+  const size_t bytes = batch.bytes();
   if (bytes > kMaxBatchBytes) {
     return Invalid("a batch of {} bytes is past the limit of {}", bytes,
                    kMaxBatchBytes);
   }
-  flat::Builder builder(bytes + kFramingBytes);
+  flat::Builder builder(header_bytes + bytes + kFramingBytes);
   const auto removals = AddColumn(builder, batch.removals);
   flatbuffers::Offset<flatbuffers::Vector<int64_t>> times;
   if (!batch.stamps.empty()) {
@@ -79,9 +74,16 @@ absl::Status EncodeBatch(const Batch& batch, std::string& out) {
   }
   const auto values = AddColumn(builder, batch.values);
   const auto keys = AddColumn(builder, batch.keys);
-  out += flat::Finish(builder,
-                      fb::CreateBatch(builder, keys, values, times, removals));
-  return absl::OkStatus();
+  builder.Finish(fb::CreateBatch(builder, keys, values, times, removals));
+  // A builder fills its memory from the end, so this goes in front.
+  builder.Pad(header_bytes);
+  size_t end = 0;
+  size_t begin = 0;
+  OwnedBytes encoded{
+      std::unique_ptr<uint8_t[]>(builder.ReleaseRaw(end, begin))};
+  encoded.bytes = {reinterpret_cast<char*>(&encoded.memory[begin]),
+                   end - begin};
+  return encoded;
 }
 
 absl::StatusOr<Batch> DecodeBatch(std::string_view bytes,

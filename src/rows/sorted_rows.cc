@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "base/interrupt.h"
-#include "base/status.h"
 
 namespace stowtable {
 namespace {
@@ -21,33 +20,12 @@ uint64_t KeyHead(std::string_view key) {
   return word;
 }
 
-class SortedRowSource final : public RowSource {
- public:
-  explicit SortedRowSource(std::shared_ptr<const SortedRows> rows)
-      : rows_(std::move(rows)) {}
-
-  absl::StatusOr<const Row*> Next() override {
-    if (next_ == rows_->size()) return nullptr;
-    row_ = (*rows_)[next_++];
-    return &row_;
-  }
-
- private:
-  std::shared_ptr<const SortedRows> rows_;
-  size_t next_ = 0;
-  Row row_;
-};
-
 }  // namespace
 
-absl::Status SortedRows::Add(std::string bytes, size_t offset) {
-  const std::string_view kept = encoded_.emplace_back(std::move(bytes));
-  ASSIGN_OR_RETURN(const Batch batch,
-                   DecodeBatch(kept.substr(offset), layout_));
+void SortedRows::Add(const Batch& batch) {
   batches_.push_back(batch);
   rows_added_ += batch.size();
-  bytes_ += kept.size() + kBytesPerBatch + batch.size() * kBytesPerRow;
-  return absl::OkStatus();
+  bytes_ += batch.bytes() + kBytesPerBatch + batch.size() * kBytesPerRow;
 }
 
 void SortedRows::SortRange(Entry* first, Entry* last) const {
@@ -62,7 +40,7 @@ void SortedRows::SortRange(Entry* first, Entry* last) const {
 
 // A counting sort on the highest bits in which prefixes differ leaves ranges so
 // short that sorting them mispredicts few branches and misses no cache.
-void SortedRows::Sort() {
+void SortedRows::SortEntries() {
   size_t steps = 0;
   const auto for_each_entry = [&](auto visit) {
     for (uint32_t b = 0; b < batches_.size(); ++b) {
@@ -99,15 +77,18 @@ void SortedRows::Sort() {
   }
 }
 
-void SortedRows::KeepLast() {
+void SortedRows::Sort(Keep keep, const OnRepeat& on_repeat) {
+  SortEntries();
   size_t kept = 0;
   for (size_t i = 0; i < entries_.size(); ++i) {
     CheckInterruptAt(i);
-    const bool overwritten =
-        i + 1 < entries_.size() &&
-        entries_[i].prefix() == entries_[i + 1].prefix() &&
-        (PrefixIsKey() || KeyOf(entries_[i]) == KeyOf(entries_[i + 1]));
-    if (!overwritten) entries_[kept++] = entries_[i];
+    if (kept == 0 || entries_[kept - 1].head != entries_[i].head ||
+        (!PrefixIsKey() && Key(kept - 1) != Key(i))) {
+      entries_[kept++] = entries_[i];
+      continue;
+    }
+    if (keep == Keep::kLast) std::swap(entries_[kept - 1], entries_[i]);
+    if (on_repeat) on_repeat((*this)[kept - 1], (*this)[i]);
   }
   entries_.resize(kept);
 }
@@ -143,8 +124,10 @@ std::optional<Row> SortedRows::Find(std::string_view key) const {
   return batches_[at->batch][at->index];
 }
 
-RowSourcePtr SortedRows::Read(std::shared_ptr<const SortedRows> rows) {
-  return std::make_unique<SortedRowSource>(std::move(rows));
+BatchSourcePtr SortedRows::Read(std::shared_ptr<const SortedRows> rows) {
+  return GatherRows(
+      rows->layout_, rows->size(),
+      [rows](size_t i, BatchBuffer& out) { out.Add((*rows)[i]); });
 }
 
 }  // namespace stowtable

@@ -2,20 +2,18 @@
 #define STOWTABLE_ROWS_SORTED_ROWS_H_
 
 #include <cstdint>
-#include <deque>
-#include <memory>
 #include <optional>
-#include <string>
 #include <string_view>
 #include <vector>
 
-#include "absl/status/status.h"
-#include "rows/batch.h"
-#include "rows/source.h"
+#include "rows/merge.h"
 
 namespace stowtable {
 
-// The rows of many batches, held in memory and read in key order. Add them all,
+// Which of the rows with one key to keep, by the order in which they came.
+enum class Keep { kFirst, kLast };
+
+// An index that gives the rows of unsorted batches in key order. Add them all,
 // then Sort; after that it is immutable and may be shared between threads.
 class SortedRows {
  public:
@@ -25,17 +23,15 @@ class SortedRows {
 
   explicit SortedRows(const Layout& layout) : layout_(layout) {}
 
-  // Takes `bytes`, which hold an encoded batch from `offset` on.
-  absl::Status Add(std::string bytes, size_t offset = 0);
-  // Rows with equal keys stay in the order in which they were added. More may
-  // be added afterwards, and sorted with them by another call.
-  void Sort();
-  // After Sort: of rows with equal keys, forgets all but the last.
-  void KeepLast();
+  // The rows are not copied, so their memory must outlive this index.
+  void Add(const Batch& batch);
+  // Leaves one row for each key. More may be added afterwards, and sorted with
+  // all the earlier ones by another call.
+  void Sort(Keep keep, const OnRepeat& on_repeat = nullptr);
 
   size_t size() const { return entries_.size(); }
   size_t bytes() const { return bytes_; }
-  const std::vector<Batch>& batches() const { return batches_; }
+  size_t rows_added() const { return rows_added_; }
   // Cheapest in ascending order, as it prefetches the rows that follow.
   Row operator[](size_t i) const;
   std::string_view Key(size_t i) const;
@@ -43,7 +39,7 @@ class SortedRows {
   size_t BatchOf(size_t i) const { return entries_[i].batch; }
   std::optional<Row> Find(std::string_view key) const;
 
-  static RowSourcePtr Read(std::shared_ptr<const SortedRows> rows);
+  static BatchSourcePtr Read(std::shared_ptr<const SortedRows> rows);
 
  private:
   struct Entry {
@@ -61,9 +57,9 @@ class SortedRows {
   }
   bool PrefixIsKey() const { return layout_.key_width <= sizeof(uint64_t); }
   void SortRange(Entry* first, Entry* last) const;
+  void SortEntries();
 
   Layout layout_;
-  std::deque<std::string> encoded_;
   std::vector<Batch> batches_;
   std::vector<Entry> entries_;
   size_t rows_added_ = 0;

@@ -1,59 +1,62 @@
+// Sorts any number of upserts by key in bounded memory.
+
 #ifndef STOWTABLE_ROWS_SORTER_H_
 #define STOWTABLE_ROWS_SORTER_H_
 
-#include <cstdint>
-#include <functional>
+#include <deque>
 #include <memory>
 #include <string>
 #include <vector>
 
-#include "absl/status/statusor.h"
 #include "base/file.h"
 #include "rows/sorted_rows.h"
-#include "rows/source.h"
 
 namespace stowtable {
 
-// Sorts any number of upserts by key in bounded memory, by merging sorted runs
-// from a scratch file. Rows with equal keys stay in the order given. One thread
-// at a time.
+// Whenever its memory is full, it writes the rows to a scratch file as a sorted
+// run. The runs are merged at the end.
 class Sorter {
  public:
-  // Shown the rows in memory, sorted, before they spill and each time that they
-  // have grown eightfold. Its error fails the Add.
-  using Inspector = std::function<absl::Status(const SortedRows&)>;
+  struct Options {
+    Layout layout = {};
+    size_t memory_bytes = 0;
+    std::string scratch_folder = {};
+    Keep keep = Keep::kLast;
+    // If set, the rows in memory are also sorted each time that they have grown
+    // eightfold, so that it hears of a repeat early. It may hear of one twice.
+    OnRepeat on_repeat = nullptr;
+  };
 
-  Sorter(const Layout& layout, size_t memory_bytes, std::string scratch_folder,
-         Inspector inspect = nullptr);
+  explicit Sorter(Options options);
 
   absl::Status Add(const Row& row);
-  // Call once. The result may outlive the sorter.
-  absl::StatusOr<RowSourcePtr> Finish();
+  // One row for each key. Call it once. The result may outlive the sorter.
+  BatchSourcePtr Finish();
+
   // Whether the rows outgrew the memory.
   bool spilled() const { return file_ != nullptr; }
 
  private:
+  struct Held {
+    SortedRows rows;
+    std::deque<BatchBuffer> memory = {};
+  };
   struct Run {
-    uint64_t begin;
-    uint64_t end;
+    BatchSourcePtr rows;
     int merges;  // how often its rows have been merged
   };
 
-  absl::Status HoldPending();
-  RowSourcePtr TakeHeld();
-  absl::Status WriteRun(RowSource& rows, int merges);
-  std::vector<RowSourcePtr> TakeRuns(size_t count);
+  void HoldPending();
+  BatchSourcePtr TakeHeld();
+  absl::Status Spill(BatchSourcePtr rows, int merges);
+  BatchSourcePtr MergeLastRuns(size_t count);
 
-  const Layout layout_;
-  const size_t memory_bytes_;
-  const std::string scratch_folder_;
-  const Inspector inspect_;
-  size_t inspect_at_bytes_ = 0;
+  const Options options_;
   BatchBuffer pending_;
-  std::shared_ptr<SortedRows> held_;
-  std::shared_ptr<File> file_;
-  uint64_t file_bytes_ = 0;
-  std::vector<Run> runs_;
+  std::shared_ptr<Held> held_;
+  size_t sort_at_bytes_ = 0;
+  std::shared_ptr<const File> file_;
+  std::vector<Run> runs_;  // oldest first
 };
 
 }  // namespace stowtable

@@ -1,53 +1,127 @@
-// Reading a table, whether it lies in RocksDB or in snapshot files. Lookups,
-// export, snapshots, restore, verify and diff are written once, against these.
+// src/rows is how rows travel between the layers: in sorted batches, from a
+// BatchSource. Lookups, export, snapshots, restore, verify and diff are written
+// once against this header, whether a table lies in RocksDB or in files.
+//
+// Invariants:
+// 1. In a batch from a source, the upserts ascend by key and so do the
+//    removals, and all its keys come after those of the batch before.
+// 2. No key comes twice.
+// 3. A batch is borrowed. It is valid until its source's next call.
+//
+// A TableSource is thread-safe. Everything else in this folder is for one
+// thread at a time, and nothing in it takes a lock.
 
 #ifndef STOWTABLE_ROWS_SOURCE_H_
 #define STOWTABLE_ROWS_SOURCE_H_
 
 #include <cstdint>
-#include <cstring>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
+#include "base/meter.h"
 #include "rows/batch.h"
 #include "schema/definition.h"
 
 namespace stowtable {
 
-// Where a lookup puts what it finds for key i. Owns nothing. Null members are
-// not wanted, except `found`. The value of an absent key is left untouched.
-struct Answers {
-  uint8_t* found = nullptr;
-  char* fixed = nullptr;           // values of fixed width, end to end
-  std::string* strings = nullptr;  // or values of variable width
-  int64_t* stamps = nullptr;
-
-  void Set(size_t i, std::string_view value, int64_t stamp) const {
-    found[i] = 1;
-    if (fixed != nullptr && !value.empty()) {
-      std::memcpy(fixed + i * value.size(), value.data(), value.size());
-    }
-    if (strings != nullptr) strings[i] = value;
-    if (stamps != nullptr) stamps[i] = stamp;
-  }
-};
-
-// Rows in ascending key order. One thread at a stamp.
-class RowSource {
+class BatchSource {
  public:
-  virtual ~RowSource() = default;
-  // The next row, valid until the next call; null at the end. Not to be called
-  // again after the end or an error.
-  virtual absl::StatusOr<const Row*> Next() = 0;
+  virtual ~BatchSource() = default;
+
+  // The next rows. The batch is empty at the end, and in every later call. Not
+  // to be called again after an error.
+  virtual absl::StatusOr<Batch> Next() = 0;
+};
+using BatchSourcePtr = std::unique_ptr<BatchSource>;
+
+// The source whose Next is the function `next`, which holds its state.
+template <typename Function>
+BatchSourcePtr SourceOf(Function next) {
+  struct Source final : BatchSource {
+    explicit Source(Function&& function) : next(std::move(function)) {}
+    absl::StatusOr<Batch> Next() override { return next(); }
+    Function next;
+  };
+  return std::make_unique<Source>(std::move(next));
+}
+
+inline BatchSourcePtr NoRows() {
+  return SourceOf([] { return Batch(); });
+}
+
+// Calls add(i, buffer) for each i below `count` in turn, and hands over the
+// buffer whenever it is full.
+template <typename Add>
+BatchSourcePtr GatherRows(const Layout& layout, size_t count, Add add) {
+  return SourceOf([=, buffer = BatchBuffer(layout), i = size_t{0}]() mutable {
+    for (buffer.Clear(); i < count && !buffer.full(); ++i) add(i, buffer);
+    return buffer.batch();
+  });
+}
+
+// Drains `source`, and advances `meter` by its rows.
+absl::Status ForEachBatch(BatchSource& source, Meter& meter,
+                          absl::FunctionRef<absl::Status(const Batch&)> visit);
+
+// Drops removals, and checks what TableSource::Scan promises. `place` starts
+// the messages.
+BatchSourcePtr LiveRows(BatchSourcePtr rows, int64_t expected_rows,
+                        std::string place);
+
+// Steps through a sorted batch in key order, upserts and removals together.
+class BatchReader {
+ public:
+  explicit BatchReader(const Batch& batch = {}) : batch_(batch) { Choose(); }
+
+  bool done() const { return upserts_ + removals_ == batch_.size(); }
+  // Once it is done, moves on to the next batch of `source`, if there is one.
+  absl::Status Refill(BatchSource& source);
+
+  // These three are for a reader that is not done.
+  Row row() const { return batch_[index_]; }
+  void Advance() {
+    ++(index_ < batch_.keys.size() ? upserts_ : removals_);
+    Choose();
+  }
+  // Takes the current row, and all after it whose keys are below `limit`.
+  Batch TakeBefore(std::optional<std::string_view> limit);
+
+ private:
+  void Choose() {
+    const bool is_upsert = removals_ == batch_.removals.size() ||
+                           (upserts_ < batch_.keys.size() &&
+                            batch_.keys[upserts_] < batch_.removals[removals_]);
+    index_ = is_upsert ? upserts_ : batch_.keys.size() + removals_;
+  }
+
+  Batch batch_;
+  // How many of each have been read, and the current row's index in `batch_`.
+  size_t upserts_ = 0;
+  size_t removals_ = 0;
+  size_t index_ = 0;
 };
 
-using RowSourcePtr = std::unique_ptr<RowSource>;
+// Checks invariants 1 and 2 for rows that come from a file.
+class OrderCheck {
+ public:
+  // How many rows of the batch are in order, which is all of them if it is
+  // sound.
+  size_t CountOrdered(const Batch& batch);
+  // The highest key so far. Unset before the first.
+  const std::optional<std::string>& last_key() const { return last_key_; }
 
-// One table at one instant. Thread-safe. Its row sources keep alive what they
-// read, so they may outlive it.
+ private:
+  std::optional<std::string> last_key_;
+};
+
+// One table at one instant. Its sources keep alive what they read, so they may
+// outlive it.
 class TableSource {
  public:
   virtual ~TableSource() = default;
@@ -58,36 +132,33 @@ class TableSource {
   // Sets found[i] to 0 or 1 for every key.
   virtual absl::Status Find(const Column& keys,
                             const Answers& answers) const = 0;
+
   // Every row, and no removals. Ends in DATA_LOSS unless the keys ascended and
   // their number was state().rows.
-  virtual absl::StatusOr<RowSourcePtr> Scan() const = 0;
+  virtual absl::StatusOr<BatchSourcePtr> Scan() const = 0;
+
   // Upserts and removals that turn the table at `since` into this one. Null if
   // `since` is not known to lie in its past.
-  virtual absl::StatusOr<RowSourcePtr> ScanChanges(
+  virtual absl::StatusOr<BatchSourcePtr> ScanChanges(
       const Position& since) const {
-    if (since != state().position) return RowSourcePtr();
-    return NoRows();
+    return since == state().position ? NoRows() : nullptr;
   }
+
   // Checks the stored bytes that Scan does not read, such as indexes.
   virtual absl::Status CheckFiles() const = 0;
+
   // What the table takes in its files; 0 if it has none.
   virtual uint64_t DiskBytes() const { return 0; }
-
- protected:
-  static RowSourcePtr NoRows();
 };
+using TableSourcePtr = std::shared_ptr<const TableSource>;
 
 // In name order.
-using TableSources = std::vector<std::shared_ptr<const TableSource>>;
+using TableSources = std::vector<TableSourcePtr>;
 
-// One row for each key of any source, from the last source that has the key.
-// Removals come through like any other row.
-RowSourcePtr MergeRows(std::vector<RowSourcePtr> oldest_first);
+int64_t TotalRows(const TableSources& tables);
 
-// Drops removals, and checks what TableSource::Scan promises. `place` starts
-// the messages.
-RowSourcePtr LiveRows(RowSourcePtr rows, int64_t expected_rows,
-                      std::string place);
+// Scans a table for the sake of the checks that scanning makes.
+absl::Status ReadAll(const TableSource& table, Meter& meter);
 
 }  // namespace stowtable
 

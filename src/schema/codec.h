@@ -18,8 +18,7 @@
 #include "absl/container/inlined_vector.h"
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
-#include "rows/batch.h"
-#include "rows/source.h"
+#include "schema/column.h"
 #include "stowtable/options.h"
 #include "stowtable/types.h"
 

@@ -9,7 +9,7 @@
 #include <string_view>
 
 #include "absl/status/statusor.h"
-#include "rows/batch.h"
+#include "schema/column.h"
 #include "stowtable/options.h"
 
 namespace stowtable {

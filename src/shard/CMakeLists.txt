@@ -1,2 +1,2 @@
 target_sources(stowtable PRIVATE
-  reshard.cc shard_of.cc spilled_table.cc)
+  reshard.cc shard_of.cc)

@@ -8,8 +8,9 @@
 #include "base/hash.h"
 #include "base/meter.h"
 #include "base/status.h"
+#include "rows/merge.h"
+#include "rows/spill.h"
 #include "schema/codec.h"
-#include "shard/spilled_table.h"
 #include "snapshot/snapshot_writer.h"
 #include "stowtable/shard.h"
 #include "view/view_state.h"
@@ -92,11 +93,37 @@ absl::StatusOr<ShardsByTable> CollectShards(
   return tables;
 }
 
-int64_t TotalRows(const TableSources& shards) {
-  int64_t rows = 0;
-  for (const auto& shard : shards) rows += shard->state().rows;
-  return rows;
-}
+// One new shard of one table. A snapshot is written from start to end, but rows
+// arrive for all the new shards at once. They wait in a scratch file, so that
+// the input is read only once.
+class NewShard final : public TableSource {
+ public:
+  NewShard(std::shared_ptr<const File> scratch, TableOptions options,
+           const TableState& state)
+      : options_(std::move(options)),
+        state_(state),
+        rows_(std::move(scratch), LayoutOf(options_)) {}
+
+  absl::Status Add(const Row& row) {
+    ++state_.rows;
+    return rows_.Add(row);
+  }
+  absl::Status Flush() { return rows_.Flush(); }
+
+  const TableOptions& options() const override { return options_; }
+  const TableState& state() const override { return state_; }
+  absl::StatusOr<BatchSourcePtr> Scan() const override { return rows_.Read(); }
+  absl::Status Find(const Column& /*keys*/,
+                    const Answers& /*answers*/) const override {
+    return absl::InternalError("spilled rows can only be scanned");
+  }
+  absl::Status CheckFiles() const override { return absl::OkStatus(); }
+
+ private:
+  const TableOptions options_;
+  TableState state_;
+  SpilledRows rows_;
+};
 
 // A history of its own, which is past every id and write of the old shards.
 TableState NewShardState(const TableSources& shards) {
@@ -110,36 +137,36 @@ TableState NewShardState(const TableSources& shards) {
 }
 
 // Adds the table's new shards to `outputs`, one to each.
-absl::Status DealTable(const TableSources& shards, const File& scratch,
-                       Meter& meter, std::vector<TableSources>& outputs) {
+absl::Status DealTable(const TableSources& shards,
+                       const std::shared_ptr<const File>& scratch, Meter& meter,
+                       std::vector<TableSources>& outputs) {
   const TableOptions& table = shards.front()->options();
   const auto count = static_cast<int32_t>(outputs.size());
-  std::vector<std::shared_ptr<shard::SpilledTable>> dealt;
+  std::vector<std::shared_ptr<NewShard>> dealt;
   for (int32_t index = 0; index < count; ++index) {
-    dealt.push_back(std::make_shared<shard::SpilledTable>(
+    dealt.push_back(std::make_shared<NewShard>(
         scratch, AsShard(table, index, count), NewShardState(shards)));
     outputs[index].push_back(dealt.back());
   }
-  std::vector<RowSourcePtr> scans;
+  std::vector<BatchSourcePtr> scans;
   for (const auto& shard : shards) {
     ASSIGN_OR_RETURN(scans.emplace_back(), shard->Scan());
   }
-  const RowSourcePtr rows = MergeRows(std::move(scans));
   const Codec codec(table);
-  ColumnBuffer encoded(codec.layout().key_width);
-  Array key;
+  Array keys;
+  std::vector<int32_t> homes;
   int64_t left = TotalRows(shards);
-  for (;; --left) {
-    ASSIGN_OR_RETURN(const Row* row, rows->Next());
-    if (row == nullptr) break;
-    encoded.Clear();
-    encoded.Add(row->key);
-    RETURN_IF_ERROR(codec.DecodeKeys(encoded.column(), key));
-    int32_t index = 0;
-    RETURN_IF_ERROR(ShardOf(key, key.size(), count, {&index, 1}));
-    RETURN_IF_ERROR(dealt[index]->Add(*row));
-    RETURN_IF_ERROR(meter.Advance());
-  }
+  const auto deal = [&](const Batch& rows) {
+    homes.resize(rows.size());
+    left -= std::ssize(rows);
+    RETURN_IF_ERROR(codec.DecodeKeys(rows.keys, keys));
+    RETURN_IF_ERROR(ShardOf(keys, ElementCount(table.key_shape), count, homes));
+    for (size_t i = 0; i < rows.size(); ++i)
+      RETURN_IF_ERROR(dealt[homes[i]]->Add(rows[i]));
+    return absl::OkStatus();
+  };
+  RETURN_IF_ERROR(ForEachBatch(*MergeLayers(codec.layout(), std::move(scans)),
+                               meter, deal));
   // The merge keeps one row for a key, and nothing says which is the right one.
   if (left != 0) {
     return Invalid("{}: {} of its rows have a key that another shard has too",
@@ -157,7 +184,8 @@ absl::StatusOr<std::vector<SnapshotInfo>> WriteShards(
   int64_t rows = 0;
   for (const auto& [name, shards] : tables) rows += TotalRows(shards);
   Meter meter(progress, 2 * rows);
-  ASSIGN_OR_RETURN(const File scratch, File::Scratch(folder));
+  ASSIGN_OR_RETURN(File file, File::Scratch(folder));
+  const auto scratch = std::make_shared<const File>(std::move(file));
   std::vector<TableSources> outputs(count);
   for (const auto& [name, shards] : tables) {
     RETURN_IF_ERROR(DealTable(shards, scratch, meter, outputs));

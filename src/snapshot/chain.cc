@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/status.h"
+#include "rows/merge.h"
 
 namespace stowtable::snapshot {
 namespace {
@@ -44,17 +45,17 @@ class ChainTable final : public TableSource {
     return absl::OkStatus();
   }
 
-  absl::StatusOr<RowSourcePtr> Scan() const override {
+  absl::StatusOr<BatchSourcePtr> Scan() const override {
     return LiveRows(MergeFrom(0), state().rows,
                     fmt::format("{}: {}", path_, Describe(options().name())));
   }
 
-  absl::StatusOr<RowSourcePtr> ScanChanges(
+  absl::StatusOr<BatchSourcePtr> ScanChanges(
       const Position& since) const override {
     for (size_t i = parts_.size(); i > 0; --i) {
       if (parts_[i - 1]->summary().state.position == since) return MergeFrom(i);
     }
-    return RowSourcePtr();
+    return BatchSourcePtr();
   }
 
   absl::Status CheckFiles() const override {
@@ -75,15 +76,15 @@ class ChainTable final : public TableSource {
   }
 
  private:
-  RowSourcePtr MergeFrom(size_t first) const {
+  BatchSourcePtr MergeFrom(size_t first) const {
     const size_t bytes =
         std::min(kScanBytesPerFile, kScanBytesPerChain / parts_.size());
-    std::vector<RowSourcePtr> sources;
-    for (size_t i = first; i < parts_.size(); ++i) {
-      if (parts_[i]->summary().entries == 0) continue;
-      sources.push_back(parts_[i]->Scan(bytes));
+    std::vector<BatchSourcePtr> sources;
+    for (size_t i = parts_.size(); i-- > first;) {
+      if (parts_[i]->summary().entries > 0)
+        sources.push_back(parts_[i]->Scan(bytes));
     }
-    return MergeRows(std::move(sources));
+    return MergeLayers(parts_.back()->layout(), std::move(sources));
   }
 
   const Parts parts_;
@@ -149,15 +150,6 @@ absl::Status Chain::Verify(const Progress& progress,
   }
   for (const auto& table : spread) RETURN_IF_ERROR(ReadAll(*table, meter));
   return absl::OkStatus();
-}
-
-absl::Status ReadAll(const TableSource& table, Meter& meter) {
-  ASSIGN_OR_RETURN(const RowSourcePtr rows, table.Scan());
-  for (;;) {
-    ASSIGN_OR_RETURN(const Row* row, rows->Next());
-    if (row == nullptr) return absl::OkStatus();
-    RETURN_IF_ERROR(meter.Advance());
-  }
 }
 
 }  // namespace stowtable::snapshot

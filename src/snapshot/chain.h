@@ -39,9 +39,6 @@ class Chain {
   TableSources tables_;
 };
 
-// Scans a table for the sake of the checks that scanning makes.
-absl::Status ReadAll(const TableSource& table, Meter& meter);
-
 }  // namespace stowtable::snapshot
 
 #endif  // STOWTABLE_SNAPSHOT_CHAIN_H_

@@ -63,13 +63,13 @@ class Part : public std::enable_shared_from_this<Part> {
   absl::Status Find(const Column& keys, const Answers& answers,
                     std::span<uint32_t>& pending) const;
   // Upserts and removals, read about `buffer_bytes` at a time.
-  RowSourcePtr Scan(size_t buffer_bytes) const;
+  BatchSourcePtr Scan(size_t buffer_bytes) const;
   // Every block, and that the index leads to exactly the rows there are.
   // Advances `meter` by summary().entries.
   absl::Status Check(Meter& meter) const;
 
  private:
-  class Rows;
+  class Scanner;
   class Search;
 
   // A segment whose directory and index have been checked in the mapping.
@@ -83,7 +83,7 @@ class Part : public std::enable_shared_from_this<Part> {
       const Segment& segment) const;
   absl::StatusOr<Batch> DecodeChunk(std::string_view payload,
                                     uint64_t offset) const;
-  absl::Status CheckSegment(size_t number, Rows& rows, Meter& meter) const;
+  absl::Status CheckSegment(size_t number, Scanner& rows, Meter& meter) const;
 
   uint64_t PrefixOf(std::string_view key) const;
   size_t SegmentOf(std::string_view key) const;

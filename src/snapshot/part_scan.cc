@@ -1,64 +1,31 @@
 // Reading a part from start to end, through a small buffer.
 
 #include <algorithm>
-#include <cstring>
 #include <utility>
 
+#include "base/bytes.h"
 #include "base/hash.h"
 #include "base/status.h"
 #include "snapshot/part.h"
 
 namespace stowtable::snapshot {
 
-// Checks as it goes that keys ascend and agree with the table block.
-class Part::Rows final : public RowSource {
+// Gives one chunk at a time, and checks that keys ascend and agree with the
+// table block.
+class Part::Scanner final : public BatchSource {
  public:
-  Rows(std::shared_ptr<const Part> part, size_t buffer_bytes)
+  Scanner(std::shared_ptr<const Part> part, size_t buffer_bytes)
       : part_(std::move(part)), buffer_bytes_(buffer_bytes) {}
 
-  absl::StatusOr<const Row*> Next() override {
-    if (upserts_done_ + removals_done_ == chunk_.size()) {
-      ASSIGN_OR_RETURN(const bool more, NextChunk());
-      if (!more) return nullptr;
-    }
-    const size_t upserts = chunk_.keys.size();
-    const bool upsert =
-        removals_done_ == chunk_.removals.size() ||
-        (upserts_done_ < upserts &&
-         chunk_.keys[upserts_done_] < chunk_.removals[removals_done_]);
-    row_number_ = upsert ? upserts_done_++ : upserts + removals_done_++;
-    const std::string_view previous = row_.key;
-    row_ = chunk_[row_number_];
-    if (segment_entries_++ == 0 && row_.key != segment().first_key) {
-      return Damage("a segment starts with the wrong key");
-    }
-    if (started_ && row_.key <= previous) {
-      return Damage("keys are out of order");
-    }
-    started_ = true;
-    return &row_;
-  }
-
-  // Of the row just returned.
-  Place place() const {
-    return {static_cast<uint16_t>(row_number_),
-            static_cast<uint16_t>(chunks_done_ - 1)};
-  }
-
- private:
-  const Segment& segment() const {
-    return part_->summary_.segments[segments_done_ - 1];
-  }
-
-  absl::StatusOr<bool> NextChunk() {
-    // The buffer is about to be reused.
-    row_.key = previous_key_.assign(row_.key);
+  absl::StatusOr<Batch> Next() override {
     if (chunks_done_ == extents_.size()) {
-      if (started_ && segment_entries_ != segment().entries) {
+      const PartSummary& summary = part_->summary_;
+      if (segments_done_ > 0 && segment_entries_ != segment().entries) {
         return Damage("a segment has the wrong number of rows");
       }
-      if (segments_done_ == part_->summary_.segments.size()) {
-        if (row_.key == part_->summary_.last_key || !started_) return false;
+      if (segments_done_ == summary.segments.size()) {
+        if (segments_done_ == 0 || order_.last_key() == summary.last_key)
+          return Batch();
         return Damage("a table ends with the wrong key");
       }
       ++segments_done_;
@@ -71,9 +38,26 @@ class Part::Rows final : public RowSource {
         const std::string_view payload,
         part_->blocks_->Check(buffer_.data() + (extent.offset - buffer_begin_),
                               extent, BlockKind::kChunk));
-    ASSIGN_OR_RETURN(chunk_, part_->DecodeChunk(payload, extent.offset));
-    upserts_done_ = removals_done_ = 0;
-    return true;
+    ASSIGN_OR_RETURN(const Batch chunk,
+                     part_->DecodeChunk(payload, extent.offset));
+    if (segment_entries_ == 0 &&
+        BatchReader(chunk).row().key != segment().first_key) {
+      return Damage("a segment starts with the wrong key");
+    }
+    if (order_.CountOrdered(chunk) < chunk.size())
+      return Damage("keys are out of order");
+    segment_entries_ += chunk.size();
+    return chunk;
+  }
+
+  // Where the batch just returned lies in its segment.
+  uint16_t chunk_number() const {
+    return static_cast<uint16_t>(chunks_done_ - 1);
+  }
+
+ private:
+  const Segment& segment() const {
+    return part_->summary_.segments[segments_done_ - 1];
   }
 
   // Reads the next chunk, and as many after it as fit.
@@ -104,17 +88,11 @@ class Part::Rows final : public RowSource {
   size_t chunks_done_ = 0;
   size_t segment_entries_ = 0;
 
-  Batch chunk_;
-  size_t upserts_done_ = 0;
-  size_t removals_done_ = 0;
-  size_t row_number_ = 0;
-  Row row_;
-  std::string previous_key_;
-  bool started_ = false;
+  OrderCheck order_;
 };
 
-RowSourcePtr Part::Scan(size_t buffer_bytes) const {
-  return std::make_unique<Rows>(shared_from_this(), buffer_bytes);
+BatchSourcePtr Part::Scan(size_t buffer_bytes) const {
+  return std::make_unique<Scanner>(shared_from_this(), buffer_bytes);
 }
 
 absl::StatusOr<std::vector<Extent>> Part::ReadDirectory(
@@ -127,8 +105,7 @@ absl::StatusOr<std::vector<Extent>> Part::ReadDirectory(
   uint64_t offset = segment.offset;
   uint32_t largest = 0;
   for (size_t i = 0; i < extents.size(); ++i) {
-    uint32_t size = 0;
-    std::memcpy(&size, sizes.data() + i * sizeof size, sizeof size);
+    const auto size = Load<uint32_t>(&sizes[i * sizeof(uint32_t)]);
     largest = std::max(largest, size);
     extents[i] = {offset, size};
     offset = extents[i].end();
@@ -155,12 +132,12 @@ absl::StatusOr<Batch> Part::DecodeChunk(std::string_view payload,
 
 absl::Status Part::Check(Meter& meter) const {
   constexpr size_t kBufferBytes = size_t{256} << 10;
-  Rows rows(shared_from_this(), kBufferBytes);
+  Scanner rows(shared_from_this(), kBufferBytes);
   for (size_t number = 0; number < summary_.segments.size(); ++number) {
     RETURN_IF_ERROR(CheckSegment(number, rows, meter));
   }
-  ASSIGN_OR_RETURN(const Row* surplus, rows.Next());
-  if (surplus != nullptr) {
+  ASSIGN_OR_RETURN(const Batch surplus, rows.Next());
+  if (surplus.size() > 0) {
     return blocks_->Damage(summary_.segments.back().offset,
                            "a segment has the wrong number of rows");
   }
@@ -172,7 +149,8 @@ absl::Status Part::Check(Meter& meter) const {
   return blocks_->Read(summary_.block, BlockKind::kTable, buffer).status();
 }
 
-absl::Status Part::CheckSegment(size_t number, Rows& rows, Meter& meter) const {
+absl::Status Part::CheckSegment(size_t number, Scanner& rows,
+                                Meter& meter) const {
   const Segment& segment = summary_.segments[number];
   const auto mismatch = [&] {
     return blocks_->Damage(segment.index.offset,
@@ -191,17 +169,18 @@ absl::Status Part::CheckSegment(size_t number, Rows& rows, Meter& meter) const {
   if (index.size() * Bucket::kSlots - empty_slots != segment.entries) {
     return mismatch();
   }
-  for (uint32_t i = 0; i < segment.entries; ++i) {
-    ASSIGN_OR_RETURN(const Row* row, rows.Next());
-    if (row == nullptr) return mismatch();
-    Probe probe{};
-    probe.Start(index, Hash(row->key, blocks_->header().salt));
-    const Place* place = probe.Next(index);
-    while (place != nullptr && *place != rows.place()) {
-      place = probe.Next(index);
+  for (size_t seen = 0; seen < segment.entries;) {
+    ASSIGN_OR_RETURN(const Batch chunk, rows.Next());
+    if (chunk.size() == 0) return mismatch();
+    for (size_t i = 0; i < chunk.size(); ++i, ++seen) {
+      const Place wanted{static_cast<uint16_t>(i), rows.chunk_number()};
+      Probe probe{};
+      probe.Start(index, Hash(chunk[i].key, blocks_->header().salt));
+      const Place* place = probe.Next(index);
+      while (place != nullptr && *place != wanted) place = probe.Next(index);
+      if (place == nullptr) return mismatch();
     }
-    if (place == nullptr) return mismatch();
-    RETURN_IF_ERROR(meter.Advance());
+    RETURN_IF_ERROR(meter.Advance(std::ssize(chunk)));
   }
   return absl::OkStatus();
 }

@@ -28,21 +28,23 @@ class PartWriter {
         plan_(plan),
         chunk_(LayoutOf(table.options())) {}
 
-  // Rows come in key order.
-  absl::Status Add(const Row& row) {
-    if (chunk_.bytes() + row.key.size() + row.value.size() >
-        plan_.chunk_bytes) {
-      RETURN_IF_ERROR(EndChunk());
+  absl::Status Add(const Batch& rows) {
+    for (BatchReader in(rows); !in.done(); in.Advance()) {
+      const Row row = in.row();
+      if (chunk_.bytes() + row.key.size() + row.value.size() >
+          plan_.chunk_bytes) {
+        RETURN_IF_ERROR(EndChunk());
+      }
+      if (entries_.size() + chunk_.size() == plan_.segment_entries ||
+          chunk_sizes_.size() == kMaxSegmentChunks) {
+        RETURN_IF_ERROR(EndSegment());
+      }
+      if (entries_.empty() && chunk_.size() == 0) {
+        first_key_ = row.key;
+        segment_offset_ = out_.offset();
+      }
+      chunk_.Add(row);
     }
-    if (entries_.size() + chunk_.size() == plan_.segment_entries ||
-        chunk_sizes_.size() == kMaxSegmentChunks) {
-      RETURN_IF_ERROR(EndSegment());
-    }
-    if (entries_.empty() && chunk_.size() == 0) {
-      first_key_ = row.key;
-      segment_offset_ = out_.offset();
-    }
-    chunk_.Add(row);
     return absl::OkStatus();
   }
 
@@ -75,11 +77,10 @@ class PartWriter {
       return keys.empty() ? "" : keys[keys.size() - 1];
     };
     last_key_ = std::max(last(batch.keys), last(batch.removals));
-    encoded_.clear();
-    RETURN_IF_ERROR(EncodeBatch(batch, encoded_));
-    chunk_sizes_.push_back(static_cast<uint32_t>(encoded_.size()));
+    ASSIGN_OR_RETURN(const OwnedBytes encoded, EncodeBatch(batch));
+    chunk_sizes_.push_back(static_cast<uint32_t>(encoded.bytes.size()));
     chunk_.Clear();
-    return out_.Add(BlockKind::kChunk, encoded_).status();
+    return out_.Add(BlockKind::kChunk, encoded.view()).status();
   }
 
   absl::Status EndSegment() {
@@ -111,7 +112,6 @@ class PartWriter {
   const WritePlan& plan_;
 
   BatchBuffer chunk_;
-  std::string encoded_;
 
   std::string first_key_;
   uint64_t segment_offset_ = 0;
@@ -129,7 +129,7 @@ absl::StatusOr<Extent> WriteTable(BlockWriter& out, const TableSource& table,
   const auto earlier = plan.base != nullptr
                            ? plan.base->last().FindPart(table.options().name())
                            : nullptr;
-  RowSourcePtr rows;
+  BatchSourcePtr rows;
   if (earlier != nullptr && CanFollow(earlier->summary(), table.options())) {
     ASSIGN_OR_RETURN(rows,
                      table.ScanChanges(earlier->summary().state.position));
@@ -139,12 +139,9 @@ absl::StatusOr<Extent> WriteTable(BlockWriter& out, const TableSource& table,
     ASSIGN_OR_RETURN(rows, table.Scan());
   }
   PartWriter part(out, table, plan);
-  for (;;) {
-    ASSIGN_OR_RETURN(const Row* row, rows->Next());
-    if (row == nullptr) return part.Finish(base);
-    RETURN_IF_ERROR(part.Add(*row));
-    RETURN_IF_ERROR(meter.Advance());
-  }
+  RETURN_IF_ERROR(ForEachBatch(
+      *rows, meter, [&part](const Batch& batch) { return part.Add(batch); }));
+  return part.Finish(base);
 }
 
 absl::Status WriteTrailer(BlockWriter& out, const WritePlan& plan,
@@ -223,7 +220,7 @@ absl::StatusOr<SnapshotInfo> Write(const std::string& path,
     info.parent_id = parent.id;
     info.parent_file = std::filesystem::path(parent.path).filename();
   } else {
-    for (const auto& table : tables) total += table->state().rows;
+    total = TotalRows(tables);
   }
   Meter meter(plan.progress, total);
   RETURN_IF_ERROR(meter.Advance(0));

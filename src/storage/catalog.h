@@ -6,10 +6,22 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "base/status.h"
 #include "schema/definition.h"
 #include "storage/rocks/database.h"
 
 namespace stowtable {
+
+struct JournalLayer;
+
+// The part of a table's journal that has been read and sorted already, kept for
+// the next view or fold. Only journal_layers.cc looks inside.
+struct KeptLayers {
+  std::mutex mutex;
+  std::vector<std::shared_ptr<const JournalLayer>> layers;
+  uint64_t folded =
+      0;  // layers that start before this record are of no more use
+};
 
 // One generation of a table, and where it lies. Immutable.
 struct StoredTable {
@@ -19,8 +31,15 @@ struct StoredTable {
   TableState initial;
   // Null if damage has taken it.
   std::shared_ptr<Family> family;
+  std::shared_ptr<KeptLayers> kept = std::make_shared<KeptLayers>();
 };
 using StoredTablePtr = std::shared_ptr<const StoredTable>;
+
+// Puts the table's name before an error's message. Without an error it builds
+// no text, so it costs a lookup nothing.
+inline absl::Status At(const StoredTable& table, const absl::Status& status) {
+  return status.ok() ? status : At(Describe(table.options.name()), status);
+}
 
 // Which tables exist. Creating or dropping a column family cannot be part of a
 // write, so a family counts only while a row here names it. One thread at a

@@ -10,7 +10,6 @@
 namespace stowtable {
 namespace {
 
-constexpr size_t kChangeChunkBytes = size_t{64} << 10;
 constexpr size_t kMaxChangeLists = 256;
 
 // Past an eighth of a table, scanning it is quicker than looking up what
@@ -19,15 +18,18 @@ uint64_t ChangeCap(const TableState& state) {
   return std::max<uint64_t>(state.rows / 8, 4096);
 }
 
-// A chunk is a batch with no values, whose times are record numbers.
+// A chunk is a batch with no values, whose stamps are record numbers.
 Layout ChunkLayout(const Layout& table) { return {table.key_width, 0, true}; }
 
-// The newest records of the fold that fit under the cap.
-ChangeList PlanList(const Overlay& overlay, const TableState& state) {
-  const std::vector<Batch>& records = overlay.rows.batches();
-  std::vector<uint32_t> keys(records.size());
-  for (size_t i = 0; i < overlay.rows.size(); ++i) {
-    ++keys[overlay.rows.BatchOf(i)];
+// The newest records of the fold that fit under the cap. A key that is in
+// several layers counts once for each, which only errs on the safe side.
+ChangeList PlanList(const JournalLayers& layers, const TableState& state) {
+  std::vector<uint32_t> keys;  // for each record, of how many it is the last
+  for (const JournalLayerPtr& layer : layers) {
+    const size_t first = keys.size();
+    keys.resize(first + layer->records.size());
+    for (size_t i = 0; i < layer->rows.size(); ++i)
+      ++keys[first + layer->rows.BatchOf(i)];
   }
   ChangeList list{state.position.number, state.position.number};
   for (auto count = keys.rbegin(); count != keys.rend(); ++count) {
@@ -38,28 +40,38 @@ ChangeList PlanList(const Overlay& overlay, const TableState& state) {
   return list;
 }
 
-absl::Status WriteList(ChangeList& list, const Overlay& overlay,
-                       const Layout& layout, Ingestion& out) {
-  const auto chains =
-      std::span(overlay.chains).last(list.last - list.since + 1);
-  RETURN_IF_ERROR(
-      out.Put(ChangesKey(list.since, list.chunks++), BytesOfItems(chains)));
-  const uint64_t first = list.last - overlay.rows.batches().size() + 1;
-  BatchBuffer chunk(ChunkLayout(layout));
-  for (size_t i = 0; i < overlay.rows.size(); ++i) {
-    const uint64_t number = first + overlay.rows.BatchOf(i);
-    if (number > list.since) {
-      chunk.Add(
-          {.key = overlay.rows.Key(i), .stamp = static_cast<int64_t>(number)});
-    }
-    if (chunk.bytes() >= kChangeChunkBytes || i + 1 == overlay.rows.size()) {
-      std::string bytes;
-      RETURN_IF_ERROR(EncodeBatch(chunk.batch(), bytes));
-      RETURN_IF_ERROR(out.Put(ChangesKey(list.since, list.chunks++), bytes));
-      chunk.Clear();
-    }
+// The keys that records after number `since` changed, laid out as chunks are.
+BatchSourcePtr KeysChangedIn(const JournalLayers& layers, uint64_t since,
+                             const Layout& layout) {
+  std::vector<BatchSourcePtr> sources;
+  for (auto layer = layers.rbegin(); layer != layers.rend(); ++layer) {
+    const auto add = [since, layer = *layer](size_t i, BatchBuffer& out) {
+      const uint64_t number = layer->after.number + 1 + layer->rows.BatchOf(i);
+      if (number <= since) return;
+      out.Add(Row{.key = layer->rows.Key(i),
+                  .stamp = static_cast<int64_t>(number)});
+    };
+    sources.push_back(GatherRows(layout, (*layer)->rows.size(), add));
   }
-  return absl::OkStatus();
+  return MergeLayers(layout, std::move(sources));
+}
+
+absl::Status WriteList(ChangeList& list, const JournalLayers& layers,
+                       const Layout& layout, Ingestion& out) {
+  std::vector<uint64_t> chains = {layers.front()->after.chain};
+  for (const JournalLayerPtr& layer : layers) {
+    chains.insert(chains.end(), layer->chains.begin(), layer->chains.end());
+  }
+  RETURN_IF_ERROR(out.Put(
+      ChangesKey(list.since, list.chunks++),
+      BytesOfItems(std::span(chains).last(list.last - list.since + 1))));
+  const auto put = [&](const Batch& chunk) {
+    ASSIGN_OR_RETURN(const OwnedBytes encoded, EncodeBatch(chunk));
+    return out.Put(ChangesKey(list.since, list.chunks++), encoded.view());
+  };
+  Meter unwatched;
+  return ForEachBatch(*KeysChangedIn(layers, list.since, ChunkLayout(layout)),
+                      unwatched, put);
 }
 
 absl::Status ReadChunk(const StoredTable& table, const RocksSnapshot& snapshot,
@@ -74,48 +86,33 @@ absl::Status ReadChunk(const StoredTable& table, const RocksSnapshot& snapshot,
       FromRocks(open->db().Get(options, table.family->handle(), key, &bytes)));
 }
 
-class ChangeListReader final : public RowSource {
- public:
-  ChangeListReader(StoredTablePtr table, RocksSnapshot snapshot,
-                   ChangeList list, uint64_t since)
-      : table_(std::move(table)),
-        snapshot_(std::move(snapshot)),
-        list_(list),
-        since_(static_cast<int64_t>(since)) {}
-
-  absl::StatusOr<const Row*> Next() override {
-    while (true) {
-      while (next_ < batch_.size()) {
-        row_ = batch_[next_++];
-        if (row_.stamp > since_) return &row_;
-      }
-      if (chunk_ >= list_.chunks) return nullptr;
-      RETURN_IF_ERROR(ReadChunk(*table_, snapshot_,
-                                ChangesKey(list_.since, chunk_++), bytes_));
-      ASSIGN_OR_RETURN(batch_,
-                       DecodeBatch(bytes_, ChunkLayout(table_->layout)));
-      next_ = 0;
-    }
-  }
-
- private:
-  StoredTablePtr table_;
-  RocksSnapshot snapshot_;
-  ChangeList list_;
-  int64_t since_;
-  uint64_t chunk_ = 1;
-  std::string bytes_;
-  Batch batch_;
-  size_t next_ = 0;
-  Row row_;
-};
+// The keys of one list that changed after record number `since`.
+BatchSourcePtr ReadList(const StoredTablePtr& table,
+                        const RocksSnapshot& snapshot, const ChangeList& list,
+                        uint64_t since) {
+  const Layout layout = ChunkLayout(table->layout);
+  return SourceOf(
+      [=, next = uint64_t{1},
+       keys = BatchBuffer(layout)]() mutable -> absl::StatusOr<Batch> {
+        for (keys.Clear(); keys.size() == 0 && next < list.chunks; ++next) {
+          std::string bytes;
+          RETURN_IF_ERROR(
+              ReadChunk(*table, snapshot, ChangesKey(list.since, next), bytes));
+          ASSIGN_OR_RETURN(const Batch chunk, DecodeBatch(bytes, layout));
+          for (size_t i = 0; i < chunk.size(); ++i) {
+            if (std::cmp_greater(chunk[i].stamp, since)) keys.Add(chunk[i]);
+          }
+        }
+        return keys.batch();
+      });
+}
 
 }  // namespace
 
 absl::StatusOr<std::vector<ChangeList>> WriteChangeLists(
-    const Seal& old, const Overlay& overlay, const TableState& state,
+    const Seal& old, const JournalLayers& layers, const TableState& state,
     const Layout& layout, Ingestion& out) {
-  ChangeList added = PlanList(overlay, state);
+  ChangeList added = PlanList(layers, state);
   std::vector<ChangeList> lists = old.change_lists;
   auto first_kept = lists.end();
   if (added.since == old.state.position.number) {
@@ -133,17 +130,17 @@ absl::StatusOr<std::vector<ChangeList>> WriteChangeLists(
   }
   lists.erase(lists.begin(), first_kept);
   if (added.since < added.last) {
-    RETURN_IF_ERROR(WriteList(added, overlay, layout, out));
+    RETURN_IF_ERROR(WriteList(added, layers, layout, out));
     lists.push_back(added);
   }
   return lists;
 }
 
-absl::StatusOr<RowSourcePtr> ReadChangedKeys(const StoredTablePtr& table,
-                                             const RocksSnapshot& snapshot,
-                                             const Seal& seal,
-                                             const Position& since) {
-  std::vector<RowSourcePtr> sources;
+absl::StatusOr<BatchSourcePtr> ReadChangedKeys(const StoredTablePtr& table,
+                                               const RocksSnapshot& snapshot,
+                                               const Seal& seal,
+                                               const Position& since) {
+  std::vector<BatchSourcePtr> sources;
   for (const ChangeList& list : seal.change_lists) {
     if (list.last <= since.number) continue;
     if (sources.empty()) {
@@ -157,11 +154,11 @@ absl::StatusOr<RowSourcePtr> ReadChangedKeys(const StoredTablePtr& table,
         break;
       }
     }
-    sources.push_back(std::make_unique<ChangeListReader>(table, snapshot, list,
-                                                         since.number));
+    sources.push_back(ReadList(table, snapshot, list, since.number));
   }
-  if (sources.empty()) return RowSourcePtr();
-  return MergeRows(std::move(sources));
+  if (sources.empty()) return BatchSourcePtr();
+  std::ranges::reverse(sources);
+  return MergeLayers(ChunkLayout(table->layout), std::move(sources));
 }
 
 }  // namespace stowtable

@@ -11,8 +11,8 @@
 
 #include "absl/status/statusor.h"
 #include "rows/source.h"
-#include "storage/journal.h"
-#include "storage/rocks/ingestion.h"
+#include "storage/ingestion.h"
+#include "storage/journal_layers.h"
 #include "storage/seal.h"
 
 namespace stowtable {
@@ -20,15 +20,16 @@ namespace stowtable {
 // Adds the list of a fold from `old` to `state`, deletes those past the cap,
 // and returns the lists for the new seal.
 absl::StatusOr<std::vector<ChangeList>> WriteChangeLists(
-    const Seal& old, const Overlay& overlay, const TableState& state,
+    const Seal& old, const JournalLayers& layers, const TableState& state,
     const Layout& layout, Ingestion& out);
 
-// The keys that changed between `since` and the seal, as rows without values.
+// The keys that changed between `since` and the seal, as rows whose values
+// are empty.
 // Null if the lists do not reach back to `since`, or show another history.
-absl::StatusOr<RowSourcePtr> ReadChangedKeys(const StoredTablePtr& table,
-                                             const RocksSnapshot& snapshot,
-                                             const Seal& seal,
-                                             const Position& since);
+absl::StatusOr<BatchSourcePtr> ReadChangedKeys(const StoredTablePtr& table,
+                                               const RocksSnapshot& snapshot,
+                                               const Seal& seal,
+                                               const Position& since);
 
 }  // namespace stowtable
 

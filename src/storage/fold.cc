@@ -1,14 +1,13 @@
 #include "storage/fold.h"
 
-#include <optional>
 #include <utility>
 
-#include "base/interrupt.h"
+#include "absl/cleanup/cleanup.h"
 #include "base/status.h"
 #include "storage/changes.h"
+#include "storage/ingestion.h"
 #include "storage/journal.h"
 #include "storage/keys.h"
-#include "storage/rocks/ingestion.h"
 #include "storage/seal.h"
 #include "storage/upkeep.h"
 
@@ -19,11 +18,14 @@ namespace {
 constexpr size_t kLoadedFileBytes = size_t{128} << 20;
 constexpr size_t kRowOverheadBytes = 32;
 
-// About what the overlay's rows take in a table file.
-uint64_t FileBytesOf(const SortedRows& rows) {
-  uint64_t changes = 1;
-  for (const Batch& batch : rows.batches()) changes += batch.size();
-  return (rows.bytes() / changes + 1) * rows.size();
+// About what the layers' rows take in a table file.
+uint64_t FileBytesOf(const JournalLayers& layers) {
+  uint64_t bytes = 0;
+  for (const JournalLayerPtr& layer : layers) {
+    const SortedRows& rows = layer->rows;
+    bytes += (rows.bytes() / (rows.rows_added() + 1) + 1) * rows.size();
+  }
+  return bytes;
 }
 
 }  // namespace
@@ -36,21 +38,25 @@ absl::Status Fold(const StoredTable& table, const TableState& state) {
     return TrimJournal(*table.family, state.position.number);
   }
   RETURN_IF_ERROR(CheckRoomForMoreFiles(*table.family));
-  ASSIGN_OR_RETURN(const auto overlay,
-                   ReadOverlay(table, {}, old.state.position, state.position));
-  RETURN_IF_ERROR(database.CheckRoom(FileBytesOf(overlay->rows), "for a fold"));
+  // Also if it fails, which may be for want of memory.
+  const absl::Cleanup forget = [&] {
+    ForgetLayers(table, state.position.number);
+  };
+  ASSIGN_OR_RETURN(const JournalLayers layers,
+                   ReadLayers(table, {}, old.state.position, state.position));
+  RETURN_IF_ERROR(database.CheckRoom(FileBytesOf(layers), "for a fold"));
   ASSIGN_OR_RETURN(Database::OpenGuard open, database.KeepOpen());
   Ingestion files(std::move(open), *table.family);
   Seal seal{state, {}};
   ASSIGN_OR_RETURN(seal.change_lists,
-                   WriteChangeLists(old, *overlay, state, table.layout, files));
+                   WriteChangeLists(old, layers, state, table.layout, files));
   RETURN_IF_ERROR(files.Put(kSealKey, EncodeSeal(seal)));
   // One file across both would overlap the journal that lies between them.
   RETURN_IF_ERROR(files.Cut());
-  for (size_t i = 0; i < overlay->rows.size(); ++i) {
-    CheckInterruptAt(i);
-    RETURN_IF_ERROR(files.Add(overlay->rows[i], table.layout));
-  }
+  Meter unwatched;
+  RETURN_IF_ERROR(ForEachBatch(
+      *ChangesIn(layers, table.layout), unwatched,
+      [&](const Batch& rows) { return files.Add(rows, table.layout); }));
   RETURN_IF_ERROR(files.Cut());
   // Ingestion is durable at once. Were the WAL not, a power cut could leave
   // this table's half of a commit and take the other's.
@@ -61,7 +67,7 @@ absl::Status Fold(const StoredTable& table, const TableState& state) {
 
 absl::StatusOr<StoredTable> BuildTable(Database& database,
                                        const TableOptions& options,
-                                       RowSource& rows, TableState state,
+                                       BatchSource& rows, TableState state,
                                        Meter& meter) {
   ASSIGN_OR_RETURN(std::shared_ptr<Family> family, database.NewFamily());
   state.position = {.generation = family->generation()};
@@ -70,10 +76,8 @@ absl::StatusOr<StoredTable> BuildTable(Database& database,
   ASSIGN_OR_RETURN(Database::OpenGuard open, database.KeepOpen());
   Ingestion files(std::move(open), *family);
   size_t file_bytes = 0;
-  while (true) {
-    ASSIGN_OR_RETURN(const Row* row, rows.Next());
-    if (row == nullptr) break;
-    if (state.rows++ == 0) {
+  RETURN_IF_ERROR(ForEachBatch(rows, meter, [&](const Batch& batch) {
+    if (state.rows == 0) {
       RETURN_IF_ERROR(files.Put(kSealKey, EncodeSeal({})));
       RETURN_IF_ERROR(files.Cut());
     }
@@ -84,10 +88,10 @@ absl::StatusOr<StoredTable> BuildTable(Database& database,
       RETURN_IF_ERROR(database.KeepOpen().status());
       file_bytes = 0;
     }
-    file_bytes += row->key.size() + row->value.size() + kRowOverheadBytes;
-    RETURN_IF_ERROR(files.Add(*row, layout));
-    RETURN_IF_ERROR(meter.Advance());
-  }
+    state.rows += std::ssize(batch);
+    file_bytes += batch.bytes() + batch.size() * kRowOverheadBytes;
+    return files.Add(batch, layout);
+  }));
   if (state.rows > 0) RETURN_IF_ERROR(files.Ingest());
   CheckInterrupt();
   return StoredTable{options, layout, state, family};
@@ -95,7 +99,7 @@ absl::StatusOr<StoredTable> BuildTable(Database& database,
 
 absl::StatusOr<StoredTable> CopyTable(Database& database,
                                       const TableSource& source, Meter& meter) {
-  ASSIGN_OR_RETURN(const RowSourcePtr rows, source.Scan());
+  ASSIGN_OR_RETURN(const BatchSourcePtr rows, source.Scan());
   return BuildTable(database, source.options(), *rows, source.state(), meter);
 }
 

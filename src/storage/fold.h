@@ -21,7 +21,7 @@ absl::Status Fold(const StoredTable& table, const TableState& state);
 // it takes the counter and the write time.
 absl::StatusOr<StoredTable> BuildTable(Database& database,
                                        const TableOptions& options,
-                                       RowSource& rows, TableState state,
+                                       BatchSource& rows, TableState state,
                                        Meter& meter);
 
 // BuildTable with all of `source`.

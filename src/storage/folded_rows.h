@@ -23,7 +23,7 @@ namespace stowtable {
 size_t RowsPerLookup(const Layout& layout, bool keeps_strings);
 
 // Looks up the keys at `positions`, sets the answers of those that are there,
-// and calls `found`, in no particular order. `holding` is what the caller
+// and calls `found`, in key order. `holding` is what the caller
 // holds.
 absl::Status FindFoldedRows(
     const StoredTable& table, const RocksSnapshot& snapshot, const Column& keys,

@@ -14,34 +14,38 @@
 namespace stowtable {
 namespace {
 
-void PutHeader(const RecordHeader& header, std::string& bytes) {
-  std::memcpy(bytes.data(), &header, sizeof header);
-}
-
-// The hash of the whole record with the previous hash in the place of its own.
+// The hash of the whole record with the previous hash in the place of its own,
+// which it leaves there.
 uint64_t ChainHash(Record& record, uint64_t previous) {
-  RecordHeader unsigned_header = record.header;
-  unsigned_header.state.position.chain = previous;
-  PutHeader(unsigned_header, record.bytes);
-  return Hash(record.bytes);
+  RecordHeader hashed = record.header;
+  hashed.state.position.chain = previous;
+  std::memcpy(record.encoded.bytes.data(), &hashed, sizeof hashed);
+  return Hash(record.encoded.view());
 }
 
-absl::StatusOr<RecordHeader> HeaderOf(std::string_view bytes) {
-  RecordHeader header;
-  if (bytes.size() < sizeof header) return DataLoss("a journal record is cut");
-  bytes.copy(reinterpret_cast<char*>(&header), sizeof header);
-  return header;
+absl::StatusOr<RecordHeader> HeaderOf(const rocksdb::Slice& stored) {
+  if (stored.size() < sizeof(RecordHeader))
+    return DataLoss("a journal record is cut");
+  return Load<RecordHeader>(stored.data());
+}
+
+// Into memory of its own, which is aligned as DecodeBatch needs.
+OwnedBytes CopyOf(const rocksdb::Slice& stored) {
+  OwnedBytes copy{std::make_unique_for_overwrite<uint8_t[]>(stored.size())};
+  copy.bytes = {reinterpret_cast<char*>(copy.memory.get()), stored.size()};
+  std::memcpy(copy.bytes.data(), stored.data(), stored.size());
+  return copy;
 }
 
 }  // namespace
 
 absl::StatusOr<Record> MakeRecord(RecordHeader header, const Batch& batch) {
-  Record record{header, std::string(sizeof header, '\0')};
-  RETURN_IF_ERROR(EncodeBatch(batch, record.bytes));
+  Record record{header, batch, {}};
+  ASSIGN_OR_RETURN(record.encoded, EncodeBatch(batch, sizeof header));
   Position& position = record.header.state.position;
   ++position.number;
   position.chain = ChainHash(record, position.chain);
-  PutHeader(record.header, record.bytes);
+  std::memcpy(record.encoded.bytes.data(), &record.header, sizeof header);
   return record;
 }
 
@@ -50,7 +54,7 @@ absl::Status AppendRecords(Database& database, std::span<const Append> appends,
   ASSIGN_OR_RETURN(const Database::OpenGuard open, database.KeepOpen());
   size_t bytes = 0;
   for (const Append& append : appends) {
-    bytes += append.record->bytes.size() + 48;
+    bytes += append.record->encoded.bytes.size() + 48;
   }
   if (bytes > 2 * kMaxBatchBytes) {
     return Invalid("a commit of {} bytes is past the limit of {}", bytes,
@@ -61,7 +65,7 @@ absl::Status AppendRecords(Database& database, std::span<const Append> appends,
   for (const auto& [family, record] : appends) {
     RETURN_IF_ERROR(FromRocks(batch.Put(
         family->handle(), JournalKey(record->header.state.position.number),
-        record->bytes)));
+        record->encoded.view())));
   }
   return database.Write(batch, sync);
 }
@@ -83,13 +87,15 @@ absl::Status ReadJournal(const StoredTable& table,
     if (stored.key() != JournalKey(++at.number)) {
       return DataLoss("write {} is missing from its journal", at.number);
     }
-    ASSIGN_OR_RETURN(const RecordHeader header,
-                     HeaderOf(FromRocks(stored.value())));
-    Record record{header, stored.value().ToString()};
+    ASSIGN_OR_RETURN(const RecordHeader header, HeaderOf(stored.value()));
+    Record record{header, {}, CopyOf(stored.value())};
     at.chain = ChainHash(record, at.chain);
     if (header.state.position != at) {
       return DataLoss("write {} in its journal is damaged", at.number);
     }
+    ASSIGN_OR_RETURN(
+        record.batch,
+        DecodeBatch(record.encoded.view().substr(sizeof header), table.layout));
     RETURN_IF_ERROR(visit(record));
   }
   if (at.number == last) return absl::OkStatus();
@@ -106,7 +112,7 @@ std::vector<RecordHeader> SurvivingHeaders(const StoredTable& table,
   if (!range.ok()) return headers;
   rocksdb::Iterator& stored = (*range)->iterator();
   for (stored.Seek(JournalKey(after + 1)); stored.Valid(); stored.Next()) {
-    const auto header = HeaderOf(FromRocks(stored.value()));
+    const auto header = HeaderOf(stored.value());
     if (header.ok()) headers.push_back(*header);
   }
   return headers;
@@ -123,27 +129,8 @@ absl::StatusOr<TableState> NewestState(const StoredTable& table,
   stored.SeekToLast();
   RETURN_IF_ERROR(FromRocks(stored.status()));
   if (!stored.Valid()) return sealed;
-  ASSIGN_OR_RETURN(const RecordHeader header,
-                   HeaderOf(FromRocks(stored.value())));
+  ASSIGN_OR_RETURN(const RecordHeader header, HeaderOf(stored.value()));
   return header.state;
-}
-
-absl::StatusOr<std::shared_ptr<const Overlay>> ReadOverlay(
-    const StoredTable& table, const RocksSnapshot& snapshot,
-    const Position& after, const Position& last) {
-  auto overlay = std::make_shared<Overlay>(table.layout);
-  overlay->chains.push_back(after.chain);
-  RETURN_IF_ERROR(
-      ReadJournal(table, snapshot, after, last.number, [&](Record& record) {
-        overlay->chains.push_back(record.header.state.position.chain);
-        return overlay->rows.Add(std::move(record.bytes), sizeof record.header);
-      }));
-  if (overlay->chains.back() != last.chain) {
-    return DataLoss("its journal does not lead to write {}", last.number);
-  }
-  overlay->rows.Sort();
-  overlay->rows.KeepLast();
-  return overlay;
 }
 
 absl::Status TrimJournal(const Family& family, uint64_t last) {

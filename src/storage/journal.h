@@ -30,14 +30,14 @@ static_assert(sizeof(RecordHeader) == 56);
 
 struct Record {
   RecordHeader header;
-  std::string bytes;
-
-  absl::StatusOr<Batch> Decode(const Layout& layout) const {
-    return DecodeBatch(std::string_view(bytes).substr(sizeof header), layout);
-  }
+  // In a record that was read, this points into `encoded`. In one that is to be
+  // written it is the caller's own batch, so nothing has to be decoded again.
+  Batch batch;
+  OwnedBytes encoded;  // the header and the batch
 };
 
-// The record after `header.state.position`, which it moves on.
+// The record that follows `header.state.position`. Its own header has the new
+// position. `batch` must outlive it.
 absl::StatusOr<Record> MakeRecord(RecordHeader header, const Batch& batch);
 
 // What a record counts against the journal's bound: the memory to fold it.
@@ -71,18 +71,6 @@ std::vector<RecordHeader> SurvivingHeaders(const StoredTable& table,
 absl::StatusOr<TableState> NewestState(const StoredTable& table,
                                        const RocksSnapshot& snapshot,
                                        const TableState& sealed);
-
-// A stretch of journal in memory: the last change to each key, in key order.
-struct Overlay {
-  explicit Overlay(const Layout& layout) : rows(layout) {}
-
-  SortedRows rows;
-  // chains[i] is the hash after i of the records.
-  std::vector<uint64_t> chains;
-};
-absl::StatusOr<std::shared_ptr<const Overlay>> ReadOverlay(
-    const StoredTable& table, const RocksSnapshot& snapshot,
-    const Position& after, const Position& last);
 
 // Deletes the records up to `last`, which a seal must cover.
 absl::Status TrimJournal(const Family& family, uint64_t last);

@@ -1,10 +1,11 @@
 #include "storage/table_view.h"
 
-#include <array>
 #include <mutex>
+#include <numeric>
 #include <utility>
 #include <vector>
 
+#include "base/lazy.h"
 #include "base/status.h"
 #include "storage/changes.h"
 #include "storage/folded_rows.h"
@@ -15,112 +16,43 @@
 namespace stowtable {
 namespace {
 
-// Rows that are read a batch at a time.
-class BatchedRows : public RowSource {
- public:
-  explicit BatchedRows(const Layout& layout) : buffer_(layout) {}
-
-  absl::StatusOr<const Row*> Next() final {
-    if (next_ == batch_.size()) {
-      RETURN_IF_ERROR(Refill(buffer_));
-      batch_ = buffer_.batch();
-      next_ = 0;
-      if (batch_.size() == 0) return nullptr;
-    }
-    row_ = batch_[next_++];
-    return &row_;
-  }
-
- private:
-  // Leaves `out` empty at the end.
-  virtual absl::Status Refill(BatchBuffer& out) = 0;
-
-  BatchBuffer buffer_;
-  Batch batch_;
-  size_t next_ = 0;
-  Row row_;
-};
-
-class FoldedRowScan final : public BatchedRows {
- public:
-  FoldedRowScan(StoredTablePtr table, RocksSnapshot snapshot)
-      : BatchedRows(table->layout),
-        table_(std::move(table)),
-        snapshot_(std::move(snapshot)) {}
-
- private:
-  absl::Status Refill(BatchBuffer& out) override {
-    return At(Describe(table_->options.name()),
-              ReadFoldedRows(*table_, snapshot_, from_, out));
-  }
-
-  StoredTablePtr table_;
-  RocksSnapshot snapshot_;
-  std::string from_;
-};
-
-// The folded row of each changed key, or its removal if it has none.
-class ChangedRows final : public RowSource {
- public:
-  ChangedRows(StoredTablePtr table, RocksSnapshot snapshot, RowSourcePtr keys)
-      : table_(std::move(table)),
-        snapshot_(std::move(snapshot)),
-        source_(std::move(keys)),
-        keys_(table_->layout.key_width) {}
-
-  absl::StatusOr<const Row*> Next() override {
-    if (next_ == keys_.size()) RETURN_IF_ERROR(LookUpMore());
-    if (keys_.size() == 0) return nullptr;
-    const size_t i = next_++;
-    row_ = {keys_.column()[i], values_[i], stamps_[i], found_[i] == 0};
-    return &row_;
-  }
-
- private:
-  static constexpr size_t kKeysPerLookup = 64;
-
-  absl::Status LookUpMore() {
-    keys_.Clear();
-    next_ = 0;
-    const size_t most = std::min(
-        kKeysPerLookup, RowsPerLookup(table_->layout, /*keeps_strings=*/false));
-    std::vector<uint32_t> positions;
-    while (source_ != nullptr && keys_.size() < most) {
-      ASSIGN_OR_RETURN(const Row* row, source_->Next());
-      if (row == nullptr) {
-        source_.reset();
-      } else {
-        positions.push_back(static_cast<uint32_t>(keys_.size()));
-        keys_.Add(row->key);
-      }
-    }
-    found_.fill(0);
-    const Answers answers{found_.data(), nullptr, values_.data(),
-                          stamps_.data()};
-    return FindFoldedRows(*table_, snapshot_, keys_.column(), positions,
-                          answers, Holding::kLocks);
-  }
-
-  StoredTablePtr table_;
-  RocksSnapshot snapshot_;
-  RowSourcePtr source_;
-  ColumnBuffer keys_;
-  std::array<uint8_t, kKeysPerLookup> found_{};
-  std::array<std::string, kKeysPerLookup> values_;
-  std::array<int64_t, kKeysPerLookup> stamps_{};
-  size_t next_ = 0;
-  Row row_;
-};
-
-RowSourcePtr RowsOf(const std::shared_ptr<const Overlay>& overlay) {
-  return SortedRows::Read({overlay, &overlay->rows});
+BatchSourcePtr ScanFoldedRows(const StoredTablePtr& table,
+                              const RocksSnapshot& snapshot) {
+  return SourceOf([=, from = std::string(),
+                   rows = BatchBuffer(
+                       table->layout)]() mutable -> absl::StatusOr<Batch> {
+    RETURN_IF_ERROR(At(*table, ReadFoldedRows(*table, snapshot, from, rows)));
+    return rows.batch();
+  });
 }
 
-RowSourcePtr Overlaid(RowSourcePtr under, RowSourcePtr over) {
-  std::vector<RowSourcePtr> layers;
-  layers.push_back(std::move(under));
-  layers.push_back(std::move(over));
-  return MergeRows(std::move(layers));
+// The folded row of each key of `source`, or its removal if it has none.
+BatchSourcePtr LookUpFoldedRows(const StoredTablePtr& table,
+                                const RocksSnapshot& snapshot,
+                                BatchSourcePtr source) {
+  return SourceOf(
+      [=, source = std::move(source), left = Column(),
+       rows = BatchBuffer(table->layout)]() mutable -> absl::StatusOr<Batch> {
+        if (left.empty()) {
+          ASSIGN_OR_RETURN(const Batch batch, source->Next());
+          left = batch.keys;
+        }
+        const Column keys = left.Slice(
+            0, std::min(left.size(),
+                        RowsPerLookup(table->layout, /*keeps_strings=*/false)));
+        left = left.Slice(keys.size(), left.size());
+        std::vector<uint32_t> all(keys.size());
+        std::iota(all.begin(), all.end(), 0);
+        std::vector<uint8_t> found(keys.size());
+        rows.Clear();
+        RETURN_IF_ERROR(FindFoldedRows(
+            *table, snapshot, keys, all, {found.data()}, Holding::kLocks,
+            [&rows](const Row& row) { rows.Add(row); }));
+        for (size_t i = 0; i < keys.size(); ++i) {
+          if (found[i] == 0) rows.Add(Row{.key = keys[i], .removed = true});
+        }
+        return rows.batch();
+      });
 }
 
 class TableView final : public TableSource {
@@ -136,103 +68,102 @@ class TableView final : public TableSource {
   const TableState& state() const override { return state_; }
 
   absl::Status Find(const Column& keys, const Answers& answers) const override {
-    ASSIGN_OR_RETURN(const auto overlay, KeptOverlay());
+    ASSIGN_OR_RETURN(const JournalLayers* layers, LayersForLookups());
     std::vector<uint32_t> folded;
     for (uint32_t i = 0; i < keys.size(); ++i) {
       CheckInterruptAt(i, Holding::kNothing);
       answers.found[i] = 0;
-      const std::optional<Row> row = overlay->rows.Find(keys[i]);
+      std::optional<Row> row;
+      for (size_t layer = layers->size(); !row && layer-- > 0;)
+        row = (*layers)[layer]->rows.Find(keys[i]);
       if (!row) {
         folded.push_back(i);
       } else if (!row->removed) {
         answers.Set(i, row->value, row->stamp);
       }
     }
-    return At(Name(), FindFoldedRows(*table_, snapshot_, keys, folded, answers,
-                                     Holding::kNothing));
+    return At(*table_, FindFoldedRows(*table_, snapshot_, keys, folded, answers,
+                                      Holding::kNothing));
   }
 
-  absl::StatusOr<RowSourcePtr> Scan() const override {
-    ASSIGN_OR_RETURN(const auto overlay, OverlayAfter(seal_.state.position));
-    RowSourcePtr rows = std::make_unique<FoldedRowScan>(table_, snapshot_);
-    if (overlay->rows.size() > 0) {
-      rows = Overlaid(std::move(rows), RowsOf(overlay));
-    }
-    return LiveRows(std::move(rows), state_.rows, Name());
+  absl::StatusOr<BatchSourcePtr> Scan() const override {
+    ASSIGN_OR_RETURN(BatchSourcePtr rows,
+                     UnderJournal(ScanFoldedRows(table_, snapshot_)));
+    return LiveRows(std::move(rows), state_.rows, Describe(options().name()));
   }
 
-  absl::StatusOr<RowSourcePtr> ScanChanges(
+  absl::StatusOr<BatchSourcePtr> ScanChanges(
       const Position& since) const override {
     const Position& sealed = seal_.state.position;
     if (since == state_.position) return NoRows();
     if (since.generation != sealed.generation ||
         since.number >= state_.position.number) {
-      return RowSourcePtr();
+      return BatchSourcePtr();
     }
     if (since.number >= sealed.number) {
       // The chain breaks at the first record unless `since` came before it.
-      const auto overlay = OverlayAfter(since);
-      if (absl::IsDataLoss(overlay.status())) return RowSourcePtr();
-      RETURN_IF_ERROR(overlay.status());
-      return RowsOf(*overlay);
+      const auto layer = ReadLayer(*table_, snapshot_, since, state_.position);
+      if (absl::IsDataLoss(layer.status())) return BatchSourcePtr();
+      RETURN_IF_ERROR(At(*table_, layer.status()));
+      return ChangesIn({*layer}, table_->layout);
     }
-    ASSIGN_OR_RETURN(RowSourcePtr keys,
+    ASSIGN_OR_RETURN(BatchSourcePtr keys,
                      ReadChangedKeys(table_, snapshot_, seal_, since));
     if (keys == nullptr) return keys;
-    ASSIGN_OR_RETURN(const auto overlay, OverlayAfter(sealed));
-    return Overlaid(
-        std::make_unique<ChangedRows>(table_, snapshot_, std::move(keys)),
-        RowsOf(overlay));
+    return UnderJournal(LookUpFoldedRows(table_, snapshot_, std::move(keys)));
   }
 
   absl::Status CheckFiles() const override {
-    return At(Name(), VerifyFiles(*table_->family));
+    return At(*table_, VerifyFiles(*table_->family));
   }
   uint64_t DiskBytes() const override {
     return stowtable::DiskBytes(*table_->family);
   }
 
  private:
-  std::string Name() const { return Describe(table_->options.name()); }
-
-  absl::StatusOr<std::shared_ptr<const Overlay>> OverlayAfter(
-      const Position& after) const {
-    auto overlay = ReadOverlay(*table_, snapshot_, after, state_.position);
-    RETURN_IF_ERROR(At(Name(), overlay.status()));
-    return overlay;
+  absl::StatusOr<const JournalLayers*> Layers() const {
+    if (layers_.get() != nullptr) return layers_.get();
+    auto layers =
+        ReadLayers(*table_, snapshot_, seal_.state.position, state_.position);
+    RETURN_IF_ERROR(At(*table_, layers.status()));
+    return layers_.Set(std::make_unique<JournalLayers>(*std::move(layers)));
   }
 
-  // Only lookups keep the overlay, so a snapshot of many tables holds one at a
-  // time.
-  absl::StatusOr<std::shared_ptr<const Overlay>> KeptOverlay() const {
+  // Threads that make their first lookups together must not each read the
+  // journal. Scans do not wait so, as a scan's Progress callback may look up.
+  absl::StatusOr<const JournalLayers*> LayersForLookups() const {
+    if (layers_.get() != nullptr) return layers_.get();
     // Before the lock, which a parent may have held when it forked.
     RETURN_IF_ERROR(table_->family->database().KeepOpen().status());
-    const std::lock_guard lock(mutex_);
-    if (overlay_ == nullptr) {
-      ASSIGN_OR_RETURN(overlay_, OverlayAfter(seal_.state.position));
-    }
-    return overlay_;
+    const std::lock_guard lock(first_lookup_mutex_);
+    return Layers();
+  }
+
+  absl::StatusOr<BatchSourcePtr> UnderJournal(BatchSourcePtr folded) const {
+    ASSIGN_OR_RETURN(const JournalLayers* layers, Layers());
+    if (layers->empty()) return folded;
+    return MergeLayers(table_->layout, ChangesIn(*layers, table_->layout),
+                       std::move(folded));
   }
 
   const StoredTablePtr table_;
   const RocksSnapshot snapshot_;
   const Seal seal_;
   const TableState state_;
-  mutable std::mutex mutex_;
-  mutable std::shared_ptr<const Overlay> overlay_;
+  mutable std::mutex first_lookup_mutex_;
+  Lazy<JournalLayers> layers_;
 };
 
 }  // namespace
 
-absl::StatusOr<std::shared_ptr<const TableSource>> ViewTable(
+absl::StatusOr<TableSourcePtr> ViewTable(
     StoredTablePtr table, RocksSnapshot snapshot,
     const std::optional<TableState>& earlier) {
-  const std::string name = Describe(table->options.name());
   absl::StatusOr<Seal> seal = ReadSeal(*table, snapshot);
-  RETURN_IF_ERROR(At(name, seal.status()));
+  RETURN_IF_ERROR(At(*table, seal.status()));
   const absl::StatusOr<TableState> state =
       earlier ? *earlier : NewestState(*table, snapshot, seal->state);
-  RETURN_IF_ERROR(At(name, state.status()));
+  RETURN_IF_ERROR(At(*table, state.status()));
   return std::make_shared<TableView>(std::move(table), std::move(snapshot),
                                      *std::move(seal), *state);
 }

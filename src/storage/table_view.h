@@ -13,7 +13,7 @@ namespace stowtable {
 // A table at an instant, from its family alone: the rows, with the journal on
 // top. The journal is read when first needed. Salvage names an `earlier` state
 // in the journal at which to stop.
-absl::StatusOr<std::shared_ptr<const TableSource>> ViewTable(
+absl::StatusOr<TableSourcePtr> ViewTable(
     StoredTablePtr table, RocksSnapshot snapshot,
     const std::optional<TableState>& earlier = {});
 

@@ -65,7 +65,7 @@ absl::Status CachedTable::Find(const Column& keys, const Answers& answers,
   if (asker == Asker::kReader) misses_ += misses.size();
   const Holding holding =
       asker == Asker::kReader ? Holding::kNothing : Holding::kLocks;
-  return At(Describe(mark.stored->options.name()),
+  return At(*mark.stored,
             FindMisses(keys, answers, misses, mark, snapshot, holding));
 }
 
@@ -95,7 +95,7 @@ Cache::Filled CachedTable::Fill(Cache::FillKind kind, const Batch& rows,
   });
 }
 
-absl::StatusOr<std::shared_ptr<const TableSource>> CachedTable::Source() const {
+absl::StatusOr<TableSourcePtr> CachedTable::Source() const {
   // If the table is replaced in between, this is its last state before that.
   ASSIGN_OR_RETURN(const Version version, Current());
   ASSIGN_OR_RETURN(RocksSnapshot snapshot,
@@ -133,7 +133,7 @@ absl::StatusOr<TableStats> CachedTable::Stats(absl::Time now) const {
 absl::StatusOr<CachedTable::Prepared> CachedTable::Prepare(
     const Record& record) {
   const Layout& layout = version_.stored->layout;
-  ASSIGN_OR_RETURN(const Batch batch, record.Decode(layout));
+  const Batch& batch = record.batch;
   if (const std::shared_ptr<WrittenKeys> written = written_.lock()) {
     for (size_t i = 0; i < batch.size(); ++i) written->Add(batch[i].key);
   }
@@ -147,7 +147,7 @@ absl::StatusOr<CachedTable::Prepared> CachedTable::Prepare(
   StagedBatch staged(layout, batch);
   Cache::Reservation room = cache_.Reserve(new_entries, staged.heap_bytes());
   return Prepared{std::move(staged), std::move(room), record.header.state,
-                  JournalCost(record.bytes.size(), batch.size())};
+                  JournalCost(record.encoded.bytes.size(), batch.size())};
 }
 
 void CachedTable::Apply(Prepared& write) noexcept {
@@ -191,8 +191,7 @@ absl::StatusOr<uint64_t> CachedTable::FoldJournal() {
     epoch = cache_.EndEpoch();
   }
   cache_.WaitToFold(epoch);
-  RETURN_IF_ERROR(At(Describe(folded.stored->options.name()),
-                     Fold(*folded.stored, folded.state)));
+  RETURN_IF_ERROR(At(*folded.stored, Fold(*folded.stored, folded.state)));
   const Cache::WriteLock lock = cache_.Write();
   // A drop or a replacement has accounted for the old journal already.
   if (version_.stored != folded.stored) return 0;

@@ -62,7 +62,7 @@ class CachedTable {
   // values caches nothing.
   enum class Asker { kReader, kWriter };
   absl::Status Find(const Column& keys, const Answers& answers, Asker asker);
-  absl::StatusOr<std::shared_ptr<const TableSource>> Source() const;
+  absl::StatusOr<TableSourcePtr> Source() const;
   absl::StatusOr<TableStats> Stats(absl::Time now) const;
 
   // Held from reading what a write depends on until it is applied, and to drop

@@ -61,7 +61,7 @@ void CachedTable::EndWarming(const ReadMark& mark, absl::Status status) {
     status = DataLoss("found {} of its {} rows", cache_.dense().rows(),
                       version_.state.rows);
   }
-  SetWarmResult(At(Describe(mark.stored->options.name()), status));
+  SetWarmResult(At(*mark.stored, status));
 }
 
 void CachedTable::SetWarmResult(std::optional<absl::Status> result) {

@@ -9,7 +9,7 @@ namespace internal {
 
 class CursorState {
  public:
-  CursorState(const TableSource& source, RowSourcePtr rows, AnyTable table)
+  CursorState(const TableSource& source, BatchSourcePtr rows, AnyTable table)
       : total_(source.state().rows),
         table_(std::move(table)),
         rows_(std::move(rows)),
@@ -30,12 +30,9 @@ class CursorState {
   absl::Status Read(Array& keys, Array& values) {
     buffer_.Clear();
     while (rows_ != nullptr && buffer_.bytes() < kCursorBytes) {
-      ASSIGN_OR_RETURN(const Row* row, rows_->Next());
-      if (row == nullptr) {
-        rows_.reset();
-      } else {
-        buffer_.Add(*row);
-      }
+      ASSIGN_OR_RETURN(const Batch batch, rows_->Next());
+      buffer_.Add(batch);
+      if (batch.size() == 0) rows_.reset();
     }
     const Codec& codec = Access::HandleOf(table_).codec();
     RETURN_IF_ERROR(codec.DecodeKeys(buffer_.batch().keys, keys));
@@ -44,7 +41,7 @@ class CursorState {
 
   const int64_t total_;
   const AnyTable table_;  // also keeps the store open
-  RowSourcePtr rows_;     // null after the last
+  BatchSourcePtr rows_;   // null after the last
   BatchBuffer buffer_;
   absl::Status failure_;
 };
@@ -54,7 +51,7 @@ class CursorState {
 absl::StatusOr<Cursor> AnyTable::Export() const {
   return CatchAsStatus([this]() -> absl::StatusOr<Cursor> {
     ASSIGN_OR_RETURN(const auto source, handle_->Source());
-    ASSIGN_OR_RETURN(RowSourcePtr rows, source->Scan());
+    ASSIGN_OR_RETURN(BatchSourcePtr rows, source->Scan());
     return internal::Access::Make<Cursor>(
         std::make_unique<internal::CursorState>(*source, std::move(rows),
                                                 *this));

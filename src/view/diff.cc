@@ -79,33 +79,31 @@ absl::Status DiffRows(const TableSource& left, const TableSource& right,
   using Change = TableDiff::Change;
   const Codec codec(left.options());
   const DType dtype = left.options().value_dtype;
-  ASSIGN_OR_RETURN(const RowSourcePtr left_rows, left.Scan());
-  ASSIGN_OR_RETURN(const RowSourcePtr right_rows, right.Scan());
-  ASSIGN_OR_RETURN(const Row* a, left_rows->Next());
-  ASSIGN_OR_RETURN(const Row* b, right_rows->Next());
-  while (a != nullptr || b != nullptr) {
-    const int order = a == nullptr   ? 1
-                      : b == nullptr ? -1
-                                     : a->key.compare(b->key);
+  ASSIGN_OR_RETURN(const BatchSourcePtr left_rows, left.Scan());
+  ASSIGN_OR_RETURN(const BatchSourcePtr right_rows, right.Scan());
+  BatchReader a;
+  BatchReader b;
+  while (true) {
+    RETURN_IF_ERROR(a.Refill(*left_rows));
+    RETURN_IF_ERROR(b.Refill(*right_rows));
+    if (a.done() && b.done()) return absl::OkStatus();
+    const int order = a.done()   ? 1
+                      : b.done() ? -1
+                                 : a.row().key.compare(b.row().key);
     if (order == 0 &&
-        ValuesAgree(dtype, a->value, b->value, options.tolerance)) {
+        ValuesAgree(dtype, a.row().value, b.row().value, options.tolerance)) {
       ++diff.same;
     } else {
       const Change change = order == 0  ? Change::kChanged
                             : order < 0 ? Change::kOnlyLeft
                                         : Change::kOnlyRight;
-      RETURN_IF_ERROR(RecordDifference(codec, (order <= 0 ? a : b)->key, change,
-                                       options.max_keys, diff));
+      RETURN_IF_ERROR(RecordDifference(codec, (order <= 0 ? a : b).row().key,
+                                       change, options.max_keys, diff));
     }
-    if (order <= 0) {
-      ASSIGN_OR_RETURN(a, left_rows->Next());
-    }
-    if (order >= 0) {
-      ASSIGN_OR_RETURN(b, right_rows->Next());
-    }
+    if (order <= 0) a.Advance();
+    if (order >= 0) b.Advance();
     RETURN_IF_ERROR(meter.Advance(order == 0 ? 2 : 1));
   }
-  return absl::OkStatus();
 }
 
 // Either table may be null.

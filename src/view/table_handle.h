@@ -29,7 +29,7 @@ class TableHandle {
                             const Answers& answers) const = 0;
   virtual absl::StatusOr<TableState> State() const = 0;
   // The table as it is now, for a cursor.
-  virtual absl::StatusOr<std::shared_ptr<const TableSource>> Source() const = 0;
+  virtual absl::StatusOr<TableSourcePtr> Source() const = 0;
   // Null for a table that cannot be written.
   virtual const LiveHandle* live() const { return nullptr; }
 

@@ -20,17 +20,17 @@ namespace stowtable {
 namespace internal {
 namespace {
 
-using SourcePtr = std::shared_ptr<const TableSource>;
-
 // `name` is canonical. Allocates nothing, since every Find may come here.
-absl::StatusOr<SourcePtr> SourceNamed(const ViewContent& content,
-                                      const TableName& name) {
+absl::StatusOr<TableSourcePtr> SourceNamed(const ViewContent& content,
+                                           const TableName& name) {
   const auto parts = [](const auto& of) {
     return std::tie(of.container, of.shared_name, of.space);
   };
-  const auto found = std::partition_point(
-      content.tables.begin(), content.tables.end(),
-      [&](const SourcePtr& t) { return parts(t->options()) < parts(name); });
+  const auto found =
+      std::partition_point(content.tables.begin(), content.tables.end(),
+                           [&](const TableSourcePtr& t) {
+                             return parts(t->options()) < parts(name);
+                           });
   if (found != content.tables.end() &&
       parts((*found)->options()) == parts(name)) {
     return *found;
@@ -55,17 +55,17 @@ absl::StatusOr<TableSources> SourcesNamed(const ViewContent& content,
 // A table of a view that never moves.
 class FixedViewTable final : public TableHandle {
  public:
-  explicit FixedViewTable(SourcePtr source)
+  explicit FixedViewTable(TableSourcePtr source)
       : TableHandle(source->options()), source_(std::move(source)) {}
 
   absl::Status Find(const Column& keys, const Answers& answers) const override {
     return source_->Find(keys, answers);
   }
   absl::StatusOr<TableState> State() const override { return source_->state(); }
-  absl::StatusOr<SourcePtr> Source() const override { return source_; }
+  absl::StatusOr<TableSourcePtr> Source() const override { return source_; }
 
  private:
-  const SourcePtr source_;
+  const TableSourcePtr source_;
 };
 
 // A table of a folder's view. It holds no files between calls, so an idle
@@ -77,15 +77,15 @@ class FollowingViewTable final : public TableHandle {
       : TableHandle(options), name_(options.name()), view_(std::move(view)) {}
 
   absl::Status Find(const Column& keys, const Answers& answers) const override {
-    ASSIGN_OR_RETURN(const SourcePtr source, Source());
+    ASSIGN_OR_RETURN(const TableSourcePtr source, Source());
     return source->Find(keys, answers);
   }
   absl::StatusOr<TableState> State() const override {
-    ASSIGN_OR_RETURN(const SourcePtr source, Source());
+    ASSIGN_OR_RETURN(const TableSourcePtr source, Source());
     return source->state();
   }
-  absl::StatusOr<SourcePtr> Source() const override {
-    ASSIGN_OR_RETURN(SourcePtr source,
+  absl::StatusOr<TableSourcePtr> Source() const override {
+    ASSIGN_OR_RETURN(TableSourcePtr source,
                      SourceNamed(*view_->content.Get(), name_));
     if (SameType(source->options(), options())) return source;
     return Error(Code::kNotFound, "{} was {} and is now {}; get it again",
@@ -234,12 +234,10 @@ absl::Status View::Verify(const Progress& progress) const {
   return CatchAsStatus([&]() -> absl::Status {
     const auto content = state_->content.Get();
     if (content->chain != nullptr) return content->chain->Verify(progress);
-    int64_t total = 0;
-    for (const auto& table : content->tables) total += table->state().rows;
-    Meter meter(progress, total);
+    Meter meter(progress, TotalRows(content->tables));
     RETURN_IF_ERROR(meter.Advance(0));
     for (const auto& table : content->tables) {
-      RETURN_IF_ERROR(snapshot::ReadAll(*table, meter));
+      RETURN_IF_ERROR(ReadAll(*table, meter));
       RETURN_IF_ERROR(table->CheckFiles());
     }
     return absl::OkStatus();

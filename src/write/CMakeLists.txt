@@ -1,2 +1,2 @@
 target_sources(stowtable PRIVATE
-  back_pressure.cc committer.cc draft.cc)
+  back_pressure.cc committer.cc draft.cc load.cc)

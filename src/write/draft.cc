@@ -69,10 +69,11 @@ absl::Status BatchTooLarge() {
 
 }  // namespace
 
-void IdCounter::Note(std::string_view value) {
-  if (!follows_values_) return;
-  const auto id = Load<int64_t>(value.data());
-  if (id >= 0) next_ = std::max(next_, static_cast<uint64_t>(id) + 1);
+void IdCounter::Note(const Column& values) {
+  for (size_t i = 0; follows_values_ && i < values.size(); ++i) {
+    const auto id = Load<int64_t>(values[i].data());
+    if (id >= 0) next_ = std::max(next_, static_cast<uint64_t>(id) + 1);
+  }
 }
 
 absl::StatusOr<int64_t> IdCounter::Take(int64_t count) {
@@ -88,7 +89,8 @@ Draft::Draft(CachedTable& table, CachedTable::Version version)
     : table_(table),
       version_(std::move(version)),
       codec_(stored().options),
-      ids_(stored().options, version_.state.counter) {}
+      ids_(stored().options, version_.state.counter),
+      recorded_(stored().layout) {}
 
 std::string_view Draft::Keep(std::string_view bytes) {
   if (bytes.empty()) return "";
@@ -129,7 +131,7 @@ void Draft::Put(std::string_view key, std::string_view value) {
   Row& change = Change(key);
   change.value = Keep(value);
   change.removed = false;
-  ids_.Note(value);
+  ids_.Note({value.data(), 1, value.size()});
 }
 
 void Draft::Put(const Column& keys, const Column& values) {
@@ -209,13 +211,13 @@ absl::StatusOr<std::optional<Record>> Draft::Seal(int64_t now_micros,
   RecordHeader header{version_.state, commit};
   header.state.counter = ids_.next();
   header.state.written_micros = now_micros;
-  BatchBuffer batch(stored().layout);
+  BatchBuffer& batch = recorded_;
   for (size_t i = 0; i < changes_.size(); ++i) {
     CheckInterruptAt(i);
     const Row& change = changes_[i];
     if (change.removed && existed[i] == 0) continue;
     header.state.rows += (change.removed ? 0 : 1) - existed[i];
-    batch.Add({change.key, change.value, now_micros, change.removed});
+    batch.Add(Row{change.key, change.value, now_micros, change.removed});
     if (batch.bytes() > kMaxBatchBytes) return BatchTooLarge();
   }
   if (batch.size() == 0 && ids_.next() == version_.state.counter) {

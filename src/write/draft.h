@@ -26,7 +26,7 @@ class IdCounter {
            ElementCount(options.value_shape) == 1;
   }
   uint64_t next() const { return next_; }
-  void Note(std::string_view value);
+  void Note(const Column& values);
   absl::StatusOr<int64_t> Take(int64_t count);
 
  private:
@@ -77,6 +77,7 @@ class Draft {
   const CachedTable::Version version_;
   const Codec codec_;
   IdCounter ids_;
+  mutable BatchBuffer recorded_;
   bool requires_sync_ = false;
   size_t known_present_ = 0;  // so many of the first changes are to rows
   size_t calls_ = 0;          // of Change

@@ -54,12 +54,12 @@ TEST(DenseTable, WritesDuringGrowthReachTheNewIndex) {
     keys.push_back(number);
     present.push_back(1);
     BatchBuffer batch(kLayout);
-    batch.Add({BytesOf(number), BytesOf(number)});
+    batch.Add(Row{BytesOf(number), BytesOf(number)});
     for (const uint64_t half : {0, 1}) {
       if (number < 2) break;
       const uint64_t old = random() % (number / 2) * 2 + half;
       present[old] = random() % 4 != 0;
-      batch.Add({BytesOf(old), BytesOf(old), 0, present[old] == 0});
+      batch.Add(Row{BytesOf(old), BytesOf(old), 0, present[old] == 0});
     }
     const size_t bytes = table.bytes();
     table.BuildAhead(batch.size());
@@ -105,7 +105,7 @@ class DenseModel : public testing::TestWithParam<Layout> {
       if (!seen.insert(key).second) continue;
       const std::string value = Bytes(random_(), GetParam().value_width);
       const bool removed = random_() % 4 == 0;
-      batch.Add({key, value, epoch_, removed});
+      batch.Add(Row{key, value, epoch_, removed});
       model_[key] = {removed ? std::nullopt : std::optional(value), epoch_};
     }
     StagedBatch staged(GetParam(), batch.batch());
@@ -176,7 +176,7 @@ TEST(DenseTable, ReadersSeeRightRowsBetweenTheShortStepsOfAShrink) {
   constexpr uint64_t kRows = 50'000;
   DenseTable table({kLayout, 0, 0.8F, /*evictable=*/true});
   BatchBuffer rows(kLayout);
-  for (uint64_t i = 0; i < kRows; ++i) rows.Add({BytesOf(i), BytesOf(i)});
+  for (uint64_t i = 0; i < kRows; ++i) rows.Add(Row{BytesOf(i), BytesOf(i)});
   StagedBatch staged(kLayout, rows.batch());
   table.BuildAhead(kRows);
   table.Reserve(kRows);

@@ -43,8 +43,9 @@ void DecodeAs(const TableOptions& type, std::string_view bytes) {
     return;
   }
   Require(batch->size() <= bytes.size(), "rows take up room");
-  std::string again;
-  Require(EncodeBatch(*batch, again).ok(), "what decodes can be encoded");
+  const auto encoded = EncodeBatch(*batch);
+  Require(encoded.ok(), "what decodes can be encoded");
+  const std::string_view again = encoded->view();
   const std::vector<char> aligned(again.begin(), again.end());
   const auto copy = DecodeBatch({aligned.data(), again.size()}, codec.layout());
   Require(copy.ok() && SameRows(*batch, *copy), "encoding keeps the rows");
@@ -68,13 +69,14 @@ std::vector<std::string> FuzzSeeds() {
     for (char letter = 'a'; letter < 'f'; ++letter) {
       // Read as a pair of strings, this is well formed.
       const std::string item = letter + std::string("b\0\1cd\0\1", 7);
-      rows.Add({.key = std::string_view(item).substr(0, layout.key_width),
-                .value = std::string_view(item).substr(0, layout.value_width),
-                .stamp = letter,
-                .removed = letter % 2 == 0});
+      rows.Add(
+          Row{.key = std::string_view(item).substr(0, layout.key_width),
+              .value = std::string_view(item).substr(0, layout.value_width),
+              .stamp = letter,
+              .removed = letter % 2 == 0});
     }
     std::string seed(1, static_cast<char>(seeds.size()));
-    Require(EncodeBatch(rows.batch(), seed).ok(), "a seed can be encoded");
+    seed += EncodeBatch(rows.batch()).value().view();
     seeds.push_back(seed);
   }
   return seeds;

@@ -28,12 +28,16 @@ void ReadTable(const TableSource& table, bool sound) {
   const size_t width = LayoutOf(table.options()).key_width;
   ColumnBuffer keys(width);
   std::vector<std::string> scanned;
-  const RowSourcePtr rows = Must(table.Scan());
-  for (auto row = rows->Next(); Passes(row.status(), sound) && *row != nullptr;
-       row = rows->Next()) {
-    keys.Add((*row)->key);
-    scanned.emplace_back((*row)->value);
-  }
+  const BatchSourcePtr rows = Must(table.Scan());
+  Meter unwatched;
+  Passes(ForEachBatch(*rows, unwatched,
+                      [&](const Batch& batch) {
+                        keys.Add(batch.keys);
+                        for (size_t i = 0; i < batch.size(); ++i)
+                          scanned.emplace_back(batch.values[i]);
+                        return absl::OkStatus();
+                      }),
+         sound);
   // These reach the index even where the scan failed at once.
   for (int64_t number = 0; number < 40; number += 3) {
     std::string key = KeyOf(number);

@@ -20,16 +20,14 @@ BatchBuffer RandomBatch(const Layout& layout, size_t rows,
   };
   BatchBuffer buffer(layout);
   for (size_t i = 0; i < rows; ++i) {
-    buffer.Add({item(layout.key_width), item(layout.value_width),
-                static_cast<int64_t>(random()), random() % 4 == 0});
+    buffer.Add(Row{item(layout.key_width), item(layout.value_width),
+                   static_cast<int64_t>(random()), random() % 4 == 0});
   }
   return buffer;
 }
 
 std::string BytesOf(const Batch& batch) {
-  std::string bytes;
-  EXPECT_OK(EncodeBatch(batch, bytes));
-  return bytes;
+  return std::string(test::Must(EncodeBatch(batch)).view());
 }
 
 // A copy with nothing after it, so that a sanitizer sees any read past the end.
@@ -66,7 +64,7 @@ TEST(Batch, EveryLayoutRoundTrips) {
 
 TEST(Batch, OnlyEmptyStringsAreStillRows) {
   BatchBuffer buffer(kStringsLayout);
-  buffer.Add({"", "", 7});
+  buffer.Add(Row{"", "", 7});
   const std::vector<char> bytes = Exactly(BytesOf(buffer.batch()));
   const Batch read = test::Must(Decode(bytes, kStringsLayout));
   ASSERT_EQ(read.size(), 1U);
@@ -75,7 +73,7 @@ TEST(Batch, OnlyEmptyStringsAreStillRows) {
 
 TEST(Batch, AnotherLayoutIsDataLoss) {
   BatchBuffer buffer({8, 4});
-  buffer.Add({"12345678", "abcd"});
+  buffer.Add(Row{"12345678", "abcd"});
   const std::vector<char> bytes = Exactly(BytesOf(buffer.batch()));
   EXPECT_ERROR(Decode(bytes, {3, 4}), kDataLoss, "keys");
   EXPECT_ERROR(Decode(bytes, {kVariableWidth, 4}), kDataLoss, "keys");
@@ -145,9 +143,7 @@ TEST(Batch, DamageIsRefusedOrStaysInBounds) {
 
 TEST(Batch, PastTheLimitIsRefusedUnread) {
   const Batch huge{.removals = Column("", kMaxBatchBytes / 8 + 1, size_t{8})};
-  std::string out = "kept";
-  EXPECT_ERROR(EncodeBatch(huge, out), kInvalidArgument, "past the limit");
-  EXPECT_EQ(out, "kept");
+  EXPECT_ERROR(EncodeBatch(huge), kInvalidArgument, "past the limit");
 }
 
 }  // namespace

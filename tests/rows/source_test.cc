@@ -3,6 +3,7 @@
 #include <map>
 #include <random>
 
+#include "rows/merge.h"
 #include "support/support.h"
 
 namespace stowtable {
@@ -11,80 +12,111 @@ namespace {
 // Keys with their values, of which "-" stands for a removal.
 using Listing = std::vector<std::pair<std::string, std::string>>;
 
-class ListedRows final : public RowSource {
- public:
-  explicit ListedRows(Listing rows, absl::Status end = {})
-      : rows_(std::move(rows)), end_(std::move(end)) {}
+constexpr Layout kListed{kVariableWidth, kVariableWidth, true};
 
-  absl::StatusOr<const Row*> Next() override {
-    EXPECT_LE(next_, rows_.size()) << "called again after the end";
-    if (next_++ >= rows_.size()) {
-      if (!end_.ok()) return end_;
-      return nullptr;
+// Gives `step` rows at a time from one buffer, so that a batch kept too long
+// shows. A row's stamp is the size of its value.
+BatchSourcePtr Listed(const Listing& rows, size_t step = 2,
+                      const absl::Status& end = {}) {
+  return SourceOf([=, next = size_t{0}, buffer = BatchBuffer(kListed)]() mutable
+                  -> absl::StatusOr<Batch> {
+    if (next == rows.size() && !end.ok()) return end;
+    for (buffer.Clear(); next < rows.size() && buffer.size() < step; ++next) {
+      const auto& [key, value] = rows[next];
+      buffer.Add(Row{key, value, std::ssize(value), value == "-"});
     }
-    // Reused, so that a row kept too long shows.
-    current_ = rows_[next_ - 1];
-    row_ = {current_.first, current_.second, 0, current_.second == "-"};
-    return &row_;
-  }
-
- private:
-  Listing rows_;
-  absl::Status end_;
-  size_t next_ = 0;
-  Listing::value_type current_;
-  Row row_;
-};
-
-absl::StatusOr<Listing> Drain(const RowSourcePtr& source) {
-  Listing rows;
-  while (true) {
-    const absl::StatusOr<const Row*> row = source->Next();
-    if (!row.ok()) return row.status();
-    if (*row == nullptr) return rows;
-    rows.emplace_back((*row)->key, (*row)->removed ? "-" : (*row)->value);
-  }
+    return buffer.batch();
+  });
 }
 
-TEST(MergeRows, TheLastSourceWithAKeyWins) {
+absl::StatusOr<Listing> Drain(const BatchSourcePtr& source) {
+  Listing rows;
+  for (BatchReader in;; in.Advance()) {
+    if (const absl::Status status = in.Refill(*source); !status.ok())
+      return status;
+    if (in.done()) break;
+    const Row row = in.row();
+    EXPECT_EQ(row.stamp, std::ssize(row.value));
+    rows.emplace_back(row.key, row.removed ? "-" : row.value);
+  }
+  EXPECT_EQ(test::Must(source->Next()).size(), 0U) << "the end must last";
+  return rows;
+}
+
+TEST(MergeLayers, TheFirstLayerWithAKeyWins) {
   std::mt19937_64 random(test::Seed());
   for (int round = 0; round < 300; ++round) {
     std::map<std::string, std::string> wanted;
-    std::vector<RowSourcePtr> sources;
-    for (int source = 0; source < round % 6; ++source) {
+    std::vector<BatchSourcePtr> layers;
+    size_t given = 0;
+    for (int layer = 0; layer < round % 6; ++layer) {
       std::map<std::string, std::string> rows;
-      for (size_t i = random() % 12; i > 0; --i) {
-        const std::string key(random() % 5, random() % 2 == 0 ? 'a' : '\xff');
-        wanted[key] = rows[key] =
-            random() % 4 == 0 ? "-" : std::to_string(source);
+      for (size_t i = random() % (layer % 2 == 0 ? 12 : 90); i > 0; --i) {
+        std::string key(random() % 7, 'a');
+        for (char& byte : key) byte = random() % 2 == 0 ? 'a' : '\xff';
+        // Some are so wide that their stretch is passed on and not copied.
+        const size_t width = random() % 8 == 0 ? 9000 : 1;
+        rows[key] = random() % 4 == 0 ? "-" : std::string(width, 'a' + layer);
       }
-      sources.push_back(
-          std::make_unique<ListedRows>(Listing(rows.begin(), rows.end())));
+      wanted.insert(rows.begin(), rows.end());
+      given += rows.size();
+      layers.push_back(Listed({rows.begin(), rows.end()}, 1 + random() % 40));
     }
-    ASSERT_EQ(test::Must(Drain(MergeRows(std::move(sources)))),
+    size_t repeats = 0;
+    const auto count = [&](const Row& kept, const Row& dropped) {
+      EXPECT_EQ(kept.key, dropped.key);
+      EXPECT_EQ(kept.removed ? "-" : kept.value, wanted[std::string(kept.key)]);
+      ++repeats;
+    };
+    ASSERT_EQ(test::Must(Drain(MergeLayers(kListed, std::move(layers), count))),
               Listing(wanted.begin(), wanted.end()));
+    ASSERT_EQ(repeats, given - wanted.size());
   }
 }
 
-TEST(MergeRows, AnErrorIsNotAnEnd) {
-  std::vector<RowSourcePtr> sources;
-  sources.push_back(std::make_unique<ListedRows>(Listing{{"a", "1"}},
-                                                 absl::DataLossError("torn")));
-  sources.push_back(std::make_unique<ListedRows>(Listing{{"b", "2"}}));
-  EXPECT_ERROR(Drain(MergeRows(std::move(sources))), kDataLoss, "torn");
+TEST(MergeLayers, PassesOnALongStretchWithoutCopyingIt) {
+  BatchBuffer old(kListed);
+  for (int i = 1000; i < 3000; ++i)
+    old.Add(Row{std::to_string(i), "twelve bytes", 12});
+  const BatchSourcePtr merged =
+      MergeLayers(kListed, Listed({{"2000", "new"}}),
+                  SourceOf([left = old.batch()]() mutable {
+                    return std::exchange(left, {});
+                  }));
+  const Batch before = test::Must(merged->Next());
+  EXPECT_EQ(before.size(), 1000U);
+  EXPECT_EQ(before.values.data(), old.batch().values.data());
+  EXPECT_EQ(test::Must(merged->Next()).values[0], "new");
+  const Batch after = test::Must(merged->Next());
+  EXPECT_EQ(after.size(), 999U);
+  EXPECT_EQ(after.values.data(), old.batch().values[1001].data());
+
+  // A stretch starts in the middle of its columns, which its encoding must not.
+  const std::string bytes(test::Must(EncodeBatch(after)).view());
+  EXPECT_EQ(test::Must(DecodeBatch(bytes, kListed)).keys[0], "2001");
+}
+
+TEST(MergeLayers, AnErrorIsNotAnEnd) {
+  EXPECT_ERROR(
+      Drain(MergeLayers(kListed,
+                        Listed({{"a", "1"}}, 2, absl::DataLossError("torn")),
+                        Listed({{"b", "2"}}))),
+      kDataLoss, "torn");
 }
 
 TEST(LiveRows, DropsRemovalsAndChecksCountAndOrder) {
-  const auto live = [](Listing rows, int64_t expected) {
-    return Drain(LiveRows(std::make_unique<ListedRows>(std::move(rows)),
-                          expected, "here"));
-  };
-  const Listing rows = {{"", "1"}, {"a", "-"}, {"b", "2"}};
-  EXPECT_EQ(test::Must(live(rows, 2)), (Listing{{"", "1"}, {"b", "2"}}));
-  EXPECT_ERROR(live(rows, 3), kDataLoss, "here: found 2 of its 3");
-  EXPECT_ERROR(live(rows, 1), kDataLoss, "more than its 1");
-  EXPECT_ERROR(live({{"b", ""}, {"a", ""}}, 2), kDataLoss, "out of order");
-  EXPECT_ERROR(live({{"a", ""}, {"a", ""}}, 2), kDataLoss, "out of order");
+  for (const size_t step : {1, 2, 3}) {
+    const auto live = [step](const Listing& rows, int64_t expected) {
+      return Drain(LiveRows(Listed(rows, step), expected, "here"));
+    };
+    const Listing rows = {{"", "1"}, {"a", "-"}, {"b", "2"}};
+    EXPECT_EQ(test::Must(live(rows, 2)), (Listing{{"", "1"}, {"b", "2"}}));
+    EXPECT_ERROR(live(rows, 3), kDataLoss, "here: found 2 of its 3");
+    EXPECT_ERROR(live(rows, 1), kDataLoss, "more than its 1");
+    EXPECT_ERROR(live({{"b", ""}, {"a", ""}}, 2), kDataLoss,
+                 "row 2 is out of order");
+    EXPECT_ERROR(live({{"a", ""}, {"a", ""}}, 2), kDataLoss, "out of order");
+  }
 }
 
 }  // namespace

@@ -15,11 +15,11 @@ using OwnedRow = std::tuple<std::string, std::string, int64_t>;
 
 absl::StatusOr<std::vector<OwnedRow>> Scanned(const TableSource& table) {
   std::vector<OwnedRow> all;
-  ASSIGN_OR_RETURN(const RowSourcePtr rows, table.Scan());
-  for (;;) {
-    ASSIGN_OR_RETURN(const Row* row, rows->Next());
-    if (row == nullptr) return all;
-    all.emplace_back(row->key, row->value, row->stamp);
+  ASSIGN_OR_RETURN(const BatchSourcePtr rows, table.Scan());
+  for (BatchReader in;; in.Advance()) {
+    RETURN_IF_ERROR(in.Refill(*rows));
+    if (in.done()) return all;
+    all.emplace_back(in.row().key, in.row().value, in.row().stamp);
   }
 }
 
@@ -48,26 +48,15 @@ std::string ValueOf(int64_t value) {
   return {reinterpret_cast<const char*>(&value), sizeof value};
 }
 
-class FakeTable::Cells final : public RowSource {
- public:
-  Cells(const std::map<std::string, Cell>& cells, uint64_t since) {
-    for (const auto& cell : cells) {
-      if (cell.second.changed_at > since) cells_.emplace_back(cell);
-    }
-  }
-
-  absl::StatusOr<const Row*> Next() override {
-    if (done_ == cells_.size()) return nullptr;
-    const auto& [key, cell] = cells_[done_++];
-    row_ = {key, cell.value, cell.time, cell.removed};
-    return &row_;
-  }
-
- private:
-  std::vector<std::pair<std::string, Cell>> cells_;
-  size_t done_ = 0;
-  Row row_;
-};
+BatchSourcePtr FakeTable::ChangedSince(uint64_t number) const {
+  const std::vector cells(cells_.begin(), cells_.end());
+  return GatherRows(LayoutOf(options_), cells.size(),
+                    [cells, number](size_t i, BatchBuffer& out) {
+                      const auto& [key, cell] = cells[i];
+                      if (cell.changed_at > number)
+                        out.Add(Row{key, cell.value, cell.time, cell.removed});
+                    });
+}
 
 FakeTable::FakeTable(const TableOptions& options, uint64_t generation)
     : options_(Must(CheckDefinition(options))),
@@ -111,14 +100,14 @@ absl::Status FakeTable::Find(const Column& keys, const Answers& answers) const {
   return absl::OkStatus();
 }
 
-absl::StatusOr<RowSourcePtr> FakeTable::Scan() const {
-  return LiveRows(std::make_unique<Cells>(cells_, 0), state_.rows, "the fake");
+absl::StatusOr<BatchSourcePtr> FakeTable::Scan() const {
+  return LiveRows(ChangedSince(0), state_.rows, "the fake");
 }
 
-absl::StatusOr<RowSourcePtr> FakeTable::ScanChanges(
+absl::StatusOr<BatchSourcePtr> FakeTable::ScanChanges(
     const Position& since) const {
-  if (since.generation != state_.position.generation) return RowSourcePtr();
-  return std::make_unique<Cells>(cells_, since.number);
+  if (since.generation != state_.position.generation) return BatchSourcePtr();
+  return ChangedSince(since.number);
 }
 
 TableSources SourcesOf(const std::vector<FakeTable>& tables) {

@@ -38,8 +38,8 @@ class FakeTable final : public TableSource {
   const TableOptions& options() const override { return options_; }
   const TableState& state() const override { return state_; }
   absl::Status Find(const Column& keys, const Answers& answers) const override;
-  absl::StatusOr<RowSourcePtr> Scan() const override;
-  absl::StatusOr<RowSourcePtr> ScanChanges(
+  absl::StatusOr<BatchSourcePtr> Scan() const override;
+  absl::StatusOr<BatchSourcePtr> ScanChanges(
       const Position& since) const override;
   absl::Status CheckFiles() const override { return absl::OkStatus(); }
 
@@ -50,7 +50,8 @@ class FakeTable final : public TableSource {
     bool removed = true;
     uint64_t changed_at = 0;
   };
-  class Cells;
+
+  BatchSourcePtr ChangedSince(uint64_t number) const;
 
   TableOptions options_;
   TableState state_;

@@ -1,4 +1,4 @@
-#include "storage/rocks/ingestion.h"
+#include "storage/ingestion.h"
 
 #include <rocksdb/sst_file_writer.h>
 #include <unistd.h>
@@ -9,6 +9,7 @@
 #include "absl/cleanup/cleanup.h"
 #include "base/hash.h"
 #include "base/status.h"
+#include "rows/source.h"
 #include "storage/keys.h"
 #include "storage/rocks/settings.h"
 
@@ -51,11 +52,14 @@ absl::Status Ingestion::Delete(std::string_view key) {
   return FromRocks(writer_->Delete(key));
 }
 
-absl::Status Ingestion::Add(const Row& row, const Layout& layout) {
-  key_.assign(kRowPrefix).append(row.key);
-  if (row.removed) return Delete(key_);
-  EncodeRow(row, layout, value_);
-  return Put(key_, value_);
+absl::Status Ingestion::Add(const Batch& rows, const Layout& layout) {
+  for (BatchReader in(rows); !in.done(); in.Advance()) {
+    const Row row = in.row();
+    key_.assign(kRowPrefix).append(row.key);
+    EncodeRow(row, layout, value_);
+    RETURN_IF_ERROR(row.removed ? Delete(key_) : Put(key_, value_));
+  }
+  return absl::OkStatus();
 }
 
 absl::Status Ingestion::Cut() {

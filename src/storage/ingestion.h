@@ -1,5 +1,5 @@
-#ifndef STOWTABLE_STORAGE_ROCKS_INGESTION_H_
-#define STOWTABLE_STORAGE_ROCKS_INGESTION_H_
+#ifndef STOWTABLE_STORAGE_INGESTION_H_
+#define STOWTABLE_STORAGE_INGESTION_H_
 
 #include <cstdint>
 #include <memory>
@@ -27,7 +27,7 @@ class Ingestion {
 
   absl::Status Put(std::string_view key, std::string_view value);
   absl::Status Delete(std::string_view key);
-  absl::Status Add(const Row& row, const Layout& layout);
+  absl::Status Add(const Batch& rows, const Layout& layout);
   // Ends the current file, if one is begun.
   absl::Status Cut();
   // Moves in the files since the last call.
@@ -47,4 +47,4 @@ class Ingestion {
 
 }  // namespace stowtable
 
-#endif  // STOWTABLE_STORAGE_ROCKS_INGESTION_H_
+#endif  // STOWTABLE_STORAGE_INGESTION_H_
