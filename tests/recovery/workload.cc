@@ -38,6 +38,8 @@ absl::Status CheckNoLeftovers(const std::string& store, size_t tables) {
   for (const auto& entry :
        std::filesystem::recursive_directory_iterator(store)) {
     const std::string path = entry.path();
+    // A damaged database is set aside just as the crash left it.
+    if (path.starts_with(store + "/damaged-")) continue;
     if (IsPendingFileName(entry.path().filename().string())) {
       return Error(Code::kInternal, "{} was left behind", path);
     }
