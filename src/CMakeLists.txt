@@ -1,4 +1,4 @@
-# One static library. Each layer's folder adds its own sources to it.
+# One static library, made of the layers listed at the end of this file.
 add_library(stowtable STATIC)
 add_library(stowtable::stowtable ALIAS stowtable)
 target_compile_features(stowtable PUBLIC cxx_std_20)
@@ -6,8 +6,7 @@ target_include_directories(stowtable PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(stowtable
   PUBLIC absl::status absl::statusor absl::time
-  PRIVATE absl::flat_hash_map absl::strings RocksDB::rocksdb-shared fmt::fmt Threads::Threads ZLIB::ZLIB
-          $<BUILD_INTERFACE:stowtable_internal>)
+  PRIVATE absl::flat_hash_map absl::strings RocksDB::rocksdb-shared fmt::fmt Threads::Threads ZLIB::ZLIB)
 
 # Generated headers insist on the exact FlatBuffers version, so they are made
 # here and never installed.
@@ -20,19 +19,60 @@ add_custom_command(OUTPUT ${generated_headers}
   DEPENDS ${schemas} VERBATIM)
 add_custom_target(stowtable_schemas DEPENDS ${generated_headers})
 
-# The private headers, for the library and for what is built beside it.
-add_library(stowtable_internal INTERFACE)
-add_dependencies(stowtable_internal stowtable_schemas)
-target_include_directories(stowtable_internal INTERFACE "${CMAKE_CURRENT_SOURCE_DIR}")
-target_include_directories(stowtable_internal SYSTEM INTERFACE "${generated_dir}"
+# What every layer needs of the dependencies.
+add_library(stowtable_common INTERFACE)
+add_dependencies(stowtable_common stowtable_schemas)
+target_include_directories(stowtable_common INTERFACE "${PROJECT_SOURCE_DIR}/include")
+target_include_directories(stowtable_common SYSTEM INTERFACE "${generated_dir}"
   "${STOWTABLE_FLATBUFFERS_INCLUDE}" "${STOWTABLE_XXHASH_INCLUDE}"
   "${STOWTABLE_FP16_INCLUDE}")
-target_link_libraries(stowtable_internal INTERFACE fmt::fmt absl::strings)
+target_link_libraries(stowtable_common INTERFACE
+  absl::flat_hash_map absl::statusor absl::strings absl::time fmt::fmt Threads::Threads)
+if(STOWTABLE_CHECKED)
+  target_link_libraries(stowtable_common INTERFACE absl::synchronization)
+  target_link_libraries(stowtable PRIVATE absl::synchronization)
+endif()
 
-foreach(layer base schema rows dense storage snapshot table write view recovery
-              engine api shard ops formats)
-  add_subdirectory(${layer})
-endforeach()
-stowtable_unity_by_folder(stowtable)
+# All the private headers, for the bindings, the tools and the tests.
+add_library(stowtable_internal INTERFACE)
+target_include_directories(stowtable_internal INTERFACE "${CMAKE_CURRENT_SOURCE_DIR}")
+target_link_libraries(stowtable_internal INTERFACE stowtable_common)
+
+# stowtable_layer(FOLDER USES...): compiles the folder into the library. It can
+# include only its own headers and those of the layers that it uses, directly or
+# not. For that each layer gets an include root of its own, in which a link to
+# its folder is the only entry.
+function(stowtable_layer folder)
+  set(root "${PROJECT_BINARY_DIR}/layers/${folder}")
+  file(MAKE_DIRECTORY "${root}")
+  file(CREATE_LINK "${CMAKE_CURRENT_SOURCE_DIR}/${folder}" "${root}/${folder}" SYMBOLIC)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${folder}/*.cc")
+  list(TRANSFORM ARGN PREPEND stowtable_ OUTPUT_VARIABLE used)
+  add_library(stowtable_${folder} OBJECT ${sources})
+  target_include_directories(stowtable_${folder} PUBLIC "${root}")
+  target_link_libraries(stowtable_${folder} PUBLIC stowtable_common ${used})
+  target_sources(stowtable PRIVATE $<TARGET_OBJECTS:stowtable_${folder}>)
+endfunction()
+
+stowtable_layer(base)
+stowtable_layer(schema base)
+stowtable_layer(rows schema)
+stowtable_layer(dense rows)
+stowtable_layer(storage rows)
+stowtable_layer(snapshot rows)
+stowtable_layer(table dense storage)
+stowtable_layer(write table)
+stowtable_layer(view snapshot)
+stowtable_layer(recovery storage view)
+stowtable_layer(engine write recovery)
+stowtable_layer(api engine)
+stowtable_layer(ops schema)
+stowtable_layer(formats schema)
+stowtable_layer(shard view)
+
+target_link_libraries(stowtable_storage PRIVATE RocksDB::rocksdb-shared)
+target_link_libraries(stowtable_formats PRIVATE ZLIB::ZLIB)
+target_include_directories(stowtable_formats SYSTEM PRIVATE
+  "${STOWTABLE_FAST_FLOAT_INCLUDE}" "${STOWTABLE_JSON_INCLUDE}")
 
 add_subdirectory(c)

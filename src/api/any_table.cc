@@ -5,8 +5,8 @@
 #include <cmath>
 
 #include "base/status.h"
-#include "engine/engine.h"
 #include "stowtable/table.h"
+#include "view/table_handle.h"
 
 namespace stowtable {
 
@@ -53,42 +53,18 @@ absl::Status AnyTable::Contains(Elements keys, std::span<uint8_t> found) const {
   });
 }
 
-absl::StatusOr<int64_t> AnyTable::Size() const {
-  ASSIGN_OR_RETURN(const TableState state, handle_->State());
-  return state.rows;
-}
+absl::StatusOr<int64_t> AnyTable::Size() const { return handle_->Size(); }
 
 absl::StatusOr<TableInfo> AnyTable::Info() const {
-  return CatchAsStatus([this]() -> absl::StatusOr<TableInfo> {
-    if (handle_->live() == nullptr) {
-      ASSIGN_OR_RETURN(const auto source, handle_->Source());
-      return InfoOf(source->options(), source->state());
-    }
-    ASSIGN_OR_RETURN(const auto* live, internal::LiveHandle::Of(*this));
-    ASSIGN_OR_RETURN(const auto version, live->table()->Current());
-    return InfoOf(version.stored->options, version.state);
-  });
-}
-
-absl::Status AnyTable::WaitUntilWarm(absl::Duration timeout) const {
-  // A view has no cache to warm.
-  if (handle_->live() == nullptr) return handle_->State().status();
-  ASSIGN_OR_RETURN(const auto* live, internal::LiveHandle::Of(*this));
-  return live->table()->WaitUntilWarm(timeout);
+  return CatchAsStatus([this] { return handle_->Info(); });
 }
 
 absl::StatusOr<TableStats> AnyTable::Stats() const {
-  return CatchAsStatus([this]() -> absl::StatusOr<TableStats> {
-    if (handle_->live() == nullptr) {
-      ASSIGN_OR_RETURN(const auto source, handle_->Source());
-      return TableStats{.name = options().name(),
-                        .rows = source->state().rows,
-                        .disk_bytes = source->DiskBytes(),
-                        .warm = true};
-    }
-    ASSIGN_OR_RETURN(const auto* live, internal::LiveHandle::Of(*this));
-    return live->table()->Stats(live->context().clock());
-  });
+  return CatchAsStatus([this] { return handle_->Stats(); });
+}
+
+absl::Status AnyTable::WaitUntilWarm(absl::Duration timeout) const {
+  return CatchAsStatus([&] { return handle_->WaitUntilWarm(timeout); });
 }
 
 }  // namespace stowtable

@@ -1,17 +1,11 @@
 // Loader and AnyTable::Replace. Rows are sorted outside RocksDB, written once
 // into a family that no catalog names, and then switched in.
 
-#include <algorithm>
 #include <optional>
 #include <utility>
 
-#include "api/table_checks.h"
-#include "base/interrupt.h"
-#include "base/status.h"
-#include "engine/engine.h"
+#include "api/live_handle.h"
 #include "storage/fold.h"
-#include "stowtable/store.h"
-#include "write/committer.h"
 #include "write/load.h"
 
 namespace stowtable {
@@ -20,22 +14,20 @@ namespace internal {
 class LoadState {
  public:
   // With a `target`, the rows go into that table, which keeps its definition.
-  LoadState(std::shared_ptr<Engine> engine, CachedTablePtr target,
+  LoadState(std::shared_ptr<Engine> engine, OpenTablePtr target,
             TableOptions table, LoadOptions options)
       : engine_(std::move(engine)),
-        context_(engine_->context()),
         target_(std::move(target)),
         table_(std::move(table)),
         options_(std::move(options)),
-        rows_(std::in_place, table_, options_,
-              context_.back_pressure.bound() / 2,
-              context_.database->scratch_folder()) {}
+        rows_(std::in_place, table_, options_, engine_->sort_bytes(),
+              engine_->database().scratch_folder()) {}
 
   absl::Status Add(Elements keys, Elements values,
                    std::span<const int64_t> places) {
     RETURN_IF_ERROR(failure_);
     failure_ = CatchAsStatus([&] {
-      RETURN_IF_ERROR(context_.Writable());
+      RETURN_IF_ERROR(engine_->gate().Writable());
       return rows_->Add(keys, values, places);
     });
     return failure_;
@@ -52,15 +44,16 @@ class LoadState {
     const int64_t distinct = rows_->distinct();
     rows_.reset();
     RETURN_IF_ERROR(failure_);
+    engine_->WakeCacher();
     failure_ = std::move(finished);
     return distinct;
   }
 
  private:
   absl::Status Publish() {
-    RETURN_IF_ERROR(context_.Writable());
-    Meter meter(context_.Guarded(options_.progress), rows_->added());
-    now_ = context_.NowMicros();
+    RETURN_IF_ERROR(engine_->gate().Writable());
+    Meter meter(engine_->gate().Guarded(options_.progress), rows_->added());
+    now_ = absl::ToUnixMicros(engine_->Now());
     BatchSourcePtr rows = rows_->Finish(now_);
     if (options_.dry_run) {
       return ForEachBatch(*rows, meter,
@@ -75,7 +68,7 @@ class LoadState {
   absl::StatusOr<StoredTable> Build(const TableOptions& options,
                                     BatchSource& rows, Meter& meter) {
     ASSIGN_OR_RETURN(StoredTable built,
-                     BuildTable(*context_.database, options, rows,
+                     BuildTable(engine_->database(), options, rows,
                                 {.written_micros = now_}, meter));
     built.initial.counter = rows_->next_id();
     return built;
@@ -83,19 +76,14 @@ class LoadState {
 
   absl::Status PublishByName(BatchSource& rows, Meter& meter) {
     ASSIGN_OR_RETURN(const StoredTable built, Build(table_, rows, meter));
-    return engine_->tables().Switch([&](const TableSet::ByKey& tables)
-                                        -> absl::StatusOr<TableSet::Changes> {
-      TableSet::Change change = TableSet::Put(tables, built);
-      if (change.old != nullptr && options_.mode != LoadMode::kReplace) {
-        return TableExists(table_.name());
-      }
-      return TableSet::Changes{std::move(change)};
-    });
+    return engine_->tables()
+        .Switch({{built}, /*must_be_new=*/options_.mode != LoadMode::kReplace})
+        .status();
   }
 
   absl::Status ReplaceTarget(BatchSource& rows, Meter& meter) {
     ASSIGN_OR_RETURN(StoredTable built, Build(table_, rows, meter));
-    const auto writer = LockInterruptibly(target_->writer());
+    const auto writer = LockInterruptibly(target_->writer.mutex);
     return engine_->tables().Replace(target_, std::move(built));
   }
 
@@ -105,21 +93,20 @@ class LoadState {
       merged.Add(batch);
       return absl::OkStatus();
     }));
-    CachedTable* const target = target_.get();
-    RETURN_IF_ERROR(
-        Admit(context_, {&target, 1}, merged.bytes(), merged.size(), {}));
-    return CommitTable(context_, *target_, [&merged](Draft& draft) {
-      draft.Put(merged.batch().keys, merged.batch().values);
-      draft.RequireSync();
-      return absl::OkStatus();
-    });
+    return engine_->committer().CommitOne(
+        target_->writer, {merged.bytes(), merged.size()}, {},
+        [&](Draft& draft) {
+          draft.Borrow({merged.batch().keys, merged.batch().values});
+          draft.RequireSync();
+          return absl::OkStatus();
+        });
   }
 
   absl::Status MergeByRewriting(BatchSourcePtr rows) {
-    const auto writer = LockInterruptibly(target_->writer());
-    ASSIGN_OR_RETURN(const auto old, target_->Source());
+    const auto writer = LockInterruptibly(target_->writer.mutex);
+    ASSIGN_OR_RETURN(const auto old, target_->cached.Source());
     ASSIGN_OR_RETURN(BatchSourcePtr old_rows, old->Scan());
-    Meter meter(context_.Guarded(options_.progress),
+    Meter meter(engine_->gate().Guarded(options_.progress),
                 rows_->added() + old->state().rows);
     ASSIGN_OR_RETURN(StoredTable built,
                      Build(old->options(),
@@ -130,8 +117,7 @@ class LoadState {
   }
 
   const std::shared_ptr<Engine> engine_;
-  Context& context_;
-  const CachedTablePtr target_;
+  const OpenTablePtr target_;
   const TableOptions table_;
   const LoadOptions options_;
   std::optional<LoadedRows> rows_;
@@ -157,22 +143,21 @@ absl::StatusOr<int64_t> Loader::Finish() { return state_->Finish(); }
 absl::StatusOr<Loader> Store::Load(const TableOptions& table,
                                    const LoadOptions& options) const {
   return CatchAsStatus([&]() -> absl::StatusOr<Loader> {
-    RETURN_IF_ERROR(engine_->context().Writable());
+    RETURN_IF_ERROR(engine_->gate().Writable());
     ASSIGN_OR_RETURN(TableOptions checked, CheckDefinition(table));
     if (checked.is_private) {
       return Invalid("a private table is filled through its handle");
     }
-    internal::CachedTablePtr target;
+    internal::OpenTablePtr target;
     if (options.mode != LoadMode::kReplace) {
       target = engine_->tables().Find(checked.name());
     }
     if (target != nullptr) {
       if (options.mode == LoadMode::kCreate) {
-        return internal::TableExists(checked.name());
+        return TableExists(checked.name());
       }
-      ASSIGN_OR_RETURN(const auto version, target->Current());
-      RETURN_IF_ERROR(
-          internal::CheckSameTable(version.stored->options, checked));
+      ASSIGN_OR_RETURN(const auto version, target->cached.Current());
+      RETURN_IF_ERROR(CheckSameTable(version.stored->options, checked));
     }
     return internal::Access::Make<Loader>(std::make_unique<internal::LoadState>(
         engine_, std::move(target), std::move(checked), options));
@@ -182,7 +167,7 @@ absl::StatusOr<Loader> Store::Load(const TableOptions& table,
 absl::Status AnyTable::Replace(Elements keys, Elements values) const {
   return CatchAsStatus([&] {
     ASSIGN_OR_RETURN(const auto* live, internal::LiveHandle::Of(*this));
-    ASSIGN_OR_RETURN(const auto version, live->table()->Current());
+    ASSIGN_OR_RETURN(const auto version, live->Current());
     internal::LoadState load(
         live->engine(), live->table(), version.stored->options,
         {.mode = LoadMode::kReplace, .on_duplicate = OnDuplicate::kLast});

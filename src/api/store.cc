@@ -1,64 +1,40 @@
-// Store's calls, but for those in writes.cc, loader.cc, restore.cc and
-// recover.cc.
+// Store's calls, but for Apply in writes.cc and Load in loader.cc.
 
 #include "stowtable/store.h"
 
 #include <utility>
 
-#include "absl/time/clock.h"
-#include "api/table_checks.h"
-#include "base/status.h"
-#include "engine/engine.h"
+#include "api/live_handle.h"
+#include "recovery/recover.h"
+#include "recovery/restore.h"
 #include "storage/fold.h"
-#include "view/view_state.h"
 
 namespace stowtable {
 namespace {
 
-using internal::CachedTablePtr;
 using internal::Engine;
-using internal::TableSet;
+using internal::OpenTablePtr;
 
 // Null if somebody else creates it first.
-absl::StatusOr<CachedTablePtr> CreateEmptyTable(Engine& engine,
-                                                const TableOptions& options) {
-  RETURN_IF_ERROR(engine.context().Writable());
-  Meter meter;
+absl::StatusOr<OpenTablePtr> CreateEmptyTable(Engine& engine,
+                                              const TableOptions& options) {
+  RETURN_IF_ERROR(engine.gate().Writable());
+  Meter unwatched;
   ASSIGN_OR_RETURN(
       const StoredTable built,
-      BuildTable(*engine.context().database, options, *NoRows(), {}, meter));
-  bool taken = false;
-  RETURN_IF_ERROR(engine.tables().Switch([&](const TableSet::ByKey& tables) {
-    TableSet::Change change = TableSet::Put(tables, built);
-    taken = change.old != nullptr;
-    return taken ? TableSet::Changes() : TableSet::Changes{std::move(change)};
-  }));
-  return taken ? nullptr : engine.tables().Find(TableSet::KeyOf(built));
+      BuildTable(engine.database(), options, *NoRows(), {}, unwatched));
+  // First, since nothing may fail once the table is there.
+  const TableName key = internal::TableSet::KeyOf(built);
+  const auto switched =
+      engine.tables().Switch({.put = {built}, .must_be_new = true});
+  if (absl::IsAlreadyExists(switched.status())) return nullptr;
+  RETURN_IF_ERROR(switched.status());
+  return engine.tables().Find(key);
 }
 
-// A switch that only drops tables, and so may spend the disk's reserve.
-absl::Status DropTables(Engine& engine, TableSet::Plan plan) {
-  RETURN_IF_ERROR(engine.context().Writable());
-  Database& database = *engine.context().database;
-  RETURN_IF_ERROR(
-      database.WithReserve([&] { return engine.tables().Switch(plan); }));
-  // On a full disk the next write needs the space, which the background may be
-  // about to let go of. The tables are gone, so nothing here may fail the call.
-  CatchAsStatus([&] {
-    const absl::Time limit = absl::Now() + absl::Seconds(1);
-    while (IsDiskFull(database.CheckRoom(0, "to write")) &&
-           absl::Now() < limit) {
-      absl::SleepFor(absl::Milliseconds(5));
-      RETURN_IF_ERROR(database.DropUnused());
-    }
-    return absl::OkStatus();
-  }).IgnoreError();
-  return absl::OkStatus();
-}
-
-CachedTablePtr FindNamed(Engine& engine, const TableName& name) {
-  CachedTablePtr table = engine.tables().Find(Canonical(name));
-  return table == nullptr || TableSet::IsPrivate(*table) ? nullptr : table;
+OpenTablePtr FindNamed(Engine& engine, const TableName& name) {
+  OpenTablePtr table = engine.tables().Find(Canonical(name));
+  return table == nullptr || table->is_private() ? nullptr : table;
 }
 
 }  // namespace
@@ -71,11 +47,25 @@ absl::StatusOr<Store> Store::Open(const std::string& path,
   });
 }
 
+absl::StatusOr<RecoveryReport> Store::Recover(const std::string& path,
+                                              const RecoverOptions& options) {
+  return CatchAsStatus([&] { return internal::Recover(path, options); });
+}
+
+absl::Status Store::RestoreNew(const std::string& snapshot,
+                               const std::string& path,
+                               const RestoreOptions& options) {
+  return CatchAsStatus([&] {
+    ASSIGN_OR_RETURN(const View view, View::Open(snapshot));
+    return internal::RestoreNew(view, path, options);
+  });
+}
+
 absl::Status Store::Close() const { return engine_->Close(); }
 
 absl::Status Store::Sync() const {
-  RETURN_IF_ERROR(engine_->context().Usable());
-  return engine_->context().database->Sync();
+  RETURN_IF_ERROR(engine_->gate().Usable());
+  return engine_->database().Sync();
 }
 
 absl::StatusOr<AnyTable> Store::OpenTable(const TableOptions& options) const {
@@ -83,14 +73,12 @@ absl::StatusOr<AnyTable> Store::OpenTable(const TableOptions& options) const {
     ASSIGN_OR_RETURN(const TableOptions wanted, CheckDefinition(options));
     // Again whenever another thread creates or drops the table in between.
     while (true) {
-      RETURN_IF_ERROR(engine_->context().Usable());
-      CachedTablePtr table = FindNamed(*engine_, wanted.name());
-      if (table != nullptr && options.mode == OpenMode::kMustBeNew) {
-        return internal::TableExists(wanted.name());
-      }
-      if (table == nullptr && options.mode == OpenMode::kMustExist) {
-        return internal::NoSuchTable(wanted.name());
-      }
+      RETURN_IF_ERROR(engine_->gate().Usable());
+      OpenTablePtr table = FindNamed(*engine_, wanted.name());
+      if (table != nullptr && options.mode == OpenMode::kMustBeNew)
+        return TableExists(wanted.name());
+      if (table == nullptr && options.mode == OpenMode::kMustExist)
+        return NoSuchTable(wanted.name());
       const bool creates = table == nullptr;
       if (creates) {
         ASSIGN_OR_RETURN(table, CreateEmptyTable(*engine_, wanted));
@@ -104,9 +92,8 @@ absl::StatusOr<AnyTable> Store::OpenTable(const TableOptions& options) const {
       if (creates && absl::IsResourceExhausted(handle.status())) {
         return absl::UnknownError("out of memory after creating the table");
       }
-      if (handle.ok()) {
-        RETURN_IF_ERROR(internal::CheckSameTable(handle->options(), wanted));
-      }
+      if (handle.ok())
+        RETURN_IF_ERROR(CheckSameTable(handle->options(), wanted));
       return handle;
     }
   });
@@ -114,23 +101,21 @@ absl::StatusOr<AnyTable> Store::OpenTable(const TableOptions& options) const {
 
 absl::StatusOr<AnyTable> Store::GetTable(const TableName& name) const {
   return CatchAsStatus([&]() -> absl::StatusOr<AnyTable> {
-    RETURN_IF_ERROR(engine_->context().Usable());
+    RETURN_IF_ERROR(engine_->gate().Usable());
     if (name.shared_name.empty()) return Invalid("a table needs a shared_name");
-    CachedTablePtr table = FindNamed(*engine_, name);
-    if (table == nullptr) return internal::NoSuchTable(name);
+    OpenTablePtr table = FindNamed(*engine_, name);
+    if (table == nullptr) return NoSuchTable(name);
     return internal::LiveHandle::Make(engine_, std::move(table));
   });
 }
 
 absl::StatusOr<std::vector<TableInfo>> Store::ListTables() const {
   return CatchAsStatus([&]() -> absl::StatusOr<std::vector<TableInfo>> {
-    RETURN_IF_ERROR(engine_->context().Usable());
+    RETURN_IF_ERROR(engine_->gate().Usable());
     std::vector<TableInfo> list;
-    for (const CachedTablePtr& table : engine_->tables().All()) {
-      const auto version = table->Current();
-      if (TableSet::IsPrivate(*table) || absl::IsNotFound(version.status())) {
-        continue;
-      }
+    for (const OpenTablePtr& table : engine_->tables().Named()) {
+      const auto version = table->cached.Current();
+      if (absl::IsNotFound(version.status())) continue;
       RETURN_IF_ERROR(version.status());
       list.push_back(InfoOf(version->stored->options, version->state));
     }
@@ -141,46 +126,58 @@ absl::StatusOr<std::vector<TableInfo>> Store::ListTables() const {
 absl::Status Store::DropTable(const TableName& name) const {
   if (name.shared_name.empty()) return Invalid("a table needs a shared_name");
   return CatchAsStatus([&] {
-    return DropTables(
-        *engine_,
-        [&](const TableSet::ByKey& tables)
-            -> absl::StatusOr<TableSet::Changes> {
-          const auto entry = tables.find(Canonical(name));
-          if (entry == tables.end() || TableSet::IsPrivate(*entry->second)) {
-            return internal::NoSuchTable(name);
-          }
-          return TableSet::Changes{{entry->first, entry->second, {}}};
-        });
+    const auto is_it = [wanted = Canonical(name)](const TableName& key) {
+      return key == wanted;
+    };
+    ASSIGN_OR_RETURN(const size_t dropped, engine_->tables().Drop(is_it));
+    return dropped > 0 ? absl::OkStatus() : NoSuchTable(name);
   });
 }
 
 absl::Status Store::ResetContainer(const std::string& container) const {
   return CatchAsStatus([&] {
     const std::string wanted = Canonical({container}).container;
-    return DropTables(*engine_, [&](const TableSet::ByKey& tables) {
-      TableSet::Changes drops;
-      for (const auto& [key, table] : tables) {
-        if (key.container == wanted && !TableSet::IsPrivate(*table)) {
-          drops.push_back({key, table, {}});
-        }
-      }
-      return drops;
-    });
+    return engine_->tables()
+        .Drop([&](const TableName& key) { return key.container == wanted; })
+        .status();
+  });
+}
+
+// Nothing shows until all the tables have been read, checked and written.
+absl::Status Store::Restore(const std::string& snapshot,
+                            const RestoreOptions& options) const {
+  return CatchAsStatus([&] {
+    RETURN_IF_ERROR(engine_->gate().Writable());
+    std::vector<TableName> present;
+    for (const auto& table : engine_->tables().Named())
+      present.push_back(table->key);
+    ASSIGN_OR_RETURN(const View view, View::Open(snapshot));
+    ASSIGN_OR_RETURN(const TableSources sources,
+                     internal::TablesToRestore(view, options, present));
+    Meter meter(engine_->gate().Guarded(options.progress), TotalRows(sources));
+    internal::TableSet::Change change{
+        .drops = [&](const TableName&) { return options.tables.empty(); }};
+    for (const auto& source : sources) {
+      ASSIGN_OR_RETURN(change.put.emplace_back(),
+                       CopyTable(engine_->database(), *source, meter));
+    }
+    const auto switched = engine_->tables().Switch(change);
+    engine_->WakeCacher();
+    return switched.status();
   });
 }
 
 absl::StatusOr<View> Store::GetView() const {
   return CatchAsStatus([this]() -> absl::StatusOr<View> {
-    RETURN_IF_ERROR(engine_->context().Usable());
+    RETURN_IF_ERROR(engine_->gate().Usable());
     ASSIGN_OR_RETURN(TableSources sources, engine_->tables().View());
     // As long as the view or any table of it lives, so does the store.
     for (auto& source : sources) {
-      const TableSource* const pointer = source.get();
-      source = {std::make_shared<std::pair<Store, std::shared_ptr<const void>>>(
-                    *this, std::move(source)),
-                pointer};
+      source = {
+          std::make_shared<std::pair<Store, TableSourcePtr>>(*this, source),
+          source.get()};
     }
-    return internal::MakeView(std::move(sources), engine_->context().clock());
+    return internal::MakeView({std::move(sources), engine_->Now()});
   });
 }
 
@@ -189,44 +186,20 @@ absl::StatusOr<SnapshotInfo> Store::WriteSnapshot(
   ASSIGN_OR_RETURN(const View view, GetView());
   ASSIGN_OR_RETURN(SnapshotInfo info, view.WriteSnapshot(path, options));
   // One of chosen tables leaves the others as exposed as before.
-  if (options.tables.empty()) engine_->background().NoteSnapshot(info.time);
+  if (options.tables.empty()) engine_->NoteSnapshot(info.time);
   return info;
 }
 
 absl::Status Store::Compact() const {
-  RETURN_IF_ERROR(engine_->context().Writable());
-  absl::Status status =
-      CatchAsStatus([this] { return engine_->background().CompactAll(); });
+  RETURN_IF_ERROR(engine_->gate().Writable());
+  absl::Status status = CatchAsStatus([this] { return engine_->Compact(); });
   // Close cancels compactions too.
-  if (absl::IsCancelled(status)) RETURN_IF_ERROR(engine_->context().Usable());
+  if (absl::IsCancelled(status)) RETURN_IF_ERROR(engine_->gate().Usable());
   return status;
 }
 
 absl::StatusOr<StoreStats> Store::Stats() const {
-  return CatchAsStatus([this]() -> absl::StatusOr<StoreStats> {
-    internal::Context& context = engine_->context();
-    RETURN_IF_ERROR(context.Usable());
-    StoreStats stats{
-        .memory_bytes = context.budget.used + context.database->MemoryBytes(),
-        .journal_bytes = context.back_pressure.bytes(),
-        .syncs = context.database->syncs(),
-        .stalls = context.back_pressure.stalls(),
-        .stall_time = context.back_pressure.stall_time(),
-        .last_snapshot_age =
-            context.clock() - engine_->background().last_snapshot_time(),
-        .write_error = context.database->Writable(),
-        .background_error = engine_->background().error()};
-    for (const CachedTablePtr& table : engine_->tables().All()) {
-      absl::StatusOr<TableStats> of_table = table->Stats(context.clock());
-      if (absl::IsNotFound(of_table.status())) continue;
-      RETURN_IF_ERROR(of_table.status());
-      stats.disk_bytes += of_table->disk_bytes;
-      if (!TableSet::IsPrivate(*table)) {
-        stats.tables.push_back(*std::move(of_table));
-      }
-    }
-    return stats;
-  });
+  return CatchAsStatus([this] { return engine_->Stats(); });
 }
 
 }  // namespace stowtable

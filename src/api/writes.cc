@@ -5,16 +5,13 @@
 #include <list>
 #include <vector>
 
+#include "api/live_handle.h"
 #include "base/bytes.h"
-#include "base/status.h"
-#include "engine/engine.h"
 #include "stowtable/store.h"
-#include "write/committer.h"
 
 namespace stowtable {
 namespace {
 
-using internal::CachedTable;
 using internal::Draft;
 using internal::LiveHandle;
 
@@ -22,7 +19,8 @@ using internal::LiveHandle;
 struct EncodedRows {
   absl::Status Encode(const Codec& codec, Elements given_keys,
                       const Elements* given_values) {
-    if (given_values != nullptr) {
+    removes = given_values == nullptr;
+    if (!removes) {
       ASSIGN_OR_RETURN(const size_t rows,
                        codec.CountRows(given_keys, *given_values));
       RETURN_IF_ERROR(codec.EncodeValues(*given_values, rows, values));
@@ -31,55 +29,40 @@ struct EncodedRows {
       RETURN_IF_ERROR(codec.EncodeKeys(given_keys, keys));
     }
     if (bytes() <= kMaxBatchBytes) return absl::OkStatus();
-    return Invalid("the batch is past the limit of {} bytes", kMaxBatchBytes);
+    return internal::BatchTooLarge();
   }
   size_t size() const { return keys.column().size(); }
   size_t bytes() const {
     return keys.column().bytes() + values.column().bytes();
   }
+  Batch batch() const {
+    return removes ? Batch{.removals = keys.column()}
+                   : Batch{keys.column(), values.column()};
+  }
 
   Encoded keys;
   Encoded values;
+  bool removes = false;
 };
-
-absl::Status AdmitTo(const LiveHandle& live, size_t bytes, size_t rows,
-                     const WriteOptions& options, bool may_grow = true) {
-  CachedTable* const table = live.table().get();
-  return Admit(live.context(), {&table, may_grow ? 1U : 0U}, bytes, rows,
-               options);
-}
 
 absl::Status InsertOrRemove(const AnyTable& table, Elements keys,
                             const Elements* values,
                             const WriteOptions& options) {
-  ASSIGN_OR_RETURN(const LiveHandle* live, LiveHandle::Of(table));
-  EncodedRows rows;
-  RETURN_IF_ERROR(rows.Encode(live->codec(), keys, values));
-  RETURN_IF_ERROR(
-      AdmitTo(*live, rows.bytes(), rows.size(), options, values != nullptr));
-  const auto commit = [live](internal::WriteQueue::Group group) {
-    return CommitTable(live->context(), *live->table(), [group](Draft& draft) {
-      for (const auto* write : group) {
-        if (write->values != nullptr) {
-          draft.Put(write->keys, *write->values);
-        } else {
-          draft.Remove(write->keys);
-        }
-      }
-      return absl::OkStatus();
-    });
-  };
-  return live->table()->queue().Run(
-      {rows.keys.column(), values != nullptr ? &rows.values.column() : nullptr},
-      commit);
+  return CatchAsStatus([&] {
+    ASSIGN_OR_RETURN(const LiveHandle* live, LiveHandle::Of(table));
+    EncodedRows rows;
+    RETURN_IF_ERROR(rows.Encode(live->codec(), keys, values));
+    return live->engine()->committer().Write(live->table()->writer,
+                                             rows.batch(), options);
+  });
 }
 
 // For writes whose size is not known beforehand.
 absl::Status EditTable(const AnyTable& table, const WriteOptions& options,
                        absl::FunctionRef<absl::Status(Draft&)> edit) {
   ASSIGN_OR_RETURN(const LiveHandle* live, LiveHandle::Of(table));
-  RETURN_IF_ERROR(AdmitTo(*live, 0, 0, options));
-  return CommitTable(live->context(), *live->table(), edit);
+  return live->engine()->committer().CommitOne(live->table()->writer, {},
+                                               options, edit);
 }
 
 absl::Status FindInDraft(const Draft& draft, Elements keys,
@@ -95,11 +78,7 @@ absl::Status WriteToDraft(Draft& draft, Elements keys, const Elements* values) {
   absl::Status status = CatchAsStatus([&] {
     EncodedRows rows;
     RETURN_IF_ERROR(rows.Encode(draft.codec(), keys, values));
-    if (values != nullptr) {
-      draft.Put(rows.keys.column(), rows.values.column());
-    } else {
-      draft.Remove(rows.keys.column());
-    }
+    draft.Copy(rows.batch());
     return absl::OkStatus();
   });
   if (absl::IsResourceExhausted(status) || absl::IsCancelled(status))
@@ -165,14 +144,12 @@ absl::StatusOr<int64_t> Transaction::TakeIds(int64_t count) {
 
 absl::Status AnyTable::Insert(Elements keys, Elements values,
                               const WriteOptions& options) const {
-  return CatchAsStatus(
-      [&] { return InsertOrRemove(*this, keys, &values, options); });
+  return InsertOrRemove(*this, keys, &values, options);
 }
 
 absl::Status AnyTable::Remove(Elements keys,
                               const WriteOptions& options) const {
-  return CatchAsStatus(
-      [&] { return InsertOrRemove(*this, keys, nullptr, options); });
+  return InsertOrRemove(*this, keys, nullptr, options);
 }
 
 absl::Status AnyTable::Update(
@@ -180,10 +157,10 @@ absl::Status AnyTable::Update(
     const WriteOptions& options) const {
   if (!edit) return Invalid("Update needs a function");
   return CatchAsStatus([&] {
+    ASSIGN_OR_RETURN(const LiveHandle* live, LiveHandle::Of(*this));
     return EditTable(*this, options, [&](Draft& draft) {
       auto transaction = internal::Access::Make<Transaction>(&draft);
-      return handle_->live()->context().CallBack(
-          [&] { return edit(transaction); });
+      return live->engine()->gate().CallBack([&] { return edit(transaction); });
     });
   });
 }
@@ -194,10 +171,11 @@ absl::Status AnyTable::Accumulate(Elements keys, Elements deltas,
     ASSIGN_OR_RETURN(const LiveHandle* live, LiveHandle::Of(*this));
     EncodedRows rows;
     RETURN_IF_ERROR(rows.Encode(live->codec(), keys, &deltas));
-    RETURN_IF_ERROR(AdmitTo(*live, rows.bytes(), rows.size(), options));
-    return CommitTable(live->context(), *live->table(), [&rows](Draft& draft) {
-      return draft.Accumulate(rows.keys.column(), rows.values.column());
-    });
+    return live->engine()->committer().CommitOne(
+        live->table()->writer, {rows.bytes(), rows.size()}, options,
+        [&rows](Draft& draft) {
+          return draft.Accumulate(rows.keys.column(), rows.values.column());
+        });
   });
 }
 
@@ -268,51 +246,45 @@ Commit& Commit::Accumulate(const AnyTable& table, Elements keys,
 absl::Status Store::Apply(const Commit& commit,
                           const WriteOptions& options) const {
   struct EncodedStep {
-    Commit::Kind kind{};
-    CachedTable* table = nullptr;
+    internal::TableWriter* writer = nullptr;
+    bool accumulates = false;
     EncodedRows rows;
-  };
-  const auto write = [](const EncodedStep& step, Draft& draft) {
-    const Column& keys = step.rows.keys.column();
-    const Column& values = step.rows.values.column();
-    if (step.kind == Commit::Kind::kAccumulate) {
-      return draft.Accumulate(keys, values);
-    }
-    step.kind == Commit::Kind::kInsert ? draft.Put(keys, values)
-                                       : draft.Remove(keys);
-    return absl::OkStatus();
   };
   return CatchAsStatus([&] {
     std::list<EncodedStep> steps;
-    std::vector<CachedTable*> tables;
-    size_t bytes = 0;
-    size_t rows = 0;
+    std::vector<internal::TableWriter*> writers;
+    internal::Committer::Size size;
     for (const Commit::Step& step : commit.steps_) {
-      const std::string name = Describe(step.table.options().name());
+      const auto name = [&step] {
+        return Describe(step.table.options().name());
+      };
       ASSIGN_OR_RETURN(const LiveHandle* live, LiveHandle::Of(step.table));
-      if (live->engine() != engine_) {
-        return Invalid("{} belongs to another store", name);
-      }
+      if (live->engine() != engine_)
+        return Invalid("{} belongs to another store", name());
       EncodedStep& encoded = steps.emplace_back();
-      encoded.kind = step.kind;
-      encoded.table = tables.emplace_back(live->table().get());
+      encoded.writer = writers.emplace_back(&live->table()->writer);
+      encoded.accumulates = step.kind == Commit::Kind::kAccumulate;
       const Elements values = step.values;
-      const bool removes = step.kind == Commit::Kind::kRemove;
-      RETURN_IF_ERROR(
-          At(name, encoded.rows.Encode(live->codec(), step.keys,
-                                       removes ? nullptr : &values)));
-      bytes += encoded.rows.bytes();
-      rows += encoded.rows.size();
+      const absl::Status status = encoded.rows.Encode(
+          live->codec(), step.keys,
+          step.kind == Commit::Kind::kRemove ? nullptr : &values);
+      if (!status.ok()) return At(name(), status);
+      size.bytes += encoded.rows.bytes();
+      size.rows += encoded.rows.size();
     }
-    std::sort(tables.begin(), tables.end());
-    tables.erase(std::unique(tables.begin(), tables.end()), tables.end());
-    RETURN_IF_ERROR(Admit(engine_->context(), tables, bytes, rows, options));
-    return CommitTables(
-        engine_->context(), tables, [&](internal::Drafts drafts) {
-          for (const EncodedStep& step : steps) {
-            const auto at =
-                std::lower_bound(tables.begin(), tables.end(), step.table);
-            RETURN_IF_ERROR(write(step, *drafts[at - tables.begin()]));
+    std::sort(writers.begin(), writers.end());
+    writers.erase(std::unique(writers.begin(), writers.end()), writers.end());
+    return engine_->committer().Commit(
+        writers, size, options, [&](std::span<Draft* const> drafts) {
+          for (const auto& [writer, accumulates, rows] : steps) {
+            Draft& draft = *drafts[std::ranges::lower_bound(writers, writer) -
+                                   writers.begin()];
+            if (accumulates) {
+              RETURN_IF_ERROR(
+                  draft.Accumulate(rows.keys.column(), rows.values.column()));
+            } else {
+              draft.Borrow(rows.batch());
+            }
           }
           return absl::OkStatus();
         });

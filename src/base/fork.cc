@@ -7,18 +7,18 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <mutex>
 #include <vector>
 
 #include "base/file.h"
+#include "base/mutex.h"
 #include "base/status.h"
 
 namespace stowtable {
 namespace {
 
 struct HeldLocks {
-  std::mutex mutex;
-  std::vector<int> fds;
+  Mutex mutex;
+  std::vector<int> fds ABSL_GUARDED_BY(mutex);
 };
 
 // Never destroyed: a store may still be open when statics are.
@@ -30,13 +30,15 @@ HeldLocks& Held() {
 }  // namespace
 
 ProcessMark::ProcessMark() : made_at_(forks_) {
+  static HeldLocks& held = Held();
   [[maybe_unused]] static const int registered = ::pthread_atfork(
-      [] { Held().mutex.lock(); }, [] { Held().mutex.unlock(); },
-      [] {
+      []() ABSL_EXCLUSIVE_LOCK_FUNCTION(held.mutex) { held.mutex.lock(); },
+      []() ABSL_UNLOCK_FUNCTION(held.mutex) { held.mutex.unlock(); },
+      []() ABSL_UNLOCK_FUNCTION(held.mutex) {
         ++forks_;
-        for (const int fd : Held().fds) ::close(fd);
-        Held().fds.clear();
-        Held().mutex.unlock();
+        for (const int fd : held.fds) ::close(fd);
+        held.fds.clear();
+        held.mutex.unlock();
       });
 }
 
@@ -51,7 +53,7 @@ absl::StatusOr<std::unique_ptr<DirectoryLock>> DirectoryLock::Try(
   std::unique_ptr<DirectoryLock> lock(new DirectoryLock);
   int error = 0;
   {
-    const std::lock_guard guard(Held().mutex);
+    const MutexLock guard(Held().mutex);
     Held().fds.reserve(Held().fds.size() + 1);
     const int fd = ::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (fd < 0) return ErrnoError(errno, "open", path);
@@ -68,7 +70,7 @@ absl::StatusOr<std::unique_ptr<DirectoryLock>> DirectoryLock::Try(
 
 bool DirectoryLock::IsHeldHere(const std::string& path) {
   const absl::StatusOr<FileId> id = FileId::At(path);
-  const std::lock_guard guard(Held().mutex);
+  const MutexLock guard(Held().mutex);
   return id.ok() && std::ranges::any_of(Held().fds, [&id](int fd) {
            return FileId::Of(fd) == id;
          });
@@ -76,7 +78,7 @@ bool DirectoryLock::IsHeldHere(const std::string& path) {
 
 DirectoryLock::~DirectoryLock() {
   if (fd_ < 0 || mark_.forked()) return;
-  const std::lock_guard guard(Held().mutex);
+  const MutexLock guard(Held().mutex);
   // Closing is not enough while a new child has yet to close its copy.
   ::flock(fd_, LOCK_UN);
   ::close(fd_);

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
+#include "base/checks.h"
 #include "base/status.h"
 
 namespace stowtable {
@@ -39,18 +40,10 @@ void CheckInterrupt(Holding holding) {
   if (scope->stopped_) throw Interrupted();
 }
 
-std::unique_lock<std::timed_mutex> TryLockFor(std::timed_mutex& mutex,
-                                              std::chrono::milliseconds wait) {
-  std::unique_lock lock(mutex, std::try_to_lock);
-  if (lock.owns_lock()) return lock;
-  // By the system clock, as ThreadSanitizer cannot see the other kind of wait.
-  return {mutex, std::chrono::system_clock::now() + wait};
-}
-
-std::unique_lock<std::timed_mutex> LockInterruptibly(std::timed_mutex& mutex) {
+std::unique_lock<Mutex> LockInterruptibly(Mutex& mutex) {
   while (true) {
-    std::unique_lock lock = TryLockFor(mutex, kInterruptibleWait);
-    if (lock.owns_lock()) return lock;
+    if (auto lock = mutex.TryLockFor(kInterruptibleWait)) return lock;
+    ReachSpot(Spot::kWaitsForLock);
     CheckInterrupt();
   }
 }
@@ -60,7 +53,7 @@ absl::Status BlockingWork::Run(const Work& work) {
   if (innermost_scope == nullptr) return work(*stop);
   std::shared_future<absl::Status> result;
   try {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     std::erase_if(running_, [](const auto& earlier) {
       return earlier.wait_for(std::chrono::seconds(0)) ==
              std::future_status::ready;
@@ -74,14 +67,15 @@ absl::Status BlockingWork::Run(const Work& work) {
     return absl::ResourceExhaustedError("cannot start a thread");
   }
   const absl::Cleanup stop_it = [&stop] { *stop = true; };
-  while (result.wait_for(kInterruptibleWait) != std::future_status::ready) {
+  while (result.wait_for(absl::ToChronoMilliseconds(kInterruptibleWait)) !=
+         std::future_status::ready) {
     CheckInterrupt(Holding::kNothing);
   }
   return result.get();
 }
 
 void BlockingWork::WaitForAll() {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   for (const auto& result : running_) result.wait();
   running_.clear();
 }

@@ -15,10 +15,10 @@
 #include <cstddef>
 #include <functional>
 #include <future>
-#include <mutex>
 #include <vector>
 
 #include "absl/status/status.h"
+#include "base/mutex.h"
 
 namespace stowtable {
 
@@ -68,12 +68,9 @@ void SortInterruptibly(Iterator first, Iterator last, const Less& less,
 }
 
 // How long a wait may last between two checks.
-inline constexpr std::chrono::milliseconds kInterruptibleWait(50);
+inline constexpr absl::Duration kInterruptibleWait = absl::Milliseconds(50);
 
-// Gives up after `wait`, and then returns a lock that holds nothing.
-std::unique_lock<std::timed_mutex> TryLockFor(std::timed_mutex& mutex,
-                                              std::chrono::milliseconds wait);
-std::unique_lock<std::timed_mutex> LockInterruptibly(std::timed_mutex& mutex);
+std::unique_lock<Mutex> LockInterruptibly(Mutex& mutex);
 
 // For work that blocks where it cannot check, but in the end sees a flag.
 // Within a scope it runs on a thread of its own, which an interrupt tells to
@@ -89,8 +86,9 @@ class BlockingWork {
   void WaitForAll();
 
  private:
-  std::mutex mutex_;
-  std::vector<std::shared_future<absl::Status>> running_;
+  Mutex mutex_;
+  std::vector<std::shared_future<absl::Status>> running_
+      ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace stowtable

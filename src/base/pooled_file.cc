@@ -30,16 +30,15 @@ struct PooledFile::Pool {
     return std::clamp<rlim_t>(limit.rlim_cur / 4, 4, 1 << 16);
   }
 
-  // CLOCK: a file that was used since its last turn gets one more. Needs the
-  // mutex.
-  void CloseDownTo(size_t count) {
+  // CLOCK: a file that was used since its last turn gets one more.
+  void CloseDownTo(size_t count) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex) {
     for (size_t reprieves = open.size(); open.size() > count;) {
       PooledFile& oldest = *open.front();
       if (reprieves > 0 && oldest.used_.exchange(false)) {
         --reprieves;
         open.splice(open.end(), open, open.begin());
       } else {
-        const std::lock_guard lock(oldest.mutex_);
+        const MutexLock lock(oldest.mutex_);
         oldest.file_.reset();
         open.pop_front();
       }
@@ -47,8 +46,8 @@ struct PooledFile::Pool {
   }
 
   const ProcessMark process;
-  std::mutex mutex;
-  std::list<PooledFile*> open;
+  Mutex mutex{LockRank::kFilePool};
+  std::list<PooledFile*> open ABSL_GUARDED_BY(mutex);
 };
 
 PooledFile::PooledFile(std::string path)
@@ -63,13 +62,14 @@ absl::StatusOr<std::unique_ptr<PooledFile>> PooledFile::Open(std::string path) {
 }
 
 PooledFile::~PooledFile() {
-  const std::lock_guard lock(pool_.mutex);
+  const MutexLock pool_lock(pool_.mutex);
+  const MutexLock lock(mutex_);
   if (file_ != nullptr) pool_.open.erase(place_);
 }
 
 absl::StatusOr<std::shared_ptr<const File>> PooledFile::Get() {
   used_.store(true, std::memory_order_relaxed);
-  if (const std::lock_guard lock(mutex_); file_ != nullptr) return file_;
+  if (const MutexLock lock(mutex_); file_ != nullptr) return file_;
   return Reopen();
 }
 
@@ -77,7 +77,7 @@ absl::StatusOr<std::shared_ptr<const File>> PooledFile::Reopen() {
   absl::StatusOr<File> opened = File::Open(path_, O_RDONLY);
   if (absl::IsResourceExhausted(opened.status())) {
     // The rest of the program needs more descriptors than were left to it.
-    const std::lock_guard lock(pool_.mutex);
+    const MutexLock lock(pool_.mutex);
     pool_.CloseDownTo(pool_.open.size() / 2);
     opened = File::Open(path_, O_RDONLY);
   }
@@ -91,9 +91,9 @@ absl::StatusOr<std::shared_ptr<const File>> PooledFile::Reopen() {
   auto file = std::make_shared<const File>(*std::move(opened));
 
   const size_t capacity = Pool::Capacity();
-  const std::lock_guard pool_lock(pool_.mutex);
+  const MutexLock pool_lock(pool_.mutex);
   pool_.CloseDownTo(capacity - 1);
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   if (file_ == nullptr) {
     place_ = pool_.open.insert(pool_.open.end(), this);
     file_ = std::move(file);

@@ -4,11 +4,11 @@
 #include <atomic>
 #include <list>
 #include <memory>
-#include <mutex>
 #include <string>
 
 #include "absl/status/statusor.h"
 #include "base/file.h"
+#include "base/mutex.h"
 
 namespace stowtable {
 
@@ -39,9 +39,9 @@ class PooledFile {
   FileId id_;  // set by the first opening
   std::atomic<int> advice_;
   std::atomic<bool> used_ = false;
-  // These two change under the pool's mutex and then this one.
-  std::mutex mutex_;
-  std::shared_ptr<const File> file_;
+  // The two below change under the pool's mutex and then this one.
+  Mutex mutex_;
+  std::shared_ptr<const File> file_ ABSL_GUARDED_BY(mutex_);
   std::list<PooledFile*>::iterator place_;  // in the pool, if `file_` is set
 };
 

@@ -8,22 +8,16 @@
 
 namespace stowtable {
 
-bool Worker::Start(const char* name, std::chrono::milliseconds period,
+bool Worker::Start(const char* name, absl::Duration period,
                    std::function<void()> job) {
   const auto run = [this, name, period, job = std::move(job)] {
     ::pthread_setname_np(::pthread_self(), name);
-    std::unique_lock lock(mutex_);
-    while (true) {
-      changed_.wait_for(lock, period, [this] { return woken_ || stopped_; });
-      if (stopped_) return;
-      woken_ = false;
-      lock.unlock();
+    while (WaitForTurn(period)) {
       try {
         job();
       } catch (const std::bad_alloc&) {
         // The next round tries again.
       }
-      lock.lock();
     }
   };
   try {
@@ -34,17 +28,25 @@ bool Worker::Start(const char* name, std::chrono::milliseconds period,
   return true;
 }
 
+// False once it is stopped.
+bool Worker::WaitForTurn(absl::Duration period) {
+  const MutexLock lock(mutex_);
+  if (!woken_ && !stopped_) changed_.WaitFor(mutex_, period);
+  woken_ = false;
+  return !stopped_;
+}
+
 void Worker::Wake() {
-  const std::lock_guard lock(mutex_);
-  if (!std::exchange(woken_, true)) changed_.notify_one();
+  const MutexLock lock(mutex_);
+  if (!std::exchange(woken_, true)) changed_.NotifyAll();
 }
 
 void Worker::Stop() {
   {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     stopped_ = true;
   }
-  changed_.notify_one();
+  changed_.NotifyAll();
   if (thread_.joinable()) thread_.join();
 }
 

@@ -1,11 +1,10 @@
 #ifndef STOWTABLE_BASE_WORKER_H_
 #define STOWTABLE_BASE_WORKER_H_
 
-#include <chrono>
-#include <condition_variable>
 #include <functional>
-#include <mutex>
 #include <thread>
+
+#include "base/mutex.h"
 
 namespace stowtable {
 
@@ -17,7 +16,7 @@ class Worker {
 
   // `name` shows in debuggers and has at most 15 characters. False if no thread
   // can be made.
-  bool Start(const char* name, std::chrono::milliseconds period,
+  bool Start(const char* name, absl::Duration period,
              std::function<void()> job);
   // Thread-safe.
   void Wake();
@@ -25,10 +24,12 @@ class Worker {
   void Stop();
 
  private:
-  std::mutex mutex_;
-  std::condition_variable changed_;
-  bool woken_ = false;
-  bool stopped_ = false;
+  bool WaitForTurn(absl::Duration period);
+
+  Mutex mutex_;
+  CondVar changed_;
+  bool woken_ ABSL_GUARDED_BY(mutex_) = false;
+  bool stopped_ ABSL_GUARDED_BY(mutex_) = false;
   std::thread thread_;
 };
 

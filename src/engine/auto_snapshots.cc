@@ -48,16 +48,21 @@ AutoSnapshots::AutoSnapshots(AutoSnapshotOptions options,
 }
 
 absl::Time AutoSnapshots::last_snapshot_time() const {
-  const int64_t micros = last_micros_;
-  return micros == INT64_MIN ? absl::InfinitePast()
-                             : absl::FromUnixMicros(micros);
+  const MutexLock lock(mutex_);
+  return std::max(newest_in_folder_, newest_manual_);
+}
+
+void AutoSnapshots::NoteManual(absl::Time time) {
+  const MutexLock lock(mutex_);
+  newest_manual_ = std::max(newest_manual_, time);
 }
 
 void AutoSnapshots::LookAtFolder() {
   RemoveAbandonedFiles(options_.folder);
   const auto newest = snapshot::OpenNewest(options_.folder);
-  last_micros_ =
-      newest.ok() ? absl::ToUnixMicros(newest->last().info.time) : INT64_MIN;
+  const MutexLock lock(mutex_);
+  newest_in_folder_ =
+      newest.ok() ? newest->last().info.time : absl::InfinitePast();
 }
 
 absl::Status AutoSnapshots::Tick(
@@ -152,8 +157,9 @@ absl::Status AutoSnapshots::WriteIfChanged(const View& view,
                    snapshot::Write(series.NextPath(is_delta, content->time),
                                    content->tables, plan));
   trusted_id_ = info.id;
-  last_micros_ = absl::ToUnixMicros(info.time);
   trim_due_ = trim_due_ || !is_delta;
+  const MutexLock lock(mutex_);
+  newest_in_folder_ = info.time;
   return absl::OkStatus();
 }
 

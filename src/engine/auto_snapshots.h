@@ -1,7 +1,6 @@
 #ifndef STOWTABLE_ENGINE_AUTO_SNAPSHOTS_H_
 #define STOWTABLE_ENGINE_AUTO_SNAPSHOTS_H_
 
-#include <atomic>
 #include <cstdint>
 #include <functional>
 #include <string>
@@ -9,6 +8,7 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
+#include "base/mutex.h"
 #include "stowtable/options.h"
 #include "stowtable/view.h"
 
@@ -28,9 +28,11 @@ class AutoSnapshots {
                     absl::FunctionRef<absl::StatusOr<View>()> get_view,
                     const Progress& progress);
 
-  // Of the newest snapshot in the folder, also from before this open, or
-  // InfinitePast. Thread-safe.
+  // Of the newest snapshot in the folder, also from before this open, or of a
+  // newer one that was noted. InfinitePast if there is none. Both are
+  // thread-safe.
   absl::Time last_snapshot_time() const;
+  void NoteManual(absl::Time time);
 
  private:
   absl::Status Attempt(uint64_t changed_bytes, bool is_due,
@@ -41,7 +43,10 @@ class AutoSnapshots {
 
   const AutoSnapshotOptions options_;
   const std::function<absl::Time()> clock_;
-  std::atomic<int64_t> last_micros_ = INT64_MIN;
+
+  mutable Mutex mutex_;
+  absl::Time newest_in_folder_ ABSL_GUARDED_BY(mutex_) = absl::InfinitePast();
+  absl::Time newest_manual_ ABSL_GUARDED_BY(mutex_) = absl::InfinitePast();
 
   // When the store last matched a snapshot, or failing that, was opened.
   absl::Time matched_time_;

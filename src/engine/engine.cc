@@ -7,35 +7,9 @@
 #include "absl/time/clock.h"
 #include "base/file.h"
 #include "base/status.h"
-#include "recovery/directory.h"
 
 namespace stowtable::internal {
 namespace {
-
-// How a memory budget is shared out.
-struct MemoryPlan {
-  explicit MemoryPlan(const StoreOptions& options) {
-    constexpr uint64_t kMiB = uint64_t{1} << 20;
-    const uint64_t budget = options.memory_budget;
-    const uint64_t asked = options.max_journal_bytes;
-    journal = asked != 0 ? asked : 512 * kMiB;
-    if (budget == 0) return;
-    // A fold or a view holds the journal in memory.
-    journal =
-        std::max<uint64_t>(std::min(journal, budget / (asked != 0 ? 4 : 8)), 1);
-    const uint64_t blocks = budget / 4;
-    const uint64_t memtables = std::min(budget / 16, 128 * kMiB);
-    caches = std::max<uint64_t>(budget - journal - blocks - memtables, 1);
-    // RocksDB cannot work with less, whatever the budget.
-    database.budgeted = true;
-    database.block_cache_bytes = std::max(blocks, kMiB);
-    database.memtable_bytes = std::max(memtables, 4 * kMiB);
-  }
-
-  uint64_t journal = 0;
-  uint64_t caches = 0;
-  DatabaseOptions database;
-};
 
 absl::Status CheckStoreOptions(const StoreOptions& options) {
   const AutoSnapshotOptions& snapshots = options.snapshots;
@@ -107,11 +81,41 @@ absl::StatusOr<OpenDatabase> OpenToWrite(
   return open(Mode::kRead);
 }
 
+AutoSnapshotOptions InFolder(AutoSnapshotOptions options, std::string folder) {
+  options.folder = std::move(folder);
+  return options;
+}
+
 absl::Status UnlessDiskFull(const absl::Status& status) {
   return IsDiskFull(status) ? absl::OkStatus() : status;
 }
 
 }  // namespace
+
+// How a memory budget is shared out.
+struct Engine::MemoryPlan {
+  explicit MemoryPlan(const StoreOptions& options) {
+    constexpr uint64_t kMiB = uint64_t{1} << 20;
+    const uint64_t budget = options.memory_budget;
+    const uint64_t asked = options.max_journal_bytes;
+    journal = asked != 0 ? asked : 512 * kMiB;
+    if (budget == 0) return;
+    // A fold or a view holds the journal in memory.
+    journal =
+        std::max<uint64_t>(std::min(journal, budget / (asked != 0 ? 4 : 8)), 1);
+    const uint64_t blocks = budget / 4;
+    const uint64_t memtables = std::min(budget / 16, 128 * kMiB);
+    caches = std::max<uint64_t>(budget - journal - blocks - memtables, 1);
+    // RocksDB cannot work with less, whatever the budget.
+    database.budgeted = true;
+    database.block_cache_bytes = std::max(blocks, kMiB);
+    database.memtable_bytes = std::max(memtables, 4 * kMiB);
+  }
+
+  uint64_t journal = 0;
+  uint64_t caches = 0;
+  DatabaseOptions database;
+};
 
 absl::StatusOr<std::shared_ptr<Engine>> Engine::Open(
     const std::string& path, const StoreOptions& options) {
@@ -132,99 +136,97 @@ absl::StatusOr<std::shared_ptr<Engine>> Engine::Open(
   const MemoryPlan plan(options);
   ASSIGN_OR_RETURN(OpenDatabase opened, OpenToWrite(plan.database, directory));
 
-  auto engine = OwnedByThisProcess(new Engine(plan.journal));
-  Context& context = engine->context_;
-  context.database = opened.database;
-  context.durability = options.durability;
-  context.clock = options.clock ? options.clock : absl::Now;
-  context.budget.limit = plan.caches;
-  AutoSnapshotOptions snapshots = options.snapshots;
-  snapshots.folder = directory->SnapshotFolder(store_file);
-  engine->tables_.emplace(context, std::move(opened.catalog),
-                          directory->store_file_path(), std::move(store_file));
-  RETURN_IF_ERROR(engine->tables_->Replay(opened.tables));
-  engine->background_.emplace(context, *engine->tables_, std::move(snapshots));
-  RETURN_IF_ERROR(engine->background_->Start());
+  auto engine = OwnedByThisProcess(
+      new Engine(options, plan, opened, *directory, store_file));
+  RETURN_IF_ERROR(engine->tables_.Replay(opened.tables));
+  engine->replayed_ = true;
+  RETURN_IF_ERROR(engine->StartThreads());
   return engine;
 }
 
-absl::Status Engine::Close() {
-  RETURN_IF_ERROR(context_.process.Check());
-  RETURN_IF_ERROR(context_.OutsideCallback());
-  const std::lock_guard lock(close_mutex_);
-  if (context_.closing.exchange(true)) return absl::OkStatus();
-  // Without a background, opening failed halfway, and nothing may be written.
-  absl::Status status;
-  if (background_) status = CatchAsStatus([this] { return ShutDown(); });
-  if (context_.database != nullptr) context_.database->Close();
-  return status;
-}
+Engine::Engine(const StoreOptions& options, const MemoryPlan& plan,
+               OpenDatabase& opened, const Directory& directory,
+               const StoreFile& store_file)
+    : database_(opened.database),
+      clock_(options.clock ? options.clock : absl::Now),
+      gate_(*database_),
+      budget_{plan.caches},
+      back_pressure_(plan.journal),
+      committer_(gate_, *database_, back_pressure_,
+                 {options.durability, clock_, [this] { WakeWhatIsDue(); },
+                  [this] { sweeper_.Wake(); }}),
+      tables_(gate_, *database_, budget_, back_pressure_,
+              std::move(opened.catalog), directory.store_file_path(),
+              store_file),
+      folds_(tables_, *database_, back_pressure_),
+      sweeps_(committer_, clock_),
+      snapshots_(
+          InFolder(options.snapshots, directory.SnapshotFolder(store_file)),
+          clock_) {}
 
-absl::Status Engine::ShutDown() {
-  background_->Stop();
-  tables_->WaitForWriters();
-  absl::Status status =
-      context_.database->read_only() ? absl::OkStatus() : Settle();
-  tables_->EndAll(context_.Usable());
+absl::Status Engine::Close() {
+  RETURN_IF_ERROR(gate_.InOwnProcess());
+  RETURN_IF_ERROR(gate_.OutsideCallback());
+  const MutexLock lock(close_mutex_);
+  if (!gate_.Shut()) return absl::OkStatus();
+  absl::Status status = CatchAsStatus([this] {
+    if (!replayed_) return absl::OkStatus();
+    StopThreads();
+    tables_.WaitForWriters();
+    absl::Status settled = database_->read_only() ? absl::OkStatus() : Settle();
+    const absl::Status closed = gate_.Usable();
+    for (const OpenTablePtr& table : tables_.All()) tables_.End(*table, closed);
+    return settled;
+  });
+  database_->Close();
   return status;
 }
 
 absl::Status Engine::Settle() {
-  RETURN_IF_ERROR(context_.database->WithReserve([this] {
-    RETURN_IF_ERROR(context_.database->Sync());
-    return tables_->RaiseFloor();
+  RETURN_IF_ERROR(database_->WithReserve([this] {
+    RETURN_IF_ERROR(database_->Sync());
+    return tables_.RaiseFloor();
   }));
   // Everything is safe by now, so a failure here only makes reopening slower.
-  CatchAsStatus([this] { return background_->PrepareToClose(); }).IgnoreError();
+  CatchAsStatus([this] { return ShortenNextReplay(); }).IgnoreError();
   return absl::OkStatus();
 }
 
-absl::StatusOr<AnyTable> LiveHandle::Make(std::shared_ptr<Engine> engine,
-                                          CachedTablePtr table) {
-  ASSIGN_OR_RETURN(const CachedTable::Version version, table->Current());
-  if (table->WantWarm()) engine->context().cacher.Wake();
-  // In a child, even a private table's destructor must not take locks.
-  return Access::Make<AnyTable>(OwnedByThisProcess(new LiveHandle(
-      std::move(engine), std::move(table), version.stored->options)));
-}
-
-absl::StatusOr<const LiveHandle*> LiveHandle::Of(const AnyTable& table) {
-  const LiveHandle* live = Access::HandleOf(table).live();
-  if (live == nullptr) {
-    return Error(Code::kFailedPrecondition,
-                 "{} belongs to a view, which is read-only",
-                 Describe(table.options().name()));
+absl::StatusOr<TableStats> Engine::Stats(OpenTable& table) const {
+  ASSIGN_OR_RETURN(TableStats stats, table.cached.Stats());
+  stats.warm = stats.warm || table.warmer.Wait(absl::ZeroDuration()).ok();
+  if (const int64_t expiry = table.writer.pace.first_expiry_micros;
+      expiry != ExpiryPace::kUnknown && stats.rows > 0) {
+    stats.expiry_lag =
+        std::max(clock_() - absl::FromUnixMicros(expiry), absl::ZeroDuration());
   }
-  RETURN_IF_ERROR(live->context().process.Check());
-  return live;
+  return stats;
 }
 
-LiveHandle::LiveHandle(std::shared_ptr<Engine> engine, CachedTablePtr table,
-                       TableOptions options)
-    : TableHandle(std::move(options)),
-      engine_(std::move(engine)),
-      table_(std::move(table)) {}
-
-// A private table has only one of these, since nobody can open it again.
-LiveHandle::~LiveHandle() {
-  if (options().is_private) engine_->tables().DropPrivate(table_);
-}
-
-absl::Status LiveHandle::Find(const Column& keys,
-                              const Answers& answers) const {
-  if (context().process.forked()) return context().process.Check();
-  return table_->Find(keys, answers, CachedTable::Asker::kReader);
-}
-
-absl::StatusOr<TableState> LiveHandle::State() const {
-  RETURN_IF_ERROR(context().process.Check());
-  ASSIGN_OR_RETURN(const CachedTable::Version version, table_->Current());
-  return version.state;
-}
-
-absl::StatusOr<TableSourcePtr> LiveHandle::Source() const {
-  RETURN_IF_ERROR(context().process.Check());
-  return table_->Source();
+absl::StatusOr<StoreStats> Engine::Stats() {
+  RETURN_IF_ERROR(gate_.Usable());
+  StoreStats stats{
+      .memory_bytes = budget_.used + database_->MemoryBytes(),
+      .journal_bytes = back_pressure_.bytes(),
+      .syncs = database_->syncs(),
+      .stalls = back_pressure_.stalls(),
+      .stall_time = back_pressure_.stall_time(),
+      .last_snapshot_age = clock_() - snapshots_.last_snapshot_time(),
+      .write_error = database_->Writable(),
+      .background_error = floor_record_.result()};
+  stats.background_error.Update(snapshot_record_.result());
+  for (const OpenTablePtr& table : tables_.All()) {
+    absl::StatusOr<TableStats> of_table = Stats(*table);
+    if (absl::IsNotFound(of_table.status())) continue;
+    RETURN_IF_ERROR(of_table.status());
+    for (const JobRecord* job :
+         {&table->folds, &table->sweeps, &table->compactions}) {
+      stats.background_error.Update(job->result());
+    }
+    stats.disk_bytes += of_table->disk_bytes;
+    if (!table->is_private()) stats.tables.push_back(*std::move(of_table));
+  }
+  return stats;
 }
 
 }  // namespace stowtable::internal

@@ -1,20 +1,41 @@
+// src/engine is an open store, from Open to Close: its tables, and the threads
+// that look after them. Only this class knows all the parts. It hands each of
+// them the few others that it needs.
+//
+// Invariants:
+// 1. Users' handles own the engine and its own threads do not, so the last
+//    handle closes it.
+// 2. Close shuts the gate, stops the threads and waits for the writes under
+// way,
+//    and only then syncs. So every write that was acknowledged is kept.
+// 3. A background job that fails has changed no row. Its error shows in Stats,
+//    and it is tried again.
+//
+// Any thread may call the engine. Its own are separate, so that a long job
+// delays only those that can wait:
+//
+//   stow-syncer    syncs and raises the floor, once a second
+//   stow-journal   folds journals, which writers may be waiting for
+//   stow-cacher    warms tables, and keeps the caches within the budget
+//   stow-sweeper   removes expired rows, which writers may be waiting for too
+//   stow-keeper    takes snapshots and gives back disk space
+
 #ifndef STOWTABLE_ENGINE_ENGINE_H_
 #define STOWTABLE_ENGINE_ENGINE_H_
 
+#include <atomic>
 #include <memory>
-#include <mutex>
-#include <optional>
 #include <string>
 
-#include "absl/status/statusor.h"
-#include "engine/housekeeper.h"
+#include "base/worker.h"
+#include "engine/auto_snapshots.h"
+#include "engine/fold_job.h"
+#include "engine/sweeper.h"
 #include "engine/table_set.h"
-#include "view/table_handle.h"
-#include "write/gate.h"
+#include "recovery/directory.h"
 
 namespace stowtable::internal {
 
-// An open store, from Open to Close. Handles own it; its own threads do not.
 class Engine {
  public:
   static absl::StatusOr<std::shared_ptr<Engine>> Open(
@@ -22,45 +43,68 @@ class Engine {
   ~Engine() { Close().IgnoreError(); }
   absl::Status Close();
 
-  Context& context() { return context_; }
-  TableSet& tables() { return *tables_; }
-  Background& background() { return *background_; }
+  const Gate& gate() const { return gate_; }
+  Database& database() const { return *database_; }
+  Committer& committer() { return committer_; }
+  TableSet& tables() { return tables_; }
+  absl::Time Now() const { return clock_(); }
+  // How much memory a load may take to sort its rows.
+  size_t sort_bytes() const { return back_pressure_.bound() / 2; }
+
+  // Has the background warm the tables that are wanted, without delay.
+  void WakeCacher() { cacher_.Wake(); }
+  // Does now all that the background would do in time, and waits for it.
+  absl::Status Compact();
+  // Counts a snapshot that the user took as the store's newest.
+  void NoteSnapshot(absl::Time time) { snapshots_.NoteManual(time); }
+  absl::StatusOr<StoreStats> Stats();
+  absl::StatusOr<TableStats> Stats(OpenTable& table) const;
 
  private:
-  explicit Engine(uint64_t journal_bound) : context_(journal_bound) {}
-  absl::Status ShutDown();
+  struct MemoryPlan;
+
+  Engine(const StoreOptions& options, const MemoryPlan& plan,
+         OpenDatabase& opened, const Directory& directory,
+         const StoreFile& store_file);
   absl::Status Settle();
 
-  Context context_;
-  std::optional<TableSet> tables_;
-  std::optional<Background> background_;
-  std::mutex close_mutex_;
-};
+  // These are in background.cc.
+  absl::Status StartThreads();
+  void StopThreads();
+  void WakeWhatIsDue();
+  void EachSecond();
+  void FoldWhatIsDue();
+  void TendCaches();
+  void SweepWhatIsDue();
+  void KeepHouse();
+  absl::Status CompactUntil(std::atomic<bool>& stop);
+  absl::Status ShortenNextReplay();
 
-// A table of an open store, behind an AnyTable.
-class LiveHandle final : public TableHandle {
- public:
-  static absl::StatusOr<AnyTable> Make(std::shared_ptr<Engine> engine,
-                                       CachedTablePtr table);
-  // FAILED_PRECONDITION for the table of a view, or after a fork.
-  static absl::StatusOr<const LiveHandle*> Of(const AnyTable& table);
+  const std::shared_ptr<Database> database_;
+  const StoreClock clock_;
+  Gate gate_;
+  CacheBudget budget_;
+  BackPressure back_pressure_;
+  Committer committer_;
+  TableSet tables_;
+  FoldJob folds_;
+  Sweeper sweeps_;
+  AutoSnapshots snapshots_;
+  JobRecord floor_record_;
+  JobRecord snapshot_record_;
+  std::atomic<int> compacting_now_ = 0;
 
-  LiveHandle(std::shared_ptr<Engine> engine, CachedTablePtr table,
-             TableOptions options);
-  ~LiveHandle() override;
+  Mutex close_mutex_{LockRank::kClose};
+  // Until it is set, opening has not got far enough for anything to be written.
+  bool replayed_ = false;
 
-  const std::shared_ptr<Engine>& engine() const { return engine_; }
-  Context& context() const { return engine_->context(); }
-  const CachedTablePtr& table() const { return table_; }
-
-  absl::Status Find(const Column& keys, const Answers& answers) const override;
-  absl::StatusOr<TableState> State() const override;
-  absl::StatusOr<TableSourcePtr> Source() const override;
-  const LiveHandle* live() const override { return this; }
-
- private:
-  const std::shared_ptr<Engine> engine_;
-  const CachedTablePtr table_;
+  // Last, as they use the rest.
+  Worker syncer_;
+  Worker fold_thread_;
+  Worker cacher_;
+  Worker sweeper_;
+  Worker keeper_;
+  BlockingWork compacts_;
 };
 
 }  // namespace stowtable::internal

@@ -1,70 +1,95 @@
-// What the background remembers of a table between its rounds. Thread-safe.
+// The parts of one table of an open store. Thread-safe.
 
 #ifndef STOWTABLE_ENGINE_OPEN_TABLE_H_
 #define STOWTABLE_ENGINE_OPEN_TABLE_H_
 
 #include <algorithm>
 #include <atomic>
-#include <cstdint>
-#include <mutex>
+#include <memory>
+#include <utility>
 
-#include "absl/status/status.h"
 #include "absl/time/clock.h"
+#include "table/warmer.h"
+#include "write/committer.h"
 
 namespace stowtable::internal {
 
-// How the latest run of a job ended.
-class LatestStatus {
+// How the latest run of a background job ended, and when it may run again.
+class JobRecord {
  public:
-  void Set(const absl::Status& status) {
-    const std::lock_guard lock(mutex_);
-    status_ = status;
+  void NoteResult(const absl::Status& status) {
+    const MutexLock lock(mutex_);
+    result_ = status;
   }
-  absl::Status Get() const {
-    const std::lock_guard lock(mutex_);
-    return status_;
+  absl::Status result() const {
+    const MutexLock lock(mutex_);
+    return result_;
+  }
+
+  // After a failure. It keeps a job that goes on failing to a tenth of the
+  // time.
+  void RestAfter(absl::Duration took) {
+    const MutexLock lock(mutex_);
+    failed_at_ = absl::Now();
+    rest_ = std::max(9 * took, absl::Milliseconds(500));
+  }
+  bool IsRested(absl::Duration longest_rest = absl::InfiniteDuration()) const {
+    const MutexLock lock(mutex_);
+    return absl::Now() >= failed_at_ + std::min(rest_, longest_rest);
   }
 
  private:
-  mutable std::mutex mutex_;
-  absl::Status status_;
+  mutable Mutex mutex_;
+  absl::Status result_ ABSL_GUARDED_BY(mutex_);
+  absl::Time failed_at_ ABSL_GUARDED_BY(mutex_);
+  absl::Duration rest_ ABSL_GUARDED_BY(mutex_);
 };
 
-// Keeps a job that goes on failing to a tenth of the time.
-class RetryTimer {
- public:
-  void NoteFailure(absl::Time began) {
-    const absl::Time now = absl::Now();
-    rest_nanos_ = absl::ToInt64Nanoseconds(
-        std::max(9 * (now - began), absl::Milliseconds(500)));
-    failed_at_nanos_ = absl::ToUnixNanos(now);
-  }
-  bool IsDue(absl::Duration longest_rest = absl::InfiniteDuration()) const {
-    return absl::Now() >=
-           absl::FromUnixNanos(failed_at_nanos_) +
-               std::min(absl::Nanoseconds(rest_nanos_.load()), longest_rest);
+struct OpenTable {
+  // No user can name a table in this one.
+  static constexpr auto kPrivateSpace = static_cast<Namespace>(255);
+
+  OpenTable(TableName name, const StoredTablePtr& stored, CacheBudget& budget)
+      : key(std::move(name)), cached(stored, budget) {
+    writer.pace.Reset(HasExpiry(stored->options));
   }
 
- private:
-  std::atomic<int64_t> failed_at_nanos_ = 0;
-  std::atomic<int64_t> rest_nanos_ = 0;
-};
+  bool is_private() const { return key.space == kPrivateSpace; }
 
-struct Chores {
+  // Whether the table has been seen in this same state for a few seconds.
+  bool IsIdle(const TableState& state) {
+    const int64_t now = absl::GetCurrentTimeNanos();
+    const uint64_t chain = state.position.chain ^ state.position.generation;
+    if (seen_chain != chain) {
+      seen_at_nanos = now;
+      seen_chain = chain;
+    }
+    return absl::Nanoseconds(now - seen_at_nanos) > absl::Seconds(3);
+  }
+
+  const TableName key;  // its name, or one made up if it is private
+  CachedTable cached;
+  Warmer warmer{cached};
+  TableWriter writer{cached};
+
+  // The rest is what the background remembers between its rounds.
+  JobRecord folds;
+  JobRecord sweeps;
+  JobRecord compactions;
   std::atomic<uint64_t> seen_chain = 0;
   std::atomic<int64_t> seen_at_nanos = 0;
   // Folds since the journal was last compacted, and what they trimmed.
   std::atomic<uint64_t> trims = 0;
   std::atomic<uint64_t> trimmed_bytes = 0;
+  // Whether rows may have gone stale since the Compactor last counted them.
   std::atomic<bool> rows_unchecked = true;
-
-  LatestStatus fold_error;
-  LatestStatus sweep_error;
-  LatestStatus compaction_error;
-  RetryTimer fold_retry;
-  RetryTimer sweep_retry;
-  RetryTimer compaction_retry;
 };
+using OpenTablePtr = std::shared_ptr<OpenTable>;
+
+// A table may be dropped under any job, which is no failure of the job's.
+inline absl::Status UnlessDropped(const absl::Status& status) {
+  return absl::IsNotFound(status) ? absl::OkStatus() : status;
+}
 
 }  // namespace stowtable::internal
 

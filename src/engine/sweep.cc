@@ -4,25 +4,23 @@
 #include <vector>
 
 #include "absl/time/clock.h"
-#include "base/interrupt.h"
-#include "base/status.h"
-#include "write/committer.h"
 
 namespace stowtable::internal {
 namespace {
 
 constexpr size_t kSweepBatchBytes = size_t{64} << 10;
 // A long transaction on one table must not hold up the sweeps of the others.
-constexpr std::chrono::milliseconds kSweepLockWait(20);
+constexpr absl::Duration kSweepLockWait = absl::Milliseconds(20);
 
 }  // namespace
 
-Sweep::Sweep(Context& context, CachedTable& table,
+Sweep::Sweep(Committer& committer, TableWriter& writer, const StoreClock& clock,
              const CachedTable::Version& version)
-    : context_(context),
-      table_(table),
+    : committer_(committer),
+      writer_(writer),
+      clock_(clock),
       time_to_live_(version.stored->options.time_to_live),
-      oldest_(context.clock()),
+      oldest_(clock_()),
       generation_(version.stored->family->generation()),
       written_(std::make_shared<WrittenKeys>(version.state.rows)),
       expired_(version.stored->layout.key_width) {}
@@ -40,18 +38,20 @@ absl::StatusOr<bool> Sweep::Step() {
 
 // Each write is then either in the view or in `written_`.
 absl::Status Sweep::Begin() {
-  auto writer = TryLockFor(table_.writer(), kSweepLockWait);
-  if (!writer.owns_lock()) return absl::OkStatus();
-  table_.NoteWritesIn(written_);
-  writer.unlock();
-  ASSIGN_OR_RETURN(const auto source, table_.Source());
+  if (const auto lock = writer_.mutex.TryLockFor(kSweepLockWait)) {
+    writer_.mutex.AssertHeld();
+    writer_.written = written_;
+  } else {
+    return absl::OkStatus();
+  }
+  ASSIGN_OR_RETURN(const auto source, writer_.table.Source());
   ASSIGN_OR_RETURN(rows_, source->Scan());
   return absl::OkStatus();
 }
 
 absl::Status Sweep::ReadSome() {
   // Taken anew at each step, as rows go on expiring during a long sweep.
-  const absl::Time cutoff = context_.clock() - time_to_live_;
+  const absl::Time cutoff = clock_() - time_to_live_;
   RETURN_IF_ERROR(batch_.Refill(*rows_));
   has_read_all_ = batch_.done();
   if (has_read_all_) rows_.reset();
@@ -71,13 +71,14 @@ absl::Status Sweep::ReadSome() {
 }
 
 absl::Status Sweep::RemoveExpired() {
-  RETURN_IF_ERROR(Admit(context_, {}, expired_.bytes(), expired_.size(), {}));
-  const auto writer = TryLockFor(table_.writer(), kSweepLockWait);
-  if (!writer.owns_lock()) return absl::OkStatus();
-  CachedTable* const only = &table_;
-  RETURN_IF_ERROR(CommitLocked(context_, {&only, 1}, [this](Drafts drafts) {
-    return RemoveIfStillExpired(*drafts[0]);
-  }));
+  RETURN_IF_ERROR(
+      committer_.Admit({}, {expired_.bytes(), expired_.size()}, {}));
+  const auto lock = writer_.mutex.TryLockFor(kSweepLockWait);
+  if (!lock) return absl::OkStatus();
+  RETURN_IF_ERROR(committer_.CommitLocked(
+      std::array{&writer_}, [this](std::span<Draft* const> drafts) {
+        return RemoveIfStillExpired(*drafts[0]);
+      }));
   expired_.Clear();
   return absl::OkStatus();
 }
@@ -99,13 +100,14 @@ absl::Status Sweep::RemoveIfStillExpired(Draft& draft) const {
   std::vector<int64_t> times(doubtful.size());
   RETURN_IF_ERROR(draft.Find(doubtful.column(),
                              {.found = found.data(), .stamps = times.data()}));
-  const absl::Time cutoff = context_.clock() - time_to_live_;
+  const absl::Time cutoff = clock_() - time_to_live_;
   for (size_t i = 0; i < doubtful.size(); ++i) {
     if (found[i] != 0 && absl::FromUnixMicros(times[i]) <= cutoff) {
       certain.Add(doubtful.column()[i]);
     }
   }
-  draft.RemovePresent(certain.column());
+  draft.Copy({.removals = certain.column()});
+  draft.SkipLookupOfRemovals();
   return absl::OkStatus();
 }
 

@@ -7,19 +7,15 @@
 #include <cstdint>
 #include <memory>
 
-#include "absl/status/statusor.h"
-#include "absl/time/time.h"
-#include "table/cached_table.h"
-#include "write/draft.h"
-#include "write/gate.h"
+#include "write/committer.h"
 
 namespace stowtable::internal {
 
 // One thread at a time.
 class Sweep {
  public:
-  // `table` must have expiry and outlive the sweep.
-  Sweep(Context& context, CachedTable& table,
+  // The table must have expiry. The first three must outlive the sweep.
+  Sweep(Committer& committer, TableWriter& writer, const StoreClock& clock,
         const CachedTable::Version& version);
 
   // Reads or removes some rows, or finds the table busy and does nothing.
@@ -40,8 +36,9 @@ class Sweep {
   absl::Status RemoveExpired();
   absl::Status RemoveIfStillExpired(Draft& draft) const;
 
-  Context& context_;
-  CachedTable& table_;
+  Committer& committer_;
+  TableWriter& writer_;
+  const StoreClock& clock_;
   const absl::Duration time_to_live_;
   absl::Time oldest_;
   absl::Time oldest_expired_ = absl::InfiniteFuture();

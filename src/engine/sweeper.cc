@@ -2,10 +2,6 @@
 
 #include <algorithm>
 
-#include "absl/time/clock.h"
-#include "base/interrupt.h"
-#include "base/status.h"
-
 namespace stowtable::internal {
 namespace {
 
@@ -13,49 +9,49 @@ int64_t PartOf(int64_t rows, int64_t divisor) {
   return std::max(rows / divisor, ExpiryPace::kFewRows);
 }
 
-bool HasExpiry(const absl::StatusOr<CachedTable::Version>& version) {
-  return version.ok() && version->stored->layout.stamped;
+bool Expires(const absl::StatusOr<CachedTable::Version>& version) {
+  return version.ok() && HasExpiry(version->stored->options);
 }
 
 }  // namespace
 
-bool Sweeper::Step(const std::vector<CachedTablePtr>& tables) {
-  for (const CachedTablePtr& table : tables) {
-    if (HasExpiry(table->Current())) schedules_.try_emplace(table);
+bool Sweeper::Step(const std::vector<OpenTablePtr>& tables) {
+  for (const OpenTablePtr& table : tables) {
+    if (Expires(table->cached.Current())) schedules_.try_emplace(table);
   }
   bool more = false;
   for (auto entry = schedules_.begin(); entry != schedules_.end();) {
     auto& [table, schedule] = *entry;
-    if (const auto version = table->Current(); HasExpiry(version)) {
+    if (const auto version = table->cached.Current(); Expires(version)) {
       more |= StepTable(*table, *version, schedule);
       ++entry;
       continue;
     }
-    table->pace().Reset(/*has_expiry=*/false);
-    table->chores().sweep_error.Set(absl::OkStatus());
+    table->writer.pace.Reset(/*has_expiry=*/false);
+    table->sweeps.NoteResult(absl::OkStatus());
     entry = schedules_.erase(entry);
   }
   return more;
 }
 
-bool Sweeper::StepTable(CachedTable& table, const CachedTable::Version& version,
+bool Sweeper::StepTable(OpenTable& table, const CachedTable::Version& version,
                         Schedule& schedule) {
-  ExpiryPace& pace = table.pace();
+  ExpiryPace& pace = table.writer.pace;
   const StoredTable& stored = *version.stored;
   if (schedule.generation != stored.family->generation()) {
     schedule.generation = stored.family->generation();
     schedule.sweep.reset();
     schedule.rest_until = absl::InfinitePast();
     // Lateness counts from now, until the sweep meets an older row.
-    pace.first_expiry_micros = context_.NowMicros();
+    pace.first_expiry_micros = absl::ToUnixMicros(clock_());
   }
   if (!schedule.sweep) {
     if (!IsDue(table, schedule)) return false;
-    schedule.started = context_.clock();
+    schedule.started = clock_();
     schedule.added = pace.added;
     schedule.rows = version.state.rows;
     schedule.request = pace.requested;
-    schedule.sweep.emplace(context_, table, version);
+    schedule.sweep.emplace(committer_, table.writer, clock_, version);
   }
   pace.wake_after = ExpiryPace::kNever;
   pace.hold_after = schedule.added + PartOf(schedule.rows, 8) +
@@ -71,19 +67,19 @@ bool Sweeper::StepTable(CachedTable& table, const CachedTable::Version& version,
   return true;
 }
 
-bool Sweeper::IsDue(CachedTable& table, const Schedule& schedule) const {
-  const ExpiryPace& pace = table.pace();
+bool Sweeper::IsDue(OpenTable& table, const Schedule& schedule) const {
+  const ExpiryPace& pace = table.writer.pace;
   if (pace.requested > pace.served) return true;
   if (schedule.rest_until == absl::InfinitePast()) return true;
-  if (!table.chores().sweep_retry.IsDue()) return false;
-  const absl::Time now = context_.clock();
+  if (!table.sweeps.IsRested()) return false;
+  const absl::Time now = clock_();
   return absl::ToUnixMicros(now) >= pace.first_expiry_micros &&
          (pace.added > pace.wake_after || now >= schedule.rest_until);
 }
 
-void Sweeper::Finish(CachedTable& table, absl::Duration time_to_live,
+void Sweeper::Finish(OpenTable& table, absl::Duration time_to_live,
                      const absl::Status& status, Schedule& schedule) {
-  ExpiryPace& pace = table.pace();
+  ExpiryPace& pace = table.writer.pace;
   if (status.ok()) {
     pace.wake_after = schedule.added + PartOf(schedule.rows, 4);
     pace.hold_after = pace.wake_after + PartOf(schedule.rows, 8);
@@ -97,26 +93,24 @@ void Sweeper::Finish(CachedTable& table, absl::Duration time_to_live,
     // Writers must not wait for sweeps that fail.
     pace.hold_after = ExpiryPace::kNever;
     schedule.rest_until = schedule.started;
-    table.chores().sweep_retry.NoteFailure(absl::Now() -
-                                           schedule.sweep->reading_time());
+    table.sweeps.RestAfter(schedule.sweep->reading_time());
   }
   schedule.sweep.reset();
-  // The table may have been dropped under the sweep.
-  table.chores().sweep_error.Set(absl::IsNotFound(status) ? absl::OkStatus()
-                                                          : status);
+  table.sweeps.NoteResult(UnlessDropped(status));
   pace.served = schedule.request;
 }
 
-absl::Status SweepNow(Context& context, CachedTable& table) {
-  if (!HasExpiry(table.Current())) return absl::OkStatus();
-  const uint64_t request = ++table.pace().requested;
-  context.sweeper.Wake();
-  while (table.pace().served < request && HasExpiry(table.Current())) {
-    RETURN_IF_ERROR(context.Writable());
+absl::Status SweepNow(OpenTable& table, Worker& thread, const Gate& gate) {
+  if (!Expires(table.cached.Current())) return absl::OkStatus();
+  const uint64_t request = ++table.writer.pace.requested;
+  thread.Wake();
+  while (table.writer.pace.served < request &&
+         Expires(table.cached.Current())) {
+    RETURN_IF_ERROR(gate.Writable());
     CheckInterrupt();
     absl::SleepFor(absl::Microseconds(500));
   }
-  return table.chores().sweep_error.Get();
+  return table.sweeps.result();
 }
 
 }  // namespace stowtable::internal

@@ -18,22 +18,21 @@
 #include <optional>
 #include <vector>
 
-#include "absl/status/status.h"
-#include "absl/time/time.h"
+#include "base/worker.h"
+#include "engine/open_table.h"
 #include "engine/sweep.h"
-#include "table/cached_table.h"
-#include "write/gate.h"
 
 namespace stowtable::internal {
 
 // One thread at a time.
 class Sweeper {
  public:
-  explicit Sweeper(Context& context) : context_(context) {}
+  Sweeper(Committer& committer, StoreClock clock)
+      : committer_(committer), clock_(std::move(clock)) {}
 
   // Takes a step with each table that needs one, so that a large table does not
   // hold up a small one. Returns whether to call again at once.
-  bool Step(const std::vector<CachedTablePtr>& tables);
+  bool Step(const std::vector<OpenTablePtr>& tables);
 
  private:
   struct Schedule {
@@ -47,18 +46,19 @@ class Sweeper {
     absl::Time rest_until = absl::InfinitePast();
   };
 
-  bool StepTable(CachedTable& table, const CachedTable::Version& version,
+  bool StepTable(OpenTable& table, const CachedTable::Version& version,
                  Schedule& schedule);
-  bool IsDue(CachedTable& table, const Schedule& schedule) const;
-  static void Finish(CachedTable& table, absl::Duration time_to_live,
+  bool IsDue(OpenTable& table, const Schedule& schedule) const;
+  static void Finish(OpenTable& table, absl::Duration time_to_live,
                      const absl::Status& status, Schedule& schedule);
 
-  Context& context_;
-  std::map<CachedTablePtr, Schedule> schedules_;
+  Committer& committer_;
+  const StoreClock clock_;
+  std::map<OpenTablePtr, Schedule> schedules_;
 };
 
-// Has the Sweeper's thread sweep the table, if it has expiry, and waits.
-absl::Status SweepNow(Context& context, CachedTable& table);
+// Has the Sweeper's `thread` sweep the table, if it has expiry, and waits.
+absl::Status SweepNow(OpenTable& table, Worker& thread, const Gate& gate);
 
 }  // namespace stowtable::internal
 

@@ -1,264 +1,254 @@
 #include "engine/table_set.h"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
-#include "base/interrupt.h"
-#include "base/status.h"
 #include "storage/table_view.h"
 #include "storage/upkeep.h"
 
 namespace stowtable::internal {
-namespace {
 
-// No user can name a table in this one.
-constexpr auto kPrivateSpace = static_cast<Namespace>(255);
-
-std::vector<CachedTable*> OldTablesByAddress(const TableSet::Changes& changes) {
-  std::vector<CachedTable*> tables;
-  for (const TableSet::Change& change : changes) {
-    if (change.old != nullptr) tables.push_back(change.old.get());
-  }
-  std::sort(tables.begin(), tables.end());
-  return tables;
-}
-
-}  // namespace
-
-// One change, with everything allocated that making it needs.
-struct TableSet::Switched {
-  CachedTablePtr old;
-  // If the old table ends: why. Otherwise its handles follow.
-  absl::Status ending;
-  CachedTable::Content content;
-};
-
-TableSet::TableSet(Context& context, Catalog catalog,
+TableSet::TableSet(const Gate& gate, Database& database, CacheBudget& budget,
+                   BackPressure& back_pressure, Catalog catalog,
                    std::string store_file_path, StoreFile store_file)
-    : context_(context),
-      catalog_(std::move(catalog)),
+    : gate_(gate),
+      database_(database),
+      budget_(budget),
+      back_pressure_(back_pressure),
       store_file_path_(std::move(store_file_path)),
-      store_file_(std::move(store_file)) {}
+      store_file_(std::move(store_file)),
+      catalog_(std::move(catalog)) {}
 
 absl::Status TableSet::Replay(const std::vector<StoredTablePtr>& tables) {
   for (const StoredTablePtr& stored : tables) {
-    const TableName name = stored->options.name();
-    auto table = std::make_shared<CachedTable>(name, stored, context_.budget);
-    RETURN_IF_ERROR(At(Describe(name), table->Replay()));
-    context_.back_pressure.Add(table->Current()->journal_cost);
-    tables_[name] = std::move(table);
+    const auto table =
+        std::make_shared<OpenTable>(KeyOf(*stored), stored, budget_);
+    RETURN_IF_ERROR(At(*stored, table->cached.Replay()));
+    back_pressure_.Add(table->cached.Current()->journal_cost);
+    const MutexLock lock(tables_mutex_);
+    tables_[table->key] = table;
   }
   return absl::OkStatus();
 }
 
-CachedTablePtr TableSet::Find(const TableName& key) const {
-  const std::lock_guard lock(tables_mutex_);
+OpenTablePtr TableSet::Find(const TableName& key) const {
+  const MutexLock lock(tables_mutex_);
   const auto entry = tables_.find(key);
   return entry == tables_.end() ? nullptr : entry->second;
 }
 
-std::vector<CachedTablePtr> TableSet::All() const {
-  const std::lock_guard lock(tables_mutex_);
-  std::vector<CachedTablePtr> all;
+std::vector<OpenTablePtr> TableSet::All() const {
+  const MutexLock lock(tables_mutex_);
+  std::vector<OpenTablePtr> all;
   all.reserve(tables_.size());
   for (const auto& [key, table] : tables_) all.push_back(table);
   return all;
 }
 
-bool TableSet::IsPrivate(const CachedTable& table) {
-  return table.key().space == kPrivateSpace;
+std::vector<OpenTablePtr> TableSet::Named() const {
+  std::vector<OpenTablePtr> named = All();
+  std::erase_if(named, std::mem_fn(&OpenTable::is_private));
+  return named;
 }
 
 TableName TableSet::KeyOf(const StoredTable& table) {
   if (!table.options.is_private) return table.options.name();
   return {table.options.container, std::to_string(table.family->generation()),
-          kPrivateSpace};
+          OpenTable::kPrivateSpace};
 }
 
-TableSet::Change TableSet::Put(const ByKey& tables, const StoredTable& table) {
-  const auto old = tables.find(KeyOf(table));
-  return {KeyOf(table), old == tables.end() ? nullptr : old->second, table};
+// In order of address.
+std::vector<OpenTablePtr> TableSet::TablesTouchedBy(
+    const Change& change) const {
+  std::set<OpenTablePtr> touched;
+  for (const StoredTable& table : change.put)
+    touched.insert(Find(KeyOf(table)));
+  touched.erase(nullptr);
+  for (const OpenTablePtr& table :
+       change.drops ? Named() : std::vector<OpenTablePtr>()) {
+    if (change.drops(table->key)) touched.insert(table);
+  }
+  return {touched.begin(), touched.end()};
 }
 
-absl::Status TableSet::Switch(Plan plan) {
-  const auto plan_now = [&] {
-    const std::lock_guard lock(tables_mutex_);
-    return plan(tables_);
-  };
-  RETURN_IF_ERROR(context_.Writable());
-  std::vector<Switched> switched;
+absl::StatusOr<size_t> TableSet::Switch(const Change& change) {
+  RETURN_IF_ERROR(gate_.Writable());
+  std::map<TableName, StoredTable> put;
+  for (const StoredTable& table : change.put) put.emplace(KeyOf(table), table);
+  std::vector<OpenTablePtr> old;
+  Contents contents;
   for (bool done = false; !done;) {
     // Writer mutexes come first in the lock order, so guess which are needed.
-    ASSIGN_OR_RETURN(const Changes guess, plan_now());
-    std::vector<std::unique_lock<std::timed_mutex>> writers;
-    for (CachedTable* table : OldTablesByAddress(guess)) {
-      writers.push_back(LockInterruptibly(table->writer()));
+    old = TablesTouchedBy(change);
+    if (old.empty() && put.empty()) return 0;
+    if (!old.empty() && change.must_be_new) return TableExists(old[0]->key);
+    std::vector<std::unique_lock<Mutex>> writers;
+    writers.reserve(old.size());
+    for (const OpenTablePtr& table : old)
+      writers.push_back(LockInterruptibly(table->writer.mutex));
+    const MutexLock lock(catalog_mutex_);
+    done = TablesTouchedBy(change) == old;
+    if (done) RETURN_IF_ERROR(Publish(old, put, contents));
+  }
+  Finish(contents);
+  return old.size();
+}
+
+absl::StatusOr<size_t> TableSet::Drop(
+    std::function<bool(const TableName&)> drops) {
+  RETURN_IF_ERROR(gate_.Writable());
+  size_t dropped = 0;
+  RETURN_IF_ERROR(database_.WithReserve([&] {
+    ASSIGN_OR_RETURN(dropped, Switch({.drops = std::move(drops)}));
+    return absl::OkStatus();
+  }));
+  // On a full disk the next write needs the space, which the background may be
+  // about to let go of. The tables are gone, so nothing here may fail the call.
+  CatchAsStatus([&] {
+    const absl::Time limit = absl::Now() + absl::Seconds(1);
+    while (dropped > 0 && IsDiskFull(database_.CheckRoom(0, "to write")) &&
+           absl::Now() < limit) {
+      absl::SleepFor(absl::Milliseconds(5));
+      RETURN_IF_ERROR(database_.DropUnused());
     }
-    const std::lock_guard lock(catalog_mutex_);
-    ASSIGN_OR_RETURN(Changes changes, plan_now());
-    done = OldTablesByAddress(changes) == OldTablesByAddress(guess);
-    if (done) RETURN_IF_ERROR(Publish(changes, switched));
-  }
-  Finish(switched);
-  return absl::OkStatus();
+    return absl::OkStatus();
+  }).IgnoreError();
+  return dropped;
 }
 
-absl::Status TableSet::Replace(const CachedTablePtr& table, StoredTable next) {
-  Changes changes;
-  changes.push_back({table->key(), table, std::move(next)});
-  std::vector<Switched> switched;
+absl::Status TableSet::Replace(const OpenTablePtr& table, StoredTable next) {
+  table->writer.mutex.AssertHeld();
+  Contents contents;
   {
-    const std::lock_guard lock(catalog_mutex_);
-    RETURN_IF_ERROR(Publish(changes, switched));
+    const MutexLock lock(catalog_mutex_);
+    RETURN_IF_ERROR(
+        Publish({table}, {{table->key, std::move(next)}}, contents));
   }
-  Finish(switched);
+  Finish(contents);
   return absl::OkStatus();
 }
 
-absl::Status TableSet::Publish(Changes& changes,
-                               std::vector<Switched>& switched) {
-  RETURN_IF_ERROR(context_.Writable());
+// Everything is allocated before the catalog is written, so that nothing after
+// that can fail. `contents` gets what the `old` tables held.
+absl::Status TableSet::Publish(const std::vector<OpenTablePtr>& old,
+                               std::map<TableName, StoredTable> put,
+                               Contents& contents) {
+  RETURN_IF_ERROR(gate_.Writable());
   std::vector<StoredTablePtr> added;
   std::vector<StoredTablePtr> removed;
-  ByKey created;
-  uint64_t changed_bytes = 0;
-  for (auto& [key, old, next] : changes) {
-    bool follows = false;
-    if (old != nullptr) {
-      ASSIGN_OR_RETURN(const CachedTable::Version version, old->Current());
-      removed.push_back(version.stored);
-      follows = next && SameType(next->options, version.stored->options);
-      if (next) {
-        next->initial.counter =
-            std::max(next->initial.counter, version.state.counter);
-      }
-      switched.push_back({old, {}, {}});
-      if (!follows) {
-        switched.back().ending =
-            Error(Code::kNotFound, "{} was {}",
-                  Describe(version.stored->options.name()),
-                  next ? "replaced by one of another type" : "dropped");
-      }
+  std::vector<Cache*> caches;
+  for (const OpenTablePtr& table : old) {
+    ASSIGN_OR_RETURN(const auto version, table->cached.Current());
+    removed.push_back(version.stored);
+    caches.push_back(&table->cached.cache());
+    const auto next = put.find(table->key);
+    if (next != put.end()) {
+      uint64_t& counter = next->second.initial.counter;
+      counter = std::max(counter, version.state.counter);
     }
-    ++changed_bytes;
-    if (!next) continue;
-    changed_bytes += DiskBytes(*next->family);
-    added.push_back(std::make_shared<StoredTable>(*std::move(next)));
-    if (follows) {
-      switched.back().content = old->NewContent(added.back());
+    if (next != put.end() &&
+        SameType(next->second.options, version.stored->options)) {
+      // The table's handles go on with the new rows.
+      added.push_back(
+          std::make_shared<StoredTable>(put.extract(next).mapped()));
+      contents.push_back(table->cached.NewContent(added.back()));
     } else {
-      created[key] =
-          std::make_shared<CachedTable>(key, added.back(), context_.budget);
+      contents.push_back({Error(
+          Code::kNotFound, "{} was {}",
+          Describe(version.stored->options.name()),
+          next != put.end() ? "replaced by one of another type" : "dropped")});
     }
   }
-  std::vector<Cache*> caches;
-  for (CachedTable* table : OldTablesByAddress(changes))
-    caches.push_back(&table->cache());
-  std::vector<Cache::WriteLock> locks(caches.size());
+  std::map<TableName, OpenTablePtr> created;
+  for (const auto& [key, table] : put) {
+    added.push_back(std::make_shared<StoredTable>(table));
+    created[key] = std::make_shared<OpenTable>(key, added.back(), budget_);
+  }
+  uint64_t changed_bytes = old.size() + created.size();
+  for (const StoredTablePtr& table : added)
+    changed_bytes += DiskBytes(*table->family);
 
   RETURN_IF_ERROR(catalog_.Change(added, removed));
-
-  const std::lock_guard tables_lock(tables_mutex_);
-  Cache::WriteAll(caches, locks);
-  for (auto& [old, ending, content] : switched) {
-    if (ending.ok()) {
-      old->Replace(content);
-    } else {
-      content = old->End(ending);
-      tables_.erase(old->key());
-    }
-    context_.back_pressure.Remove(content.version.journal_cost);
+  const MutexLock lock(tables_mutex_);
+  for (size_t i = 0; i < old.size(); ++i) {
+    if (!contents[i].ended.ok()) tables_.erase(old[i]->key);
   }
-  locks.clear();
+  Cache::ChangeTogether(caches, [&] {
+    for (size_t i = 0; i < old.size(); ++i) Swap(*old[i], contents[i]);
+  });
   tables_.merge(created);
-  context_.changed_bytes += changed_bytes;
+  changed_bytes_ += changed_bytes;
   return absl::OkStatus();
 }
 
-// The change is made, so nothing here may fail it.
-void TableSet::Finish(std::vector<Switched>& switched) {
-  context_.cacher.Wake();
-  // The background tries both again.
-  CatchAsStatus([this] { return RaiseFloor(); }).IgnoreError();
-  switched.clear();
-  CatchAsStatus([this] {
-    return context_.database->DropUnused();
-  }).IgnoreError();
+// Within Cache::Change.
+void TableSet::Swap(OpenTable& table, CachedTable::Content& content) {
+  table.writer.pace.Reset(content.ended.ok() &&
+                          HasExpiry(content.version.stored->options));
+  table.cached.Swap(content);
+  back_pressure_.Remove(content.version.journal_cost);
 }
 
-void TableSet::DropPrivate(const CachedTablePtr& table) {
-  CachedTable::Content ended;
-  const std::lock_guard writer(table->writer());
-  const std::lock_guard tables_lock(tables_mutex_);
-  if (tables_.erase(table->key()) == 0) return;
-  const Cache::WriteLock lock = table->cache().Write();
-  ended = table->End(absl::Status(Code::kNotFound, ""));
-  context_.back_pressure.Remove(ended.version.journal_cost);
+// The change is made, so nothing here may fail it. The background tries again.
+void TableSet::Finish(Contents& old) {
+  CatchAsStatus([this] { return RaiseFloor(); }).IgnoreError();
+  old.clear();
+  CatchAsStatus([this] { return database_.DropUnused(); }).IgnoreError();
+}
+
+void TableSet::End(OpenTable& table, const absl::Status& reason) {
+  CachedTable::Content content{reason};  // freed after the locks
+  const MutexLock writer(table.writer.mutex);
+  const MutexLock lock(tables_mutex_);
+  if (table.is_private()) tables_.erase(table.key);
+  table.cached.cache().Change([&] { Swap(table, content); });
 }
 
 absl::StatusOr<TableSources> TableSet::View() {
   std::vector<StoredTablePtr> stored;
   RocksSnapshot snapshot;
   {
-    const std::lock_guard lock(catalog_mutex_);
-    for (const CachedTablePtr& table : All()) {
-      if (IsPrivate(*table)) continue;
-      ASSIGN_OR_RETURN(const CachedTable::Version version, table->Current());
+    const MutexLock lock(catalog_mutex_);
+    for (const OpenTablePtr& table : Named()) {
+      ASSIGN_OR_RETURN(const auto version, table->cached.Current());
       stored.push_back(version.stored);
     }
-    ASSIGN_OR_RETURN(snapshot, context_.database->TakeSnapshot());
+    ASSIGN_OR_RETURN(snapshot, database_.TakeSnapshot());
   }
   // A snapshot must not hold writes that a power cut could still take from the
   // store. But if the disk has failed, saving the data matters more.
-  context_.database->Sync().IgnoreError();
-  TableSources sources;
-  for (StoredTablePtr& table : stored) {
-    ASSIGN_OR_RETURN(sources.emplace_back(),
-                     ViewTable(std::move(table), snapshot));
-  }
-  return sources;
+  database_.Sync().IgnoreError();
+  return ViewTables(stored, snapshot);
 }
 
 absl::Status TableSet::RaiseFloor() {
-  const std::lock_guard floor_lock(floor_mutex_);
+  const MutexLock floor_lock(floor_mutex_);
   // Keeps the directory ours until the file is written.
-  ASSIGN_OR_RETURN(const Database::OpenGuard open,
-                   context_.database->KeepOpen());
+  ASSIGN_OR_RETURN(const Database::OpenGuard open, database_.KeepOpen());
   StoreFile raised = store_file_;
   raised.floors.clear();
   {
-    const std::lock_guard lock(catalog_mutex_);
+    const MutexLock lock(catalog_mutex_);
     raised.catalog_version = catalog_.version();
-    for (const CachedTablePtr& table : All()) {
-      if (IsPrivate(*table)) continue;
-      ASSIGN_OR_RETURN(const CachedTable::Version version, table->Current());
-      raised.floors[table->key()] = Floor::Of(version.state);
+    for (const OpenTablePtr& table : Named()) {
+      ASSIGN_OR_RETURN(const auto version, table->cached.Current());
+      raised.floors[table->key] = Floor::Of(version.state);
     }
   }
   if (raised == store_file_) return absl::OkStatus();
-  RETURN_IF_ERROR(context_.database->Sync());
+  RETURN_IF_ERROR(database_.Sync());
   // Again, as a sync can be slow, and the path must not lead to another store.
-  RETURN_IF_ERROR(context_.database->CheckInPlace());
+  RETURN_IF_ERROR(database_.CheckInPlace());
   RETURN_IF_ERROR(WriteStoreFile(store_file_path_, raised));
   store_file_ = std::move(raised);
   return absl::OkStatus();
 }
 
 void TableSet::WaitForWriters() {
-  { const std::lock_guard lock(catalog_mutex_); }
-  for (const CachedTablePtr& table : All()) {
-    const std::lock_guard writer(table->writer());
-  }
-}
-
-// The tables stay in the set, so that nobody mistakes a closed store for an
-// empty one.
-void TableSet::EndAll(const absl::Status& reason) {
-  for (const CachedTablePtr& table : All()) {
-    CachedTable::Content ended;
-    const std::lock_guard writer(table->writer());
-    const Cache::WriteLock lock = table->cache().Write();
-    ended = table->End(reason);
+  { const MutexLock lock(catalog_mutex_); }
+  for (const OpenTablePtr& table : All()) {
+    const MutexLock writer(table->writer.mutex);
   }
 }
 

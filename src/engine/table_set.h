@@ -1,81 +1,89 @@
-#ifndef STOWTABLE_ENGINE_TABLE_SET_H_
-#define STOWTABLE_ENGINE_TABLE_SET_H_
-
-#include <map>
-#include <memory>
-#include <mutex>
-#include <optional>
-#include <vector>
-
-#include "absl/functional/function_ref.h"
-#include "absl/status/statusor.h"
-#include "recovery/directory.h"
-#include "table/cached_table.h"
-#include "write/gate.h"
-
-namespace stowtable::internal {
-
 // Which tables an open store has. Creating, replacing, restoring and dropping
 // are one operation: switch some names to other families in one write to the
 // catalog. Thread-safe.
+
+#ifndef STOWTABLE_ENGINE_TABLE_SET_H_
+#define STOWTABLE_ENGINE_TABLE_SET_H_
+
+#include <atomic>
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "engine/open_table.h"
+#include "recovery/store_file.h"
+
+namespace stowtable::internal {
+
 class TableSet {
  public:
-  using ByKey = std::map<TableName, CachedTablePtr>;
-
   struct Change {
-    TableName key;
-    CachedTablePtr old;               // null if the name is free
-    std::optional<StoredTable> next;  // none to drop the table
+    // Each takes the place of any table of its name, unless that is refused.
+    std::vector<StoredTable> put = {};
+    bool must_be_new = false;
+    // Which other tables go. It may be called more than once.
+    std::function<bool(const TableName&)> drops = {};
   };
-  using Changes = std::vector<Change>;
-  using Plan = absl::FunctionRef<absl::StatusOr<Changes>(const ByKey&)>;
 
-  TableSet(Context& context, Catalog catalog, std::string store_file_path,
-           StoreFile store_file);
+  TableSet(const Gate& gate, Database& database, CacheBudget& budget,
+           BackPressure& back_pressure, Catalog catalog,
+           std::string store_file_path, StoreFile store_file);
   absl::Status Replay(const std::vector<StoredTablePtr>& tables);
 
   // Null if there is none.
-  CachedTablePtr Find(const TableName& key) const;
-  // In name order.
-  std::vector<CachedTablePtr> All() const;
-  static bool IsPrivate(const CachedTable& table);
-  // The key for a new table.
+  OpenTablePtr Find(const TableName& key) const;
+  // In name order, with or without the private ones.
+  std::vector<OpenTablePtr> All() const;
+  std::vector<OpenTablePtr> Named() const;
+  // The key under which Switch puts a table.
   static TableName KeyOf(const StoredTable& table);
-  // Puts `table` in the place of whatever has its name in `tables`.
-  static Change Put(const ByKey& tables, const StoredTable& table);
 
-  // Makes the changes that `plan` derives from the tables, all or none. It is
-  // called under a lock, and again if they change meanwhile.
-  absl::Status Switch(Plan plan);
+  // All or nothing. Returns how many tables it has replaced or dropped.
+  absl::StatusOr<size_t> Switch(const Change& change);
+  // A Switch that only drops, and so may spend the disk's reserve.
+  absl::StatusOr<size_t> Drop(std::function<bool(const TableName&)> drops);
   // For a caller that holds the table's writer mutex.
-  absl::Status Replace(const CachedTablePtr& table, StoredTable next);
-  // Forgets a private table, even when writes have stopped.
-  void DropPrivate(const CachedTablePtr& table);
+  absl::Status Replace(const OpenTablePtr& table, StoredTable next);
+  // Makes every later call on the table fail with `reason`. It forgets a
+  // private table too, even when writes have stopped. The others stay in the
+  // set, so that nobody mistakes a closed store for an empty one.
+  void End(OpenTable& table, const absl::Status& reason);
 
-  // The tables that are not private, at one instant, which is then made
-  // durable.
+  // The named tables at one instant, which is then made durable.
   absl::StatusOr<TableSources> View();
   // Syncs, and records how far everything has got in the STORE file.
   absl::Status RaiseFloor();
   // Returns when the changes and writes under way have ended.
   void WaitForWriters();
-  void EndAll(const absl::Status& reason);
+
+  // About how much the switches so far have changed.
+  uint64_t changed_bytes() const { return changed_bytes_; }
 
  private:
-  struct Switched;
-  absl::Status Publish(Changes& changes, std::vector<Switched>& switched);
-  void Finish(std::vector<Switched>& switched);
+  using Contents = std::vector<CachedTable::Content>;
 
-  Context& context_;
-  // Held while the catalog and the tables change, so across a sync.
-  std::mutex catalog_mutex_;
-  Catalog catalog_;
-  mutable std::mutex tables_mutex_;
-  ByKey tables_;
+  std::vector<OpenTablePtr> TablesTouchedBy(const Change& change) const;
+  absl::Status Publish(const std::vector<OpenTablePtr>& old,
+                       std::map<TableName, StoredTable> put, Contents& contents)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(catalog_mutex_);
+  void Swap(OpenTable& table, CachedTable::Content& content);
+  void Finish(Contents& old);
 
-  std::mutex floor_mutex_;  // before catalog_mutex_
+  const Gate& gate_;
+  Database& database_;
+  CacheBudget& budget_;
+  BackPressure& back_pressure_;
+  std::atomic<uint64_t> changed_bytes_ = 0;
+
+  Mutex floor_mutex_{LockRank::kFloor};
   const std::string store_file_path_;
-  StoreFile store_file_;
+  StoreFile store_file_ ABSL_GUARDED_BY(floor_mutex_);
+  // Held while the catalog and the tables change, and so across a sync.
+  Mutex catalog_mutex_{LockRank::kCatalog};
+  Catalog catalog_ ABSL_GUARDED_BY(catalog_mutex_);
+  mutable Mutex tables_mutex_{LockRank::kTables};
+  std::map<TableName, OpenTablePtr> tables_ ABSL_GUARDED_BY(tables_mutex_);
 };
 
 }  // namespace stowtable::internal

@@ -12,12 +12,11 @@
 #include "base/meter.h"
 #include "base/status.h"
 #include "recovery/holder.h"
-#include "recovery/read_store.h"
+#include "snapshot/folder.h"
 #include "storage/fold.h"
 #include "storage/journal.h"
 #include "storage/seal.h"
 #include "storage/table_view.h"
-#include "stowtable/view.h"
 
 namespace stowtable::internal {
 namespace {
@@ -104,11 +103,7 @@ absl::StatusOr<TableSources> ReadStore(const std::string& path) {
   ASSIGN_OR_RETURN(const StoreFile store_file, directory->ReadyStoreFile());
   absl::StatusOr<OpenDatabase> opened = directory->Check(store_file);
   RETURN_IF_ERROR(directory->WithAdvice(opened.status()));
-  TableSources sources;
-  for (const StoredTablePtr& table : opened->tables) {
-    ASSIGN_OR_RETURN(sources.emplace_back(), ViewTable(table, {}));
-  }
-  return sources;
+  return ViewTables(opened->tables, {});
 }
 
 absl::StatusOr<std::shared_ptr<Directory>> Directory::Lock(
@@ -155,10 +150,10 @@ absl::Status Directory::HeldError() const {
                                        given_path_, DescribeHolder(path_));
   const std::string folder =
       SnapshotFolder(ReadStoreFile(store_file_path()).value_or(StoreFile()));
-  const absl::StatusOr<View> newest =
-      IsStore(folder) ? absl::NotFoundError("") : View::Open(folder);
+  const absl::StatusOr<snapshot::Chain> newest =
+      IsStore(folder) ? absl::NotFoundError("") : snapshot::OpenNewest(folder);
   if (!newest.ok()) return absl::UnavailableError(held);
-  const absl::Duration age = absl::Now() - newest->Snapshots().back().time;
+  const absl::Duration age = absl::Now() - newest->last().info.time;
   absl::Status status =
       Error(Code::kUnavailable,
             "{}; its snapshots in {} can be read, and the newest is {} old",

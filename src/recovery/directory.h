@@ -1,4 +1,15 @@
-// A store's directory, locked: finding it, creating it and checking it.
+// src/recovery is a store while it is not open: locking its directory, making
+// it, checking it before it is opened, and recovering or restoring it.
+//
+// Invariants:
+// 1. Nothing opens the database for writing before a read-only check has found
+//    it whole, since RocksDB deletes what it cannot account for.
+// 2. The STORE file says whether db/ is finished. A crash at any point leaves
+// no
+//    store, the old one, or one that asks to be recovered again.
+// 3. A damaged database is moved aside, and never modified.
+//
+// The directory's lock keeps other users out, so all of this is for one thread.
 
 #ifndef STOWTABLE_RECOVERY_DIRECTORY_H_
 #define STOWTABLE_RECOVERY_DIRECTORY_H_
@@ -77,6 +88,13 @@ class Directory : public std::enable_shared_from_this<Directory> {
   bool made_ = false;
   std::unique_ptr<DirectoryLock> lock_;
 };
+
+// Whether `path` is the directory of a store, sound or not.
+bool IsStore(const std::string& path);
+
+// Makes the checks of Store::Open and modifies no data. Writers are kept out
+// until the last of the tables is gone.
+absl::StatusOr<TableSources> ReadStore(const std::string& path);
 
 }  // namespace stowtable::internal
 

@@ -7,6 +7,8 @@
 // A run that finds step 1 done but not step 3 starts again, from the damaged
 // database wherever that now lies.
 
+#include "recovery/recover.h"
+
 #include <algorithm>
 #include <optional>
 #include <utility>
@@ -19,11 +21,9 @@
 #include "recovery/salvage.h"
 #include "recovery/saved_tables.h"
 #include "storage/table_view.h"
-#include "stowtable/store.h"
 #include "view/view_state.h"
 
-namespace stowtable {
-namespace internal {
+namespace stowtable::internal {
 namespace {
 
 using Origin = RecoveredTable::Source;
@@ -79,12 +79,10 @@ class Recovery {
       return DataLoss("an earlier recovery was interrupted");
     }
     ASSIGN_OR_RETURN(const OpenDatabase opened, directory_.Check(*store_file_));
-    TableSources sources;
-    for (const StoredTablePtr& table : opened.tables) {
-      ASSIGN_OR_RETURN(sources.emplace_back(), ViewTable(table, {}));
-      report_.tables.push_back(Kept(*sources.back(), Origin::kIntact, ""));
-    }
-    return MakeView(std::move(sources), absl::Now()).Verify(options_.progress);
+    ASSIGN_OR_RETURN(const TableSources sources, ViewTables(opened.tables, {}));
+    for (const auto& table : sources)
+      report_.tables.push_back(Kept(*table, Origin::kIntact, ""));
+    return ViewContent{sources}.Verify(options_.progress);
   }
 
   absl::Status FindInterruptedRun() {
@@ -258,18 +256,14 @@ class Recovery {
 };
 
 }  // namespace
-}  // namespace internal
 
-absl::StatusOr<RecoveryReport> Store::Recover(const std::string& path,
-                                              const RecoverOptions& options) {
-  using internal::Directory;
-  return CatchAsStatus([&]() -> absl::StatusOr<RecoveryReport> {
-    ASSIGN_OR_RETURN(
-        const auto directory,
-        Directory::Lock(path, options.dry_run ? Directory::Use::kRead
-                                              : Directory::Use::kWrite));
-    return internal::Recovery(*directory, options).Run();
-  });
+absl::StatusOr<RecoveryReport> Recover(const std::string& path,
+                                       const RecoverOptions& options) {
+  using Use = Directory::Use;
+  ASSIGN_OR_RETURN(
+      const auto directory,
+      Directory::Lock(path, options.dry_run ? Use::kRead : Use::kWrite));
+  return Recovery(*directory, options).Run();
 }
 
-}  // namespace stowtable
+}  // namespace stowtable::internal

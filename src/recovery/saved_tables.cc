@@ -4,7 +4,6 @@
 
 #include "base/status.h"
 #include "snapshot/folder.h"
-#include "view/view_state.h"
 
 namespace stowtable::internal {
 namespace {
@@ -66,22 +65,22 @@ absl::StatusOr<SavedTables> SavedAtOneInstant(
     const std::string& folder, const std::optional<TableNames>& known,
     const Progress& progress, std::vector<std::string>& skipped) {
   bool met_partial = false;
-  const absl::StatusOr<View> view =
-      OpenNewestVerified(folder, progress, skipped, [&](const Chain& chain) {
+  const absl::StatusOr<Chain> newest = snapshot::OpenNewestVerified(
+      folder, progress, skipped, [&](const Chain& chain) {
         absl::StatusOr<bool> whole = LeavesNothingOut(chain, known);
         met_partial |= whole.ok() && !*whole;
         return whole;
       });
-  if (absl::IsNotFound(view.status()) && met_partial) {
+  if (absl::IsNotFound(newest.status()) && met_partial) {
     return Error(
         Code::kNotFound,
         "the snapshots in {} that verify hold chosen tables only; "
         "without --snapshot-only, each table comes from its own newest",
         folder);
   }
-  RETURN_IF_ERROR(view.status());
+  RETURN_IF_ERROR(newest.status());
   SavedTables saved;
-  AddTablesOf(*ContentOf(*view)->chain, saved);
+  AddTablesOf(*newest, saved);
   return saved;
 }
 

@@ -188,6 +188,29 @@ std::string DescribeType(const TableOptions& options) {
          DescribeType(options.value_dtype, options.value_shape);
 }
 
+absl::Status TableExists(const TableName& name) {
+  return Error(Code::kAlreadyExists, "{} already exists", Describe(name));
+}
+
+absl::Status NoSuchTable(const TableName& name) {
+  return Error(Code::kNotFound, "there is no {}", Describe(name));
+}
+
+absl::Status CheckSameTable(const TableOptions& stored,
+                            const TableOptions& wanted) {
+  if (!SameType(stored, wanted)) {
+    return Invalid("{} is {}, not {}", Describe(stored.name()),
+                   DescribeType(stored), DescribeType(wanted));
+  }
+  if (HasExpiry(wanted) && wanted.time_to_live != stored.time_to_live) {
+    return Invalid("{} has a time_to_live of {}, not {}",
+                   Describe(stored.name()),
+                   absl::FormatDuration(stored.time_to_live),
+                   absl::FormatDuration(wanted.time_to_live));
+  }
+  return absl::OkStatus();
+}
+
 std::string EncodeDefinition(const TableOptions& options) {
   flat::Builder out;
   std::vector<flatbuffers::Offset<fb::Attribute>> list;

@@ -63,6 +63,13 @@ std::string ShapeText(std::span<const int64_t> shape);
 std::string DescribeType(DType dtype, const Shape& shape);
 std::string DescribeType(const TableOptions& options);
 
+// The refusals that opening, loading and dropping a table have in common.
+absl::Status TableExists(const TableName& name);
+absl::Status NoSuchTable(const TableName& name);
+// Whether `wanted` may attach to the table that is `stored`.
+absl::Status CheckSameTable(const TableOptions& stored,
+                            const TableOptions& wanted);
+
 // A FlatBuffers Definition (schemas/table.fbs). Decoding trusts nothing, takes
 // any alignment, and gives DATA_LOSS for what CheckDefinition would refuse.
 std::string EncodeDefinition(const TableOptions& options);

@@ -80,7 +80,7 @@ absl::StatusOr<ShardsByTable> CollectShards(
     const std::vector<View>& views, const std::vector<TableName>& names) {
   ShardsByTable tables;
   for (size_t i = 0; i < views.size(); ++i) {
-    const auto sources = internal::SelectTables(views[i], names);
+    const auto sources = internal::ContentOf(views[i])->Select(names);
     RETURN_IF_ERROR(At(fmt::format("input {}", i + 1), sources.status()));
     for (const auto& source : *sources) {
       tables[source->options().name()].push_back(source);

@@ -252,6 +252,20 @@ absl::Status ForEachVerified(const std::string& folder,
   return absl::OkStatus();
 }
 
+absl::StatusOr<Chain> OpenNewestVerified(const std::string& folder,
+                                         const Progress& progress,
+                                         std::vector<std::string>& skipped,
+                                         ChainFilter wanted) {
+  absl::StatusOr<Chain> newest =
+      Error(Code::kNotFound, "{} holds no snapshot that verifies", folder);
+  RETURN_IF_ERROR(ForEachVerified(folder, progress, skipped, wanted,
+                                  [&newest](Chain chain) {
+                                    newest = std::move(chain);
+                                    return false;
+                                  }));
+  return newest;
+}
+
 absl::StatusOr<Omissions> OmissionsOf(const Chain& chain) {
   const SnapshotFile& last = chain.last();
   if (last.info.whole_store == true) return Omissions{{}, last.info.path};

@@ -39,6 +39,12 @@ absl::Status ForEachVerified(const std::string& folder,
                              ChainFilter wanted,
                              absl::FunctionRef<bool(Chain)> take);
 
+// The first of those, or NOT_FOUND.
+absl::StatusOr<Chain> OpenNewestVerified(
+    const std::string& folder, const Progress& progress,
+    std::vector<std::string>& skipped,
+    ChainFilter wanted = [](const Chain&) { return true; });
+
 // What the older files of its folder show that a chain has left out.
 struct Omissions {
   // Held by the newest snapshot of the whole store or by a later one, and not

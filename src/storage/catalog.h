@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "base/mutex.h"
 #include "base/status.h"
 #include "schema/definition.h"
 #include "storage/rocks/database.h"
@@ -17,10 +18,11 @@ struct JournalLayer;
 // The part of a table's journal that has been read and sorted already, kept for
 // the next view or fold. Only journal_layers.cc looks inside.
 struct KeptLayers {
-  std::mutex mutex;
-  std::vector<std::shared_ptr<const JournalLayer>> layers;
-  uint64_t folded =
-      0;  // layers that start before this record are of no more use
+  Mutex mutex;
+  std::vector<std::shared_ptr<const JournalLayer>> layers
+      ABSL_GUARDED_BY(mutex);
+  // Layers that start before this record number are of no more use.
+  uint64_t folded ABSL_GUARDED_BY(mutex) = 0;
 };
 
 // One generation of a table, and where it lies. Immutable.

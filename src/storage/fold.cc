@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
+#include "base/checks.h"
 #include "base/status.h"
 #include "storage/changes.h"
 #include "storage/ingestion.h"
@@ -61,6 +62,7 @@ absl::Status Fold(const StoredTable& table, const TableState& state) {
   // Ingestion is durable at once. Were the WAL not, a power cut could leave
   // this table's half of a commit and take the other's.
   RETURN_IF_ERROR(database.Sync());
+  ReachSpot(Spot::kFoldWillIngest);
   RETURN_IF_ERROR(files.Ingest());
   return TrimJournal(*table.family, state.position.number);
 }

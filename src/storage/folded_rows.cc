@@ -1,8 +1,8 @@
 #include "storage/folded_rows.h"
 
 #include <algorithm>
-#include <vector>
 
+#include "absl/container/inlined_vector.h"
 #include "base/status.h"
 #include "storage/keys.h"
 #include "storage/rocks/range.h"
@@ -17,6 +17,10 @@ constexpr size_t kScanStepBytes = size_t{1} << 20;
 // Also bounds how long warming holds a table's lock.
 constexpr size_t kScanStepRows = 16384;
 
+// A miss of one key then allocates nothing here.
+template <typename T>
+using OneOrMore = absl::InlinedVector<T, 1>;
+
 absl::Status MalformedRow() { return DataLoss("a stored row is malformed"); }
 
 // One MultiGet. The keys at `positions` ascend.
@@ -29,10 +33,10 @@ absl::Status FindSorted(const StoredTable& table, const RocksSnapshot& snapshot,
   rocksdb::ReadOptions options;
   options.snapshot = snapshot.get();
   const size_t count = positions.size();
-  std::vector<std::string> names(count);
-  std::vector<rocksdb::Slice> slices(count);
-  std::vector<rocksdb::PinnableSlice> values(count);
-  std::vector<rocksdb::Status> statuses(count);
+  OneOrMore<std::string> names(count);
+  OneOrMore<rocksdb::Slice> slices(count);
+  OneOrMore<rocksdb::PinnableSlice> values(count);
+  OneOrMore<rocksdb::Status> statuses(count);
   for (size_t i = 0; i < count; ++i) {
     slices[i] = names[i].assign(kRowPrefix).append(keys[positions[i]]);
   }
@@ -74,7 +78,7 @@ absl::Status FindFoldedRows(const StoredTable& table,
                             std::span<const uint32_t> positions,
                             const Answers& answers, Holding holding,
                             absl::FunctionRef<void(const Row&)> found) {
-  std::vector<uint32_t> order(positions.begin(), positions.end());
+  OneOrMore<uint32_t> order(positions.begin(), positions.end());
   SortInterruptibly(
       order.begin(), order.end(),
       [&keys](uint32_t a, uint32_t b) { return keys[a] < keys[b]; }, holding);

@@ -51,7 +51,7 @@ absl::StatusOr<JournalLayers> ReadLayers(const StoredTable& table,
   RETURN_IF_ERROR(table.family->database().KeepOpen().status());
   KeptLayers& kept = *table.kept;
   JournalLayers layers;
-  if (const std::lock_guard lock(kept.mutex);
+  if (const MutexLock lock(kept.mutex);
       !kept.layers.empty() && kept.layers.front()->after == sealed) {
     if (kept.layers.back()->last.number < last.number)
       DropSmallLayers(kept.layers);
@@ -67,7 +67,7 @@ absl::StatusOr<JournalLayers> ReadLayers(const StoredTable& table,
                    ReadLayer(table, snapshot, after, last));
   layers.push_back(std::move(newest));
 
-  const std::lock_guard lock(kept.mutex);
+  const MutexLock lock(kept.mutex);
   if (sealed.number >= kept.folded &&
       (kept.layers.empty() || kept.layers.back()->last.number < last.number)) {
     kept.layers = layers;
@@ -77,7 +77,7 @@ absl::StatusOr<JournalLayers> ReadLayers(const StoredTable& table,
 
 void ForgetLayers(const StoredTable& table, uint64_t folded) {
   KeptLayers& kept = *table.kept;
-  const std::lock_guard lock(kept.mutex);
+  const MutexLock lock(kept.mutex);
   kept.layers.clear();
   kept.folded = folded;
 }

@@ -1,11 +1,11 @@
 #include "storage/table_view.h"
 
-#include <mutex>
 #include <numeric>
 #include <utility>
 #include <vector>
 
 #include "base/lazy.h"
+#include "base/mutex.h"
 #include "base/status.h"
 #include "storage/changes.h"
 #include "storage/folded_rows.h"
@@ -135,7 +135,7 @@ class TableView final : public TableSource {
     if (layers_.get() != nullptr) return layers_.get();
     // Before the lock, which a parent may have held when it forked.
     RETURN_IF_ERROR(table_->family->database().KeepOpen().status());
-    const std::lock_guard lock(first_lookup_mutex_);
+    const MutexLock lock(first_lookup_mutex_);
     return Layers();
   }
 
@@ -150,7 +150,7 @@ class TableView final : public TableSource {
   const RocksSnapshot snapshot_;
   const Seal seal_;
   const TableState state_;
-  mutable std::mutex first_lookup_mutex_;
+  mutable Mutex first_lookup_mutex_{LockRank::kStorage};
   Lazy<JournalLayers> layers_;
 };
 
@@ -166,6 +166,15 @@ absl::StatusOr<TableSourcePtr> ViewTable(
   RETURN_IF_ERROR(At(*table, state.status()));
   return std::make_shared<TableView>(std::move(table), std::move(snapshot),
                                      *std::move(seal), *state);
+}
+
+absl::StatusOr<TableSources> ViewTables(
+    const std::vector<StoredTablePtr>& tables, const RocksSnapshot& snapshot) {
+  TableSources sources;
+  for (const StoredTablePtr& table : tables) {
+    ASSIGN_OR_RETURN(sources.emplace_back(), ViewTable(table, snapshot));
+  }
+  return sources;
 }
 
 }  // namespace stowtable

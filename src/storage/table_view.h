@@ -17,6 +17,9 @@ absl::StatusOr<TableSourcePtr> ViewTable(
     StoredTablePtr table, RocksSnapshot snapshot,
     const std::optional<TableState>& earlier = {});
 
+absl::StatusOr<TableSources> ViewTables(
+    const std::vector<StoredTablePtr>& tables, const RocksSnapshot& snapshot);
+
 }  // namespace stowtable
 
 #endif  // STOWTABLE_STORAGE_TABLE_VIEW_H_

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <thread>
+#include <tuple>
 #include <utility>
 
+#include "base/checks.h"
 #include "schema/definition.h"
 
 namespace stowtable::internal {
@@ -11,32 +13,48 @@ namespace {
 
 auto StepsUnder(SharedMutex& access) {
   return [&access](absl::FunctionRef<void()> step) {
-    const std::lock_guard lock(access);
+    const MutexLock lock(access);
     step();
   };
 }
 
 }  // namespace
 
-void Cache::WriteAll(std::span<Cache* const> caches,
-                     std::span<WriteLock> locks) {
-  for (size_t i = 0; i < caches.size(); ++i) {
-    locks[i].change = std::unique_lock(caches[i]->change_);
+void CacheBudget::Enforce(std::span<Cache* const> caches) const {
+  std::vector<std::pair<uint64_t, Cache*>> excesses;
+  for (Cache* cache : caches) {
+    const uint64_t bytes = cache->bytes();
+    const uint64_t share = cache->share();
+    if (bytes > share) excesses.emplace_back(bytes - share, cache);
   }
-  for (size_t i = 0; i < caches.size(); ++i) {
-    locks[i].access = std::unique_lock(caches[i]->access_);
+  std::sort(excesses.rbegin(), excesses.rend());
+  for (const auto& [excess, cache] : excesses) {
+    const uint64_t now = used;
+    if (now > limit) cache->Shrink(std::min(excess, now - limit));
   }
+}
+
+void Cache::ChangeTogether(std::span<Cache* const> caches,
+                           absl::FunctionRef<void()> change) noexcept
+    ABSL_NO_THREAD_SAFETY_ANALYSIS {
+  STOWTABLE_ASSERT(std::ranges::is_sorted(caches));
+  for (Cache* cache : caches) cache->change_.lock();
+  for (Cache* cache : caches) cache->access_.lock();
+  change();
+  for (Cache* cache : caches) cache->access_.unlock();
+  for (Cache* cache : caches) cache->change_.unlock();
 }
 
 void Cache::WaitToFold(uint32_t epoch) const {
   // A delay lasts for one call into RocksDB, so this seldom loops.
   while (fold_delays_[epoch % 2] > 0) {
+    ReachSpot(Spot::kFoldWaitsForMiss);
     std::this_thread::sleep_for(std::chrono::microseconds(100));
   }
 }
 
 void Cache::GiveBack::operator()(Cache* cache) const {
-  const std::lock_guard lock(cache->change_);
+  const MutexLock lock(cache->change_);
   cache->reserved_ = 0;
 }
 
@@ -48,24 +66,26 @@ std::unique_ptr<DenseTable> Cache::NewDense(const TableOptions& options) const {
       LayoutOf(options), slots, options.max_load_factor, evicts()});
 }
 
-std::unique_ptr<DenseTable> Cache::Reset(
-    std::unique_ptr<DenseTable> dense) noexcept {
+void Cache::Swap(std::unique_ptr<DenseTable>& dense) noexcept {
+  change_.AssertHeld();
   std::swap(dense_, dense);
   missed_ = {};
   Account();
-  return dense;
 }
 
 void Cache::Apply(StagedBatch& staged, Reservation room,
                   bool keep_removals) noexcept {
+  change_.AssertHeld();
+  STOWTABLE_ASSERT(room.get() == this && dense_->HasRoom(reserved_));
   dense_->Apply(staged, epoch_, keep_removals);
   // Given back here, since its deleter would take the lock that we hold.
-  room.release()->reserved_ = 0;
+  std::ignore = room.release();
+  reserved_ = 0;
   Account();
 }
 
 void Cache::DropRemovals(absl::FunctionRef<bool()> may) {
-  const std::lock_guard lock(change_);
+  const MutexLock lock(change_);
   if (!may()) return;
   dense_->DropRemovals(StepsUnder(access_));
   Account();
@@ -105,13 +125,14 @@ void Cache::Grow(size_t count) {
   dense_->BuildAhead(reserved_ + count);
   if (dense_->HasRoom(reserved_ + count)) return;
   Index old;  // freed after the lock
-  const std::lock_guard lock(access_);
+  const MutexLock lock(access_);
   old = dense_->Reserve(reserved_ + count);
   Account();
 }
 
 Cache::Reservation Cache::Reserve(size_t count, size_t heap_bytes) {
-  const std::lock_guard lock(change_);
+  const MutexLock lock(change_);
+  STOWTABLE_ASSERT(reserved_ == 0);
   if (!Fits(count, heap_bytes, Claim::kShare)) Evict(count, heap_bytes);
   Grow(count);
   reserved_ = count;
@@ -141,7 +162,7 @@ Cache::Filled Cache::AddWhatFits(StagedBatch& staged, Claim claim) {
   }
   if (count > 0) {
     Grow(count);
-    const std::lock_guard lock(access_);
+    const MutexLock lock(access_);
     dense_->Fill(staged, count);
     Account();
   }
@@ -152,7 +173,7 @@ Cache::Filled Cache::Fill(FillKind kind, const Layout& layout,
                           const Batch& rows,
                           absl::FunctionRef<bool()> is_current) {
   StagedBatch staged(layout, rows);
-  const std::lock_guard lock(change_);
+  const MutexLock lock(change_);
   if (!is_current()) return Filled::kStale;
   if (kind == FillKind::kWarming ||
       Fits(rows.size(), staged.heap_bytes(), Claim::kSpare)) {
@@ -171,7 +192,7 @@ Cache::Filled Cache::Fill(FillKind kind, const Layout& layout,
 }
 
 void Cache::Expect(size_t rows) {
-  const std::lock_guard lock(change_);
+  const MutexLock lock(change_);
   if (evicts() || dense_ == nullptr || rows <= dense_->rows()) return;
   // With the room that growing would leave. A full index is slower, and would
   // be rebuilt at the first new key.
@@ -179,7 +200,7 @@ void Cache::Expect(size_t rows) {
 }
 
 void Cache::Shrink(uint64_t bytes) {
-  const std::lock_guard lock(change_);
+  const MutexLock lock(change_);
   if (dense_ == nullptr) return;
   const double part = static_cast<double>(bytes) / static_cast<double>(bytes_);
   evictions_ += dense_->Shrink(part + 1.0 / 16, reserved_, safe_epoch_,

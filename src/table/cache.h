@@ -7,112 +7,133 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
-#include <mutex>
 #include <span>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
-#include "base/shared_mutex.h"
+#include "base/mutex.h"
 #include "dense/dense_table.h"
 #include "stowtable/options.h"
 
 namespace stowtable::internal {
 
+class Cache;
+
 // What the caches of one store may take together. Once it is used up, each
 // cache is due a share in proportion to the keys lately asked of it. One that
-// has its share evicts its own rows; one that has less grows, and the
-// background takes the excess from those furthest above theirs.
+// has its share evicts its own rows; one that has less grows, and Enforce then
+// takes the excess from those furthest above theirs.
 struct CacheBudget {
   bool limited() const { return limit != 0; }
   // With some slack, as shrinking a table is not cheap.
   bool exceeded() const { return limited() && used > limit + limit / 32; }
+  void Enforce(std::span<Cache* const> caches) const;
 
   uint64_t limit = 0;
   std::atomic<uint64_t> used = 0;
   std::atomic<uint64_t> demand = 0;  // the sum of the caches'
 };
 
-// Two locks. Whoever changes the table holds `change`, so can build a bigger
-// index while readers go on, and takes `access` only to make the change
-// visible, in short steps if it is a long one. Either is enough for reading.
-// Neither is held across I/O or a call into RocksDB.
-class Cache {
+// A cache is itself a lock, made of two. Whoever changes the table holds
+// `change_`, and so can build a bigger index while readers go on. It takes
+// `access_` only to make the change visible, in short steps if it is a long
+// one. Either is enough for reading, and neither is held across I/O.
+//
+// Writes are grouped into epochs, each of which a fold ends. A row stays cached
+// until the epoch of its last write is safe, which means folded.
+class ABSL_LOCKABLE Cache {
  public:
-  using ReadLock = std::shared_lock<SharedMutex>;
-  struct WriteLock {
-    std::unique_lock<std::mutex> change;
-    std::unique_lock<SharedMutex> access;
-  };
-  struct GiveBack {
-    void operator()(Cache* cache) const;
+  // Holds writers off, but no other reader.
+  class ABSL_SCOPED_LOCKABLE ReadLock {
+   public:
+    explicit ReadLock(const Cache& cache)
+        ABSL_SHARED_LOCK_FUNCTION(cache) ABSL_NO_THREAD_SAFETY_ANALYSIS
+        : access_(cache.access_) {
+      access_.lock(/*shared=*/true);
+    }
+    ~ReadLock() ABSL_UNLOCK_FUNCTION() ABSL_NO_THREAD_SAFETY_ANALYSIS {
+      access_.unlock(/*shared=*/true);
+    }
+
+   private:
+    SharedMutex& access_;
   };
   struct CountDown {
     void operator()(std::atomic<int>* count) const { --*count; }
   };
   // While it lives, no fold ingests a write that its holder has not seen.
   using FoldDelay = std::unique_ptr<std::atomic<int>, CountDown>;
-  // Room for one write, which fills leave alone. One at a time.
+  struct GiveBack {
+    void operator()(Cache* cache) const;
+  };
+  // Room for one write, which fills and evictions leave alone. One at a time.
   using Reservation = std::unique_ptr<Cache, GiveBack>;
 
   explicit Cache(CacheBudget& budget) : budget_(budget) {}
   ~Cache() {
-    Reset(nullptr);
+    budget_.used -= bytes_;
     budget_.demand -= demand_;
   }
 
-  bool evicts() const { return budget_.limited(); }
-  std::unique_ptr<DenseTable> NewDense(const TableOptions& options) const;
-
-  ReadLock Read() const { return ReadLock(access_); }
-  WriteLock Write() {
-    return {std::unique_lock(change_), std::unique_lock(access_)};
+  // Runs `change` with the caches, which are in order of address, locked for
+  // writing. No reader is held up while a slow holder of another is waited for.
+  static void ChangeTogether(std::span<Cache* const> caches,
+                             absl::FunctionRef<void()> change) noexcept;
+  void Change(absl::FunctionRef<void()> change) noexcept {
+    ChangeTogether(std::array{this}, change);
   }
-  // Locks several caches, given in order of address, into `locks`, which has
-  // room. No reader is held up while another cache is waited for.
-  static void WriteAll(std::span<Cache* const> caches,
-                       std::span<WriteLock> locks);
-
-  // These need a lock.
-  FoldDelay DelayFolds() const {
-    std::atomic<int>& count = fold_delays_[epoch_ % 2];
-    ++count;
-    return FoldDelay(&count);
+  // For code that those two run.
+  void AssertChanging() const ABSL_ASSERT_EXCLUSIVE_LOCK() {
+    change_.AssertHeld();
   }
-  const DenseTable& dense() const { return *dense_; }
-  // Writes of epochs up to this have been folded, so their rows may be evicted.
-  uint32_t safe_epoch() const { return safe_epoch_; }
 
-  // These need a WriteLock.
-  std::unique_ptr<DenseTable> Reset(std::unique_ptr<DenseTable> dense) noexcept;
+  const DenseTable& dense() const ABSL_SHARED_LOCKS_REQUIRED(this) {
+    return *dense_;
+  }
+  uint32_t safe_epoch() const ABSL_SHARED_LOCKS_REQUIRED(this) {
+    return safe_epoch_;
+  }
+  FoldDelay DelayFolds() const ABSL_SHARED_LOCKS_REQUIRED(this) {
+    std::atomic<int>& delays = fold_delays_[epoch_ % 2];
+    ++delays;
+    return FoldDelay(&delays);
+  }
+
+  // These need Change.
+  void Swap(std::unique_ptr<DenseTable>& dense) noexcept;
   void Apply(StagedBatch& staged, Reservation room,
              bool keep_removals) noexcept;
   // Returns the epoch of the writes so far; later ones get the next.
-  uint32_t EndEpoch() { return epoch_++; }
-  void set_safe_epoch(uint32_t epoch) { safe_epoch_ = epoch; }
+  uint32_t EndEpoch() ABSL_EXCLUSIVE_LOCKS_REQUIRED(this) { return epoch_++; }
+  void set_safe_epoch(uint32_t epoch) ABSL_EXCLUSIVE_LOCKS_REQUIRED(this) {
+    safe_epoch_ = epoch;
+  }
 
-  // The rest take the locks themselves.
+  // These take the locks themselves, and call their functions under one.
 
-  // Waits out the FoldDelays of an epoch that has just ended.
-  void WaitToFold(uint32_t epoch) const;
-  // Forgets the removals if `may`, which is called under a lock.
-  void DropRemovals(absl::FunctionRef<bool()> may);
   // Room for `count` new entries, even past the budget.
   Reservation Reserve(size_t count, size_t heap_bytes);
-
   enum class FillKind {
     kWarming,  // evicts nothing
     kMisses,   // evicts for keys that have missed before
   };
   enum class Filled { kDone, kStale, kNoRoom };
-  // Caches rows read from RocksDB if `is_current`, which is called under a
-  // lock.
+  // Caches rows that were read from RocksDB, if `is_current`.
   Filled Fill(FillKind kind, const Layout& layout, const Batch& rows,
               absl::FunctionRef<bool()> is_current);
+  // Forgets the removals, if `may`.
+  void DropRemovals(absl::FunctionRef<bool()> may);
   // Without a budget, sizes the table for `rows` in one step.
   void Expect(size_t rows);
   // Gives back at least about `bytes`, as far as rows have been folded.
   void Shrink(uint64_t bytes);
+
   // These need no lock.
+
+  bool evicts() const { return budget_.limited(); }
+  std::unique_ptr<DenseTable> NewDense(const TableOptions& options) const;
+  // Waits out the FoldDelays of an epoch that has just ended.
+  void WaitToFold(uint32_t epoch) const;
   uint64_t bytes() const { return bytes_; }
   uint64_t evictions() const { return evictions_; }
   uint64_t share() const;
@@ -121,28 +142,36 @@ class Cache {
     budget_.demand += keys;
     demand_ += keys;
   }
-  // From one thread, about once a second.
+  // From one thread, about once a second, so that old lookups count for less.
   void HalveDemand();
 
  private:
   // Rows that may never be asked for again get only memory that is spare.
   enum class Claim { kSpare, kShare };
-  bool Fits(size_t count, size_t heap_bytes, Claim claim) const;
-  void Evict(size_t count, size_t heap_bytes);
-  void Grow(size_t count);
-  bool MissedBefore(std::string_view key);
-  Filled AddWhatFits(StagedBatch& staged, Claim claim);
-  void Account();
+
+  bool Fits(size_t count, size_t heap_bytes, Claim claim) const
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(change_);
+  void Evict(size_t count, size_t heap_bytes)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(change_);
+  void Grow(size_t count) ABSL_EXCLUSIVE_LOCKS_REQUIRED(change_);
+  bool MissedBefore(std::string_view key)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(change_);
+  Filled AddWhatFits(StagedBatch& staged, Claim claim)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(change_);
+  void Account() ABSL_EXCLUSIVE_LOCKS_REQUIRED(change_);
 
   CacheBudget& budget_;
-  std::mutex change_;
-  mutable SharedMutex access_;
+  Mutex change_{LockRank::kCacheChange};
+  mutable SharedMutex access_{LockRank::kCacheAccess};
+
+  // Changed under both locks and read under either, which no annotation can
+  // say. The accessors above are annotated in their place.
   std::unique_ptr<DenseTable> dense_;
   uint32_t epoch_ = 1;
   uint32_t safe_epoch_ = 0;
-  // Under `change_`.
-  size_t reserved_ = 0;
-  std::vector<uint8_t> missed_;
+
+  size_t reserved_ ABSL_GUARDED_BY(change_) = 0;
+  std::vector<uint8_t> missed_ ABSL_GUARDED_BY(change_);
 
   // For odd and even epochs, so that new delays cannot starve a fold.
   mutable std::array<std::atomic<int>, 2> fold_delays_{};

@@ -1,8 +1,8 @@
 #include "table/cached_table.h"
 
-#include <algorithm>
 #include <utility>
 
+#include "base/checks.h"
 #include "base/status.h"
 #include "storage/fold.h"
 #include "storage/folded_rows.h"
@@ -11,87 +11,96 @@
 #include "storage/upkeep.h"
 
 namespace stowtable::internal {
-namespace {
 
 // Misses past this in one call are answered but not cached.
 constexpr size_t kMaxFillBytes = size_t{8} << 20;
 
-}  // namespace
-
-CachedTable::CachedTable(TableName key, StoredTablePtr stored,
-                         CacheBudget& budget)
-    : key_(std::move(key)), cache_(budget) {
+CachedTable::CachedTable(StoredTablePtr stored, CacheBudget& budget)
+    : cache_(budget) {
   Content content = NewContent(std::move(stored));
-  Replace(content);
+  cache_.Change([&] { Swap(content); });
 }
 
 absl::Status CachedTable::Replay() {
-  const StoredTable& stored = *version_.stored;
-  ASSIGN_OR_RETURN(const Seal seal, ReadSeal(stored, {}));
-  version_.state = seal.state;
-  return ReadJournal(stored, {}, seal.state.position, kWholeJournal,
+  const StoredTablePtr stored = Current()->stored;
+  ASSIGN_OR_RETURN(const Seal seal, ReadSeal(*stored, {}));
+  cache_.Change([&]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(cache_) {
+    version_.state = seal.state;
+  });
+  return ReadJournal(*stored, {}, seal.state.position, kWholeJournal,
                      [this](const Record& record) {
-                       ASSIGN_OR_RETURN(Prepared write, Prepare(record));
-                       Apply(write);
+                       PreparedWrite write = Prepare(record);
+                       cache_.Change([&] { Apply(write); });
                        return absl::OkStatus();
                      });
 }
 
 absl::StatusOr<CachedTable::Version> CachedTable::Current() const {
-  const Cache::ReadLock lock = cache_.Read();
+  const Cache::ReadLock lock(cache_);
   RETURN_IF_ERROR(ended_);
   return version_;
 }
 
 absl::Status CachedTable::Find(const Column& keys, const Answers& answers,
                                Asker asker) {
+  const bool is_reader = asker == Asker::kReader;
   cache_.NoteDemand(keys.size());
   std::vector<uint32_t> misses;
-  Cache::ReadLock lock = cache_.Read();
-  if (!ended_.ok()) return ended_;
-  cache_.dense().Find(keys, answers, Resident() ? nullptr : &misses);
-  if (asker == Asker::kReader) {
-    hits_.fetch_add(keys.size() - misses.size(), std::memory_order_relaxed);
+  ReadStart start;
+  Cache::FoldDelay delay;
+  {
+    const Cache::ReadLock lock(cache_);
+    if (!ended_.ok()) return ended_;
+    cache_.dense().Find(keys, answers, Resident() ? nullptr : &misses);
+    if (is_reader)
+      hits_.fetch_add(keys.size() - misses.size(), std::memory_order_relaxed);
+    if (misses.empty()) return absl::OkStatus();
+    start = {version_.stored, cache_.safe_epoch()};
+    delay = cache_.DelayFolds();
   }
-  if (misses.empty()) return absl::OkStatus();
-  const ReadMark mark = Mark();
-  Cache::FoldDelay delay = cache_.DelayFolds();
-  // RocksDB's mutex can be held for long, and a writer that queued behind us
-  // would keep all other readers waiting for it too.
-  lock.unlock();
+  // Outside the lock: RocksDB's mutex can be held for long, and a writer that
+  // queued behind us would keep all other readers waiting for it too.
+  ReachSpot(Spot::kMissLeftCache);
+  const StoredTable& stored = *start.stored;
   ASSIGN_OR_RETURN(const RocksSnapshot snapshot,
-                   mark.stored->family->database().TakeSnapshot());
+                   stored.family->database().TakeSnapshot());
   delay.reset();
-  if (asker == Asker::kReader) misses_ += misses.size();
-  const Holding holding =
-      asker == Asker::kReader ? Holding::kNothing : Holding::kLocks;
-  return At(*mark.stored,
-            FindMisses(keys, answers, misses, mark, snapshot, holding));
-}
+  if (is_reader) misses_ += misses.size();
 
-absl::Status CachedTable::FindMisses(const Column& keys, const Answers& answers,
-                                     const std::vector<uint32_t>& misses,
-                                     const ReadMark& mark,
-                                     const RocksSnapshot& snapshot,
-                                     Holding holding) {
-  const bool fill = answers.fixed != nullptr || answers.strings != nullptr;
-  BatchBuffer rows(mark.stored->layout);
-  RETURN_IF_ERROR(FindFoldedRows(*mark.stored, snapshot, keys, misses, answers,
-                                 holding, [&](const Row& row) {
-                                   if (fill && rows.bytes() < kMaxFillBytes) {
-                                     rows.Add(row);
-                                   }
-                                 }));
-  if (rows.size() > 0) Fill(Cache::FillKind::kMisses, rows.batch(), mark);
+  const bool fills = answers.fixed != nullptr || answers.strings != nullptr;
+  BatchBuffer rows(stored.layout);
+  const auto keep = [&](const Row& row) {
+    if (fills && rows.bytes() < kMaxFillBytes) rows.Add(row);
+  };
+  RETURN_IF_ERROR(At(
+      stored,
+      FindFoldedRows(stored, snapshot, keys, misses, answers,
+                     is_reader ? Holding::kNothing : Holding::kLocks, keep)));
+  ReachSpot(Spot::kMissWasRead);
+  if (rows.size() > 0) Fill(Cache::FillKind::kMisses, rows.batch(), start);
   return absl::OkStatus();
 }
 
+absl::StatusOr<CachedTable::ReadStart> CachedTable::StartRead() const {
+  const Cache::ReadLock lock(cache_);
+  RETURN_IF_ERROR(ended_);
+  return ReadStart{version_.stored, cache_.safe_epoch(), version_.state.rows,
+                   CachedRows()};
+}
+
 Cache::Filled CachedTable::Fill(Cache::FillKind kind, const Batch& rows,
-                                const ReadMark& mark) {
-  return cache_.Fill(kind, mark.stored->layout, rows, [&] {
-    // A resident table without a budget keeps no removals, and needs no rows.
-    return version_.stored == mark.stored &&
-           cache_.safe_epoch() == mark.safe_epoch && !Resident();
+                                const ReadStart& start) {
+  const auto is_current = [&]() ABSL_SHARED_LOCKS_REQUIRED(cache_) {
+    // A resident table needs no rows, and may have forgotten their removals.
+    return version_.stored == start.stored &&
+           cache_.safe_epoch() == start.safe_epoch && !Resident();
+  };
+  return cache_.Fill(kind, start.stored->layout, rows, is_current);
+}
+
+void CachedTable::DropRemovalsIfResident() {
+  cache_.DropRemovals([this]() ABSL_SHARED_LOCKS_REQUIRED(cache_) {
+    return !cache_.evicts() && Resident();
   });
 }
 
@@ -103,105 +112,90 @@ absl::StatusOr<TableSourcePtr> CachedTable::Source() const {
   return ViewTable(version.stored, std::move(snapshot));
 }
 
-absl::StatusOr<TableStats> CachedTable::Stats(absl::Time now) const {
-  Cache::ReadLock lock = cache_.Read();
+absl::StatusOr<TableStats> CachedTable::Stats() const {
+  ASSIGN_OR_RETURN(const Version before, Current());
+  // First, as it asks RocksDB.
+  const uint64_t disk_bytes = DiskBytes(*before.stored->family);
+  const Cache::ReadLock lock(cache_);
   RETURN_IF_ERROR(ended_);
-  const StoredTablePtr stored = version_.stored;
-  TableStats stats{.name = stored->options.name(),
-                   .rows = version_.state.rows,
-                   .resident_rows = static_cast<int64_t>(cache_.dense().rows()),
-                   .buckets = static_cast<int64_t>(cache_.dense().slots()),
-                   .memory_bytes = cache_.bytes(),
-                   .journal_bytes = version_.journal_cost,
-                   .hits = hits_,
-                   .misses = misses_,
-                   .evictions = cache_.evictions(),
-                   .folds = folds_,
-                   .warm = Resident()};
-  lock.unlock();
-  if (const int64_t expiry = pace_.first_expiry_micros;
-      expiry != ExpiryPace::kUnknown && stats.rows > 0) {
-    stats.expiry_lag =
-        std::max(now - absl::FromUnixMicros(expiry), absl::ZeroDuration());
-  }
-  stats.disk_bytes = DiskBytes(*stored->family);
-  const std::lock_guard warm_lock(warm_mutex_);
-  stats.warm |= warm_result_ && warm_result_->ok();
-  return stats;
+  return TableStats{.name = version_.stored->options.name(),
+                    .rows = version_.state.rows,
+                    .resident_rows = CachedRows(),
+                    .buckets = static_cast<int64_t>(cache_.dense().slots()),
+                    .memory_bytes = cache_.bytes(),
+                    .disk_bytes = disk_bytes,
+                    .journal_bytes = version_.journal_cost,
+                    .hits = hits_,
+                    .misses = misses_,
+                    .evictions = cache_.evictions(),
+                    .folds = folds_,
+                    .warm = Resident()};
 }
 
-absl::StatusOr<CachedTable::Prepared> CachedTable::Prepare(
-    const Record& record) {
-  const Layout& layout = version_.stored->layout;
+CachedTable::PreparedWrite CachedTable::Prepare(const Record& record) {
   const Batch& batch = record.batch;
-  if (const std::shared_ptr<WrittenKeys> written = written_.lock()) {
-    for (size_t i = 0; i < batch.size(); ++i) written->Add(batch[i].key);
-  }
   size_t new_entries = batch.size();
-  if (const Cache::ReadLock lock = cache_.Read();
-      !cache_.evicts() && Resident()) {
-    // Each removal is of a row, so this counts the upserts that are not.
-    new_entries =
-        record.header.state.rows - version_.state.rows + batch.removals.size();
+  Layout layout;
+  {
+    const Cache::ReadLock lock(cache_);
+    layout = version_.stored->layout;
+    if (!cache_.evicts() && Resident()) {
+      // Each removal is of a row, so this counts the upserts that are not.
+      new_entries = record.header.state.rows - version_.state.rows +
+                    batch.removals.size();
+    }
   }
   StagedBatch staged(layout, batch);
   Cache::Reservation room = cache_.Reserve(new_entries, staged.heap_bytes());
-  return Prepared{std::move(staged), std::move(room), record.header.state,
-                  JournalCost(record.encoded.bytes.size(), batch.size())};
+  return {std::move(staged), std::move(room), record.header.state,
+          JournalCost(record.encoded.bytes.size(), batch.size())};
 }
 
-void CachedTable::Apply(Prepared& write) noexcept {
-  // With nothing evicted, a resident table never again looks at the folded
-  // rows.
-  const bool keep_removals = cache_.evicts() || !Resident();
-  pace_.added += std::max<int64_t>(write.state.rows - version_.state.rows, 0);
-  version_.journal_rows += static_cast<int64_t>(write.staged.batch().size());
-  cache_.Apply(write.staged, std::move(write.room), keep_removals);
+void CachedTable::Apply(PreparedWrite& write) noexcept {
+  cache_.AssertChanging();
+  STOWTABLE_ASSERT(write.state.position.number ==
+                   version_.state.position.number + 1);
+  cache_.Apply(write.staged, std::move(write.room),
+               /*keep_removals=*/cache_.evicts() || !Resident());
   version_.state = write.state;
   version_.journal_cost += write.cost;
+  version_.journal_rows += std::ssize(write.staged.batch());
+  STOWTABLE_ASSERT(CachedRows() <= version_.state.rows);
 }
 
 CachedTable::Content CachedTable::NewContent(StoredTablePtr stored) const {
-  std::unique_ptr<DenseTable> dense = cache_.NewDense(stored->options);
-  const TableState state = stored->initial;
-  return {{std::move(stored), state}, std::move(dense)};
+  return {{}, {stored, stored->initial}, cache_.NewDense(stored->options)};
 }
 
-void CachedTable::Replace(Content& content) noexcept {
+void CachedTable::Swap(Content& content) noexcept {
+  cache_.AssertChanging();
+  std::swap(ended_, content.ended);
   std::swap(version_, content.version);
-  content.dense = cache_.Reset(std::move(content.dense));
-  pace_.Reset(version_.stored->layout.stamped);
-  SetWarmResult(std::nullopt);
-}
-
-CachedTable::Content CachedTable::End(absl::Status reason) noexcept {
-  ended_ = std::move(reason);
-  pace_.Reset(/*has_expiry=*/false);
-  SetWarmResult(ended_);
-  return {std::exchange(version_, {}), cache_.Reset(nullptr)};
+  cache_.Swap(content.dense);
 }
 
 absl::StatusOr<uint64_t> CachedTable::FoldJournal() {
   Version folded;
   uint32_t epoch = 0;
-  {
-    const Cache::WriteLock lock = cache_.Write();
-    if (version_.journal_cost == 0) return 0;
+  cache_.Change([&]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(cache_) {
     folded = version_;
-    epoch = cache_.EndEpoch();
-  }
+    if (folded.journal_cost > 0) epoch = cache_.EndEpoch();
+  });
+  if (folded.journal_cost == 0) return 0;
   cache_.WaitToFold(epoch);
   RETURN_IF_ERROR(At(*folded.stored, Fold(*folded.stored, folded.state)));
-  const Cache::WriteLock lock = cache_.Write();
-  // A drop or a replacement has accounted for the old journal already.
-  if (version_.stored != folded.stored) return 0;
-  cache_.set_safe_epoch(epoch);
-  version_.journal_cost -= folded.journal_cost;
-  version_.journal_rows -= folded.journal_rows;
-  ++folds_;
-  ++chores_.trims;
-  chores_.trimmed_bytes += folded.journal_cost;
-  return folded.journal_cost;
+  uint64_t freed = 0;
+  cache_.Change([&]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(cache_) {
+    // A drop or a replacement has accounted for the old journal already.
+    if (version_.stored != folded.stored) return;
+    STOWTABLE_ASSERT(version_.journal_cost >= folded.journal_cost);
+    cache_.set_safe_epoch(epoch);
+    freed = folded.journal_cost;
+    version_.journal_cost -= freed;
+    version_.journal_rows -= folded.journal_rows;
+    ++folds_;
+  });
+  return freed;
 }
 
 }  // namespace stowtable::internal

@@ -1,5 +1,4 @@
-// The part of CachedTable that fills its cache after opening. It is filling
-// misses, by the same rule, for every row in turn.
+#include "table/warmer.h"
 
 #include <algorithm>
 #include <utility>
@@ -7,81 +6,72 @@
 #include "absl/time/clock.h"
 #include "base/status.h"
 #include "storage/folded_rows.h"
-#include "table/cached_table.h"
 
 namespace stowtable::internal {
 
-bool CachedTable::WarmSome() {
-  if (!wants_warm_) return false;
-  if (const std::lock_guard lock(warm_mutex_); warm_result_) {
-    // Damage stays, but a failure to read or to allocate may pass.
-    if (warm_result_->ok() || absl::IsDataLoss(*warm_result_) ||
-        absl::Now() < warming_retry_) {
-      return false;
-    }
+bool Warmer::Step() {
+  if (!wanted_) return false;
+  const auto start = table_.StartRead();
+  if (!start.ok()) return false;
+  const uint64_t generation = start->stored->family->generation();
+  const bool is_new = std::exchange(generation_, generation) != generation;
+  if (is_new) {
+    from_.clear();
+    rest_until_ = absl::InfinitePast();
   }
-  Cache::ReadLock lock = cache_.Read();
-  if (!ended_.ok()) return false;
-  const ReadMark mark = Mark();
-  const int64_t rows = version_.state.rows;
-  const bool resident = Resident();
-  lock.unlock();
+  if (absl::Now() < rest_until_) return false;
+  const absl::StatusOr<bool> more = CatchAsStatus([&] {
+    if (is_new) table_.cache().Expect(start->rows);
+    return ReadSome(*start);
+  });
+  if (more.value_or(false)) return true;
 
-  const absl::StatusOr<bool> more =
-      resident ? false : CatchAsStatus([&] { return WarmFrom(mark, rows); });
-  if (more.ok() && *more) return true;
-  warming_retry_ = absl::Now() + absl::Seconds(1);
-  EndWarming(mark, more.status());
+  const absl::Status result = At(*start->stored, more.status());
+  // Damage stays, but a failure to read or to allocate may pass.
+  rest_until_ = result.ok() || absl::IsDataLoss(result)
+                    ? absl::InfiniteFuture()
+                    : absl::Now() + absl::Seconds(1);
+  const MutexLock lock(mutex_);
+  result_generation_ = generation;
+  result_ = result;
+  ended_.NotifyAll();
   return false;
 }
 
-absl::StatusOr<bool> CachedTable::WarmFrom(const ReadMark& mark, int64_t rows) {
-  const uint64_t generation = mark.stored->family->generation();
-  if (std::exchange(warming_generation_, generation) != generation) {
-    warming_from_.clear();
-    cache_.Expect(rows);
+absl::StatusOr<bool> Warmer::ReadSome(const CachedTable::ReadStart& start) {
+  std::string next = from_;
+  BatchBuffer rows(start.stored->layout);
+  if (start.cached_rows != start.rows)
+    RETURN_IF_ERROR(ReadFoldedRows(*start.stored, {}, next, rows));
+  if (rows.size() > 0) {
+    const Cache::Filled filled =
+        table_.Fill(Cache::FillKind::kWarming, rows.batch(), start);
+    if (filled == Cache::Filled::kDone) from_ = std::move(next);
+    return filled != Cache::Filled::kNoRoom;
   }
-  std::string next = warming_from_;
-  BatchBuffer read(mark.stored->layout);
-  RETURN_IF_ERROR(ReadFoldedRows(*mark.stored, {}, next, read));
-  if (read.size() == 0) return false;
-  const Cache::Filled filled =
-      Fill(Cache::FillKind::kWarming, read.batch(), mark);
-  if (filled == Cache::Filled::kDone) warming_from_ = std::move(next);
-  return filled != Cache::Filled::kNoRoom;
+  table_.DropRemovalsIfResident();
+  // Without a budget, the cache must now hold every row.
+  const auto now = table_.StartRead();
+  if (table_.cache().evicts() || !now.ok() || now->cached_rows == now->rows)
+    return false;
+  return DataLoss("found {} of its {} rows", now->cached_rows, now->rows);
 }
 
-void CachedTable::EndWarming(const ReadMark& mark, absl::Status status) {
-  const auto is_current = [&] { return version_.stored == mark.stored; };
-  const bool is_whole = status.ok() && !cache_.evicts();
-  if (is_whole) cache_.DropRemovals([&] { return is_current() && Resident(); });
-  const Cache::ReadLock lock = cache_.Read();
-  if (!is_current()) return;
-  if (is_whole && !Resident()) {
-    status = DataLoss("found {} of its {} rows", cache_.dense().rows(),
-                      version_.state.rows);
+absl::Status Warmer::Wait(absl::Duration timeout) const {
+  // It looks again now and then, as the table may be dropped or replaced.
+  for (const absl::Time deadline = absl::Now() + timeout;;) {
+    ASSIGN_OR_RETURN(auto now, table_.StartRead());
+    if (now.cached_rows == now.rows) return absl::OkStatus();
+    // Let go of, so that waiting does not keep a dropped table on the disk.
+    const uint64_t generation =
+        std::exchange(now.stored, {})->family->generation();
+    const MutexLock lock(mutex_);
+    if (result_generation_ == generation) return result_;
+    const absl::Duration left = deadline - absl::Now();
+    if (left <= absl::ZeroDuration())
+      return absl::DeadlineExceededError("the table is still warming");
+    ended_.WaitFor(mutex_, std::min(left, kInterruptibleWait));
   }
-  SetWarmResult(At(*mark.stored, status));
-}
-
-void CachedTable::SetWarmResult(std::optional<absl::Status> result) {
-  const std::lock_guard lock(warm_mutex_);
-  warm_result_ = std::move(result);
-  warm_changed_.notify_all();
-}
-
-absl::Status CachedTable::WaitUntilWarm(absl::Duration timeout) {
-  if (const Cache::ReadLock lock = cache_.Read(); !ended_.ok() || Resident()) {
-    return ended_;
-  }
-  // Far enough, and safe from overflow in the clock's arithmetic.
-  timeout = std::clamp(timeout, absl::ZeroDuration(), absl::Hours(24 * 3650));
-  std::unique_lock lock(warm_mutex_);
-  if (!warm_changed_.wait_for(lock, absl::ToChronoNanoseconds(timeout),
-                              [this] { return warm_result_.has_value(); })) {
-    return absl::DeadlineExceededError("the table is still warming");
-  }
-  return *warm_result_;
 }
 
 }  // namespace stowtable::internal

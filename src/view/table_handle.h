@@ -1,21 +1,18 @@
-// What stands behind the public handles.
+// What stands behind an AnyTable, and the way into the public classes.
 
 #ifndef STOWTABLE_VIEW_TABLE_HANDLE_H_
 #define STOWTABLE_VIEW_TABLE_HANDLE_H_
 
-#include <memory>
 #include <utility>
 
-#include "base/status.h"
 #include "rows/source.h"
 #include "schema/codec.h"
 #include "stowtable/any_table.h"
 
 namespace stowtable::internal {
 
-class LiveHandle;
-
-// An AnyTable: a table of an open store, or of a view. Thread-safe.
+// A table of a view, as it is here, or of an open store, which overrides more.
+// Thread-safe.
 class TableHandle {
  public:
   explicit TableHandle(TableOptions options)
@@ -25,20 +22,24 @@ class TableHandle {
   const TableOptions& options() const { return options_; }
   const Codec& codec() const { return codec_; }
 
-  virtual absl::Status Find(const Column& keys,
-                            const Answers& answers) const = 0;
-  virtual absl::StatusOr<TableState> State() const = 0;
-  // The table as it is now, for a cursor.
+  // The table as it is now.
   virtual absl::StatusOr<TableSourcePtr> Source() const = 0;
-  // Null for a table that cannot be written.
-  virtual const LiveHandle* live() const { return nullptr; }
+
+  virtual absl::Status Find(const Column& keys, const Answers& answers) const;
+  virtual absl::StatusOr<int64_t> Size() const;
+  virtual absl::StatusOr<TableInfo> Info() const;
+  virtual absl::StatusOr<TableStats> Stats() const;
+  // A view has no cache to warm.
+  virtual absl::Status WaitUntilWarm(absl::Duration /*timeout*/) const {
+    return Source().status();
+  }
 
  private:
   const TableOptions options_;
   const Codec codec_;
 };
 
-// The way into the private parts of the public classes.
+// The public classes name this as their friend.
 struct Access {
   template <typename Public, typename State>
   static Public Make(State state) {

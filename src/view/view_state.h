@@ -1,4 +1,13 @@
-// What stands behind a View, and the store's ways to make and read one.
+// src/view is reading without a cache: views, cursors, verify and diff. All are
+// written against TableSource, and so serve stores and snapshots alike.
+//
+// Invariants:
+// 1. A view's content is one instant of all its tables, and never changes.
+//    Refresh swaps the whole of it for another.
+// 2. Nothing here writes to a store, makes its writer wait, or takes a lock. So
+//    a view of snapshots also works in a child of fork().
+//
+// Any thread may use a view. A cursor is for one thread at a time.
 
 #ifndef STOWTABLE_VIEW_VIEW_STATE_H_
 #define STOWTABLE_VIEW_VIEW_STATE_H_
@@ -9,54 +18,60 @@
 #include <utility>
 #include <vector>
 
-#include "absl/status/statusor.h"
-#include "absl/time/time.h"
-#include "rows/source.h"
-#include "snapshot/folder.h"
+#include "snapshot/chain.h"
 #include "stowtable/view.h"
 #include "view/published.h"
+#include "view/table_handle.h"
 
 namespace stowtable::internal {
 
 // Tables at one instant.
 struct ViewContent {
+  static ViewContent Of(snapshot::Chain chain);
+
+  // `name` is canonical. Allocates nothing, since every Find may come here.
+  absl::StatusOr<TableSourcePtr> Find(const TableName& name) const;
+  // The named tables, once each and in name order; all if `names` is empty.
+  // NOT_FOUND names a missing one.
+  absl::StatusOr<TableSources> Select(
+      const std::vector<TableName>& names) const;
   // Whether `count` of these tables are all that their store had, if known.
   std::optional<bool> IsWholeStore(size_t count) const {
     if (count < tables.size()) return false;
     return chain != nullptr ? chain->last().info.whole_store : true;
   }
+  // These do what View's calls of the same names do.
+  absl::Status Verify(const Progress& progress) const;
+  absl::StatusOr<SnapshotInfo> WriteSnapshot(
+      const std::string& path, const SnapshotOptions& options) const;
 
   TableSources tables = {};
-  absl::Time time = {};
+  absl::Time time = {};  // which snapshots written from it carry
   std::shared_ptr<const snapshot::Chain> chain = {};  // null for a store
 };
 
-class ViewState {
+// What stands behind a View.
+class ViewState : public std::enable_shared_from_this<ViewState> {
  public:
-  ViewState(const std::shared_ptr<const ViewContent>& first, std::string path)
-      : content(first), folder(std::move(path)) {}
+  ViewState(ViewContent first, std::string path)
+      : content(std::make_shared<ViewContent>(std::move(first))),
+        folder(std::move(path)) {}
+
+  absl::StatusOr<AnyTable> GetTable(const TableName& name) const;
+  absl::StatusOr<bool> Refresh();
 
   Published<ViewContent> content;
   const std::string folder;  // empty unless Refresh follows one
 };
 
-// A store's view. Snapshots written from it carry `time`.
-View MakeView(TableSources tables, absl::Time time);
+inline View MakeView(ViewContent content, std::string folder = {}) {
+  return Access::Make<View>(
+      std::make_shared<ViewState>(std::move(content), std::move(folder)));
+}
 
-std::shared_ptr<const ViewContent> ContentOf(const View& view);
-
-// The named tables, once each and in name order; all if `names` is empty.
-// NOT_FOUND names a missing one.
-absl::StatusOr<TableSources> SelectTables(const View& view,
-                                          const std::vector<TableName>& names);
-
-// The newest chain in `folder` that is `wanted` and passes Verify, or
-// NOT_FOUND. Adds to `skipped` one message for each file that is at fault.
-// Refresh does not move it.
-absl::StatusOr<View> OpenNewestVerified(
-    const std::string& folder, const Progress& progress,
-    std::vector<std::string>& skipped,
-    snapshot::ChainFilter wanted = [](const snapshot::Chain&) { return true; });
+inline std::shared_ptr<const ViewContent> ContentOf(const View& view) {
+  return Access::StateOf(view)->content.Get();
+}
 
 }  // namespace stowtable::internal
 

@@ -4,6 +4,7 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/time/clock.h"
+#include "base/checks.h"
 #include "base/status.h"
 
 namespace stowtable::internal {
@@ -30,30 +31,31 @@ absl::Time BackPressure::TurnOf(uint64_t cost, absl::Time now) {
   return last_turn_ - now < kShortestDelay ? now : last_turn_;
 }
 
+// Whether any write in the line before `end` lacks room.
+bool BackPressure::IsHeld(std::list<uint64_t>::const_iterator end) const {
+  return std::any_of(line_.begin(), end, [this](uint64_t cost) {
+    return bytes_ > 0 && bytes_ + cost > bound_;
+  });
+}
+
 absl::Status BackPressure::Admit(uint64_t cost, absl::Time deadline,
                                  absl::FunctionRef<absl::Status()> poll) {
   if (bytes_ + cost <= bound_ / 2 && waiting_ == 0) return absl::OkStatus();
   const absl::Time start = absl::Now();
-  std::unique_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   const absl::Time turn = std::min(TurnOf(cost, start), deadline);
   const auto place = line_.insert(line_.end(), cost);
   ++waiting_;
-  const absl::Cleanup leave = [&] {
+  const absl::Cleanup leave = [&]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
     line_.erase(place);
     --waiting_;
-    changed_.notify_all();
-  };
-  // Behind whoever does not fit, or small writes would starve a large one.
-  const auto held = [&] {
-    return std::any_of(line_.begin(), std::next(place),
-                       [this](uint64_t wanted) {
-                         return bytes_ > 0 && bytes_ + wanted > bound_;
-                       });
+    changed_.NotifyAll();
   };
   absl::Status status;
   absl::Time now = start;
   for (; status.ok(); now = absl::Now()) {
-    const bool is_held = held();
+    // Behind whoever does not fit, or small writes would starve a large one.
+    const bool is_held = IsHeld(std::next(place));
     if (!is_held && (now >= turn || bytes_ <= bound_ / 2)) break;
     if (now >= deadline) {
       status = absl::DeadlineExceededError(
@@ -65,16 +67,11 @@ absl::Status BackPressure::Admit(uint64_t cost, absl::Time deadline,
              fold_error_);
     } else {
       const uint64_t bytes_before = bytes_;
-      {
-        // It may run a signal handler, which may write.
-        lock.unlock();
-        const absl::Cleanup relock = [&lock] { lock.lock(); };
-        status = poll();
-      }
+      // It may run a signal handler, which may write.
+      status = WithoutLock(mutex_, poll);
       if (!status.ok() || bytes_ < bytes_before) continue;
       const absl::Duration wait = (is_held ? deadline : turn) - now;
-      changed_.wait_for(lock,
-                        absl::ToChronoNanoseconds(std::min(wait, kPollPeriod)));
+      changed_.WaitFor(mutex_, std::min(wait, kPollPeriod));
     }
   }
   if (now > start) NoteStall(now - start);
@@ -87,7 +84,7 @@ void BackPressure::NoteStall(absl::Duration took) {
 }
 
 void BackPressure::NoteFailedFold(const absl::Status& error) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   fold_error_ = error;
   fold_failed_at_ = absl::Now();
 }
@@ -96,23 +93,23 @@ bool BackPressure::FoldIsDue() const {
   if (bytes_ == 0) return false;
   if (bytes_ >= bound_ / 2) return true;
   if (waiting_ == 0) return false;
-  const std::lock_guard lock(mutex_);
-  return std::any_of(line_.begin(), line_.end(),
-                     [this](uint64_t cost) { return bytes_ + cost > bound_; });
+  const MutexLock lock(mutex_);
+  return IsHeld(line_.end());
 }
 
 void BackPressure::Remove(uint64_t cost) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
+  STOWTABLE_ASSERT(bytes_ >= cost);
   bytes_ -= cost;
   if (cost > 0) fold_error_ = absl::OkStatus();
-  changed_.notify_all();
+  changed_.NotifyAll();
 }
 
 void BackPressure::NoteFold(uint64_t cost, absl::Duration took) {
   // A small fold's time is all fixed costs, and says little about a large
   // one's.
   if (cost < bound_ / 8) return;
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   fold_bytes_per_second_ =
       static_cast<double>(cost) / std::max(absl::ToDoubleSeconds(took), 1e-6);
 }

@@ -2,14 +2,13 @@
 #define STOWTABLE_WRITE_BACK_PRESSURE_H_
 
 #include <atomic>
-#include <condition_variable>
 #include <cstdint>
 #include <list>
-#include <mutex>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/time/time.h"
+#include "base/mutex.h"
 
 namespace stowtable::internal {
 
@@ -44,7 +43,10 @@ class BackPressure {
   }
 
  private:
-  absl::Time TurnOf(uint64_t cost, absl::Time now);
+  absl::Time TurnOf(uint64_t cost, absl::Time now)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  bool IsHeld(std::list<uint64_t>::const_iterator end) const
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   const uint64_t bound_;
   std::atomic<uint64_t> bytes_ = 0;
@@ -52,14 +54,14 @@ class BackPressure {
   std::atomic<uint64_t> stalls_ = 0;
   std::atomic<int64_t> stall_nanos_ = 0;
 
-  mutable std::mutex mutex_;
-  std::condition_variable changed_;
-  std::list<uint64_t>
-      line_;  // the costs of the `waiting_` writes, oldest first
-  double fold_bytes_per_second_ = 100e6;
-  absl::Time last_turn_ = absl::InfinitePast();
-  absl::Status fold_error_;  // since room was last made
-  absl::Time fold_failed_at_;
+  mutable Mutex mutex_;
+  CondVar changed_;
+  // The costs of the `waiting_` writes, oldest first.
+  std::list<uint64_t> line_ ABSL_GUARDED_BY(mutex_);
+  double fold_bytes_per_second_ ABSL_GUARDED_BY(mutex_) = 100e6;
+  absl::Time last_turn_ ABSL_GUARDED_BY(mutex_) = absl::InfinitePast();
+  absl::Status fold_error_ ABSL_GUARDED_BY(mutex_);  // since room was last made
+  absl::Time fold_failed_at_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace stowtable::internal

@@ -1,13 +1,13 @@
 #include "write/committer.h"
 
+#include <algorithm>
+#include <array>
 #include <list>
-#include <utility>
 
 #include "absl/container/inlined_vector.h"
 #include "absl/time/clock.h"
+#include "base/checks.h"
 #include "base/hash.h"
-#include "base/interrupt.h"
-#include "base/status.h"
 
 namespace stowtable::internal {
 namespace {
@@ -15,63 +15,87 @@ namespace {
 template <typename T>
 using FewOf = absl::InlinedVector<T, 2>;
 
+// One table's part in a commit.
 struct TableWrite {
-  CachedTable& table;
-  Record record;
-  std::optional<CachedTable::Prepared> prepared = {};
+  TableWrite(TableWriter& of, const CachedTable::Version& version)
+      : writer(of), rows_before(version.state.rows), draft(of.table, version) {}
+
+  TableWriter& writer;
+  const int64_t rows_before;
+  Draft draft;
+  std::optional<Record> record;  // none if nothing changes
+  std::optional<CachedTable::PreparedWrite> prepared;
 };
 
-absl::Status WriteDrafts(Context& context, Drafts drafts) {
-  // Everything that can fail, short of the disk, comes first.
-  const int64_t now = context.NowMicros();
-  const uint64_t commit = drafts.size() > 1 ? RandomId() : 0;
-  std::list<TableWrite> writes;
-  FewOf<Append> appends;
-  uint64_t cost = 0;
-  bool sync = false;
-  for (const Draft* draft : drafts) {
-    ASSIGN_OR_RETURN(std::optional<Record> record, draft->Seal(now, commit));
-    if (!record) continue;
-    writes.push_back({draft->table(), *std::move(record)});
-    TableWrite& write = writes.back();
-    ASSIGN_OR_RETURN(CachedTable::Prepared prepared,
-                     write.table.Prepare(write.record));
-    cost += write.prepared.emplace(std::move(prepared)).cost;
-    appends.push_back({draft->stored().family.get(), &write.record});
-    sync |= !draft->stored().options.is_private &&
-            (context.durability == Durability::kPowerLoss ||
-             draft->requires_sync());
-  }
-  if (writes.empty()) return absl::OkStatus();
-  FewOf<Cache*> caches;
-  for (TableWrite& write : writes) caches.push_back(&write.table.cache());
-  FewOf<Cache::WriteLock> locks(caches.size());
-
-  RETURN_IF_ERROR(AppendRecords(*context.database, appends, sync));
-
-  context.back_pressure.Add(cost);
-  Cache::WriteAll(caches, locks);
-  for (TableWrite& write : writes) write.table.Apply(*write.prepared);
-  locks.clear();
-  context.changed_bytes += cost;
-  if (context.back_pressure.FoldIsDue()) context.folder.Wake();
-  if (context.budget.exceeded()) context.cacher.Wake();
-  return absl::OkStatus();
+void TellSweep(TableWriter& writer, const Batch& changes) {
+  writer.mutex.AssertHeld();
+  const std::shared_ptr<WrittenKeys> written = writer.written.lock();
+  for (size_t i = 0; written != nullptr && i < changes.size(); ++i)
+    written->Add(changes[i].key);
 }
 
-absl::Status WaitForExpiry(Context& context, const ExpiryPace& pace,
-                           absl::Time deadline) {
+}  // namespace
+
+absl::Status Committer::Write(TableWriter& writer, const Batch& changes,
+                              const WriteOptions& options) {
+  const std::array writers = {&writer};
+  RETURN_IF_ERROR(
+      Admit(writers, {changes.bytes(), changes.size(), !changes.keys.empty()},
+            options));
+  return writer.queue.Run(changes, [&](WriteQueue::Group group) {
+    const auto lock = LockInterruptibly(writer.mutex);
+    return CommitLocked(writers, [group](std::span<Draft* const> drafts) {
+      for (const Batch* batch : group) drafts[0]->Borrow(*batch);
+      return absl::OkStatus();
+    });
+  });
+}
+
+absl::Status Committer::Commit(Writers writers, const Size& size,
+                               const WriteOptions& options, Edit edit) {
+  RETURN_IF_ERROR(Admit(writers, size, options));
+  FewOf<std::unique_lock<Mutex>> locks;
+  for (TableWriter* writer : writers)
+    locks.push_back(LockInterruptibly(writer->mutex));
+  return CommitLocked(writers, edit);
+}
+
+absl::Status Committer::CommitOne(
+    TableWriter& writer, const Size& size, const WriteOptions& options,
+    absl::FunctionRef<absl::Status(Draft&)> edit) {
+  return Commit(
+      std::array{&writer}, size, options,
+      [edit](std::span<Draft* const> drafts) { return edit(*drafts[0]); });
+}
+
+absl::Status Committer::Admit(Writers writers, const Size& size,
+                              const WriteOptions& options) {
+  RETURN_IF_ERROR(gate_.Writable());
+  for (const TableWriter* writer : writers) {
+    if (size.may_add_rows)
+      RETURN_IF_ERROR(WaitForExpiry(writer->pace, options.deadline));
+  }
+  return back_pressure_.Admit(JournalCost(size.bytes, size.rows),
+                              options.deadline, [this] {
+                                settings_.wake_background();
+                                CheckInterrupt(Holding::kNothing);
+                                return gate_.Writable();
+                              });
+}
+
+absl::Status Committer::WaitForExpiry(const ExpiryPace& pace,
+                                      absl::Time deadline) {
   const auto is_past = [&](const std::atomic<int64_t>& mark) {
-    return pace.added > mark && context.NowMicros() >= pace.first_expiry_micros;
+    return pace.added > mark && NowMicros() >= pace.first_expiry_micros;
   };
-  if (is_past(pace.wake_after)) context.sweeper.Wake();
+  if (is_past(pace.wake_after)) settings_.wake_sweeper();
   if (!is_past(pace.hold_after)) return absl::OkStatus();
-  const absl::Cleanup note = [&context, start = absl::Now()] {
-    context.back_pressure.NoteStall(absl::Now() - start);
+  const absl::Cleanup note = [this, start = absl::Now()] {
+    back_pressure_.NoteStall(absl::Now() - start);
   };
   while (is_past(pace.hold_after)) {
-    context.sweeper.Wake();
-    RETURN_IF_ERROR(context.Writable());
+    settings_.wake_sweeper();
+    RETURN_IF_ERROR(gate_.Writable());
     if (absl::Now() >= deadline) {
       return absl::DeadlineExceededError(
           "expiry stayed behind the writes until the deadline; nothing was "
@@ -83,44 +107,53 @@ absl::Status WaitForExpiry(Context& context, const ExpiryPace& pace,
   return absl::OkStatus();
 }
 
-}  // namespace
-
-absl::Status Admit(Context& context, std::span<CachedTable* const> growing,
-                   size_t bytes, size_t rows, const WriteOptions& options) {
-  RETURN_IF_ERROR(context.Writable());
-  for (CachedTable* table : growing) {
-    RETURN_IF_ERROR(WaitForExpiry(context, table->pace(), options.deadline));
-  }
-  return context.back_pressure.Admit(JournalCost(bytes, rows), options.deadline,
-                                     [&] {
-                                       context.folder.Wake();
-                                       CheckInterrupt(Holding::kNothing);
-                                       return context.Writable();
-                                     });
-}
-
-absl::Status CommitTables(Context& context,
-                          std::span<CachedTable* const> tables,
-                          absl::FunctionRef<absl::Status(Drafts)> edit) {
-  FewOf<std::unique_lock<std::timed_mutex>> writers;
-  for (CachedTable* table : tables)
-    writers.push_back(LockInterruptibly(table->writer()));
-  return CommitLocked(context, tables, edit);
-}
-
-absl::Status CommitLocked(Context& context,
-                          std::span<CachedTable* const> tables,
-                          absl::FunctionRef<absl::Status(Drafts)> edit) {
+absl::Status Committer::CommitLocked(Writers writers, Edit edit) {
+  STOWTABLE_ASSERT(std::ranges::is_sorted(writers));
   // Again under the mutexes, which is what lets Close wait for writers.
-  RETURN_IF_ERROR(context.Writable());
-  std::list<Draft> owned;
+  RETURN_IF_ERROR(gate_.Writable());
+  std::list<TableWrite> writes;
   FewOf<Draft*> drafts;
-  for (CachedTable* table : tables) {
-    ASSIGN_OR_RETURN(CachedTable::Version version, table->Current());
-    drafts.push_back(&owned.emplace_back(*table, std::move(version)));
+  for (TableWriter* writer : writers) {
+    ASSIGN_OR_RETURN(const auto version, writer->table.Current());
+    drafts.push_back(&writes.emplace_back(*writer, version).draft);
   }
   RETURN_IF_ERROR(edit(drafts));
-  return WriteDrafts(context, drafts);
+
+  const int64_t now = NowMicros();
+  const uint64_t commit = writes.size() > 1 ? RandomId() : 0;
+  FewOf<Append> appends;
+  FewOf<Cache*> caches;
+  uint64_t cost = 0;
+  bool sync = false;
+  for (TableWrite& write : writes) {
+    ASSIGN_OR_RETURN(write.record, write.draft.ToRecord(now, commit));
+    if (!write.record) continue;
+    TellSweep(write.writer, write.record->batch);
+    cost +=
+        write.prepared.emplace(write.writer.table.Prepare(*write.record)).cost;
+    const StoredTable& stored = write.draft.stored();
+    appends.push_back({stored.family.get(), &*write.record});
+    caches.push_back(&write.writer.table.cache());
+    sync |= !stored.options.is_private &&
+            (settings_.durability == Durability::kPowerLoss ||
+             write.draft.requires_sync());
+  }
+  if (appends.empty()) return absl::OkStatus();
+
+  RETURN_IF_ERROR(AppendRecords(database_, appends, sync));
+  ReachSpot(Spot::kCommitWasLogged);
+  back_pressure_.Add(cost);
+  Cache::ChangeTogether(caches, [&writes] {
+    for (TableWrite& write : writes) {
+      if (!write.prepared) continue;
+      write.writer.table.Apply(*write.prepared);
+      write.writer.pace.added +=
+          std::max<int64_t>(write.prepared->state.rows - write.rows_before, 0);
+    }
+  });
+  changed_bytes_ += cost;
+  settings_.wake_background();
+  return absl::OkStatus();
 }
 
 }  // namespace stowtable::internal

@@ -1,42 +1,103 @@
-// The one write path. A write to one table is a commit of one table.
+// src/write is the one write path. Every write is a commit of one or more
+// drafts (draft.h), which goes to RocksDB as one and then to the caches as one.
+//
+// Invariants:
+// 1. A table's writer mutex is held from reading what a write depends on until
+//    the write has been applied, and to drop or replace the table.
+// 2. All that can fail, short of the disk, is done before RocksDB is written,
+//    and nothing after it can. So no write is half applied.
+// 3. A writer that must wait for folds or for expiry does so first, holding no
+//    lock, and so holds nobody up.
+//
+// Any thread may commit, unless it is inside a callback of the same store.
 
 #ifndef STOWTABLE_WRITE_COMMITTER_H_
 #define STOWTABLE_WRITE_COMMITTER_H_
 
+#include <atomic>
 #include <cstdint>
+#include <functional>
+#include <memory>
 #include <span>
+#include <utility>
 
-#include "absl/functional/function_ref.h"
-#include "absl/status/status.h"
+#include "write/back_pressure.h"
 #include "write/draft.h"
+#include "write/expiry_pace.h"
 #include "write/gate.h"
+#include "write/write_queue.h"
 
 namespace stowtable::internal {
 
-// Waits for room in the journal for `rows` rows of `bytes` in all, and for
-// expiry to keep up in the tables that may grow. Call it before committing and
-// holding no lock, so that one who waits holds nobody up.
-absl::Status Admit(Context& context, std::span<CachedTable* const> growing,
-                   size_t bytes, size_t rows, const WriteOptions& options);
+using StoreClock = std::function<absl::Time()>;
 
-// With the writer mutexes of `tables` held, lets `edit` fill a draft of each;
-// then writes them to RocksDB as one, and applies them as one. `tables` are
-// distinct and in order of address.
-using Drafts = std::span<Draft* const>;
-absl::Status CommitTables(Context& context,
-                          std::span<CachedTable* const> tables,
-                          absl::FunctionRef<absl::Status(Drafts)> edit);
-// The same for a caller that has taken the mutexes.
-absl::Status CommitLocked(Context& context,
-                          std::span<CachedTable* const> tables,
-                          absl::FunctionRef<absl::Status(Drafts)> edit);
+// What the writers of one table share.
+struct TableWriter {
+  explicit TableWriter(CachedTable& cached) : table(cached) {}
 
-inline absl::Status CommitTable(Context& context, CachedTable& table,
-                                absl::FunctionRef<absl::Status(Draft&)> edit) {
-  CachedTable* const only = &table;
-  return CommitTables(context, {&only, 1},
-                      [&edit](Drafts drafts) { return edit(*drafts[0]); });
-}
+  CachedTable& table;
+  Mutex mutex{LockRank::kWriter};
+  WriteQueue queue;
+  ExpiryPace pace;
+  // While a sweep keeps it alive, the keys of all writes are added to this.
+  std::weak_ptr<WrittenKeys> written ABSL_GUARDED_BY(mutex);
+};
+
+class Committer {
+ public:
+  struct Settings {
+    Durability durability;
+    StoreClock clock;
+    // The first wakes whichever threads the journal and the caches call for.
+    std::function<void()> wake_background;
+    std::function<void()> wake_sweeper;
+  };
+  // As much of a write as is known before it is admitted.
+  struct Size {
+    size_t bytes = 0;
+    size_t rows = 0;
+    bool may_add_rows = true;
+  };
+  // Distinct, and in order of address.
+  using Writers = std::span<TableWriter* const>;
+  // Gets a draft for each writer, in their order.
+  using Edit = absl::FunctionRef<absl::Status(std::span<Draft* const>)>;
+
+  Committer(const Gate& gate, Database& database, BackPressure& back_pressure,
+            Settings settings)
+      : gate_(gate),
+        database_(database),
+        back_pressure_(back_pressure),
+        settings_(std::move(settings)) {}
+
+  // A plain insert or removal. Those that queue for a table share one commit.
+  absl::Status Write(TableWriter& writer, const Batch& changes,
+                     const WriteOptions& options);
+  // Admit, and then CommitLocked with the writer mutexes held.
+  absl::Status Commit(Writers writers, const Size& size,
+                      const WriteOptions& options, Edit edit);
+  absl::Status CommitOne(TableWriter& writer, const Size& size,
+                         const WriteOptions& options,
+                         absl::FunctionRef<absl::Status(Draft&)> edit);
+
+  // Waits for expiry to keep up, and for room in the journal.
+  absl::Status Admit(Writers writers, const Size& size,
+                     const WriteOptions& options);
+  absl::Status CommitLocked(Writers writers, Edit edit);
+
+  // The journal cost of all that has been committed.
+  uint64_t changed_bytes() const { return changed_bytes_; }
+
+ private:
+  absl::Status WaitForExpiry(const ExpiryPace& pace, absl::Time deadline);
+  int64_t NowMicros() const { return absl::ToUnixMicros(settings_.clock()); }
+
+  const Gate& gate_;
+  Database& database_;
+  BackPressure& back_pressure_;
+  const Settings settings_;
+  std::atomic<uint64_t> changed_bytes_ = 0;
+};
 
 }  // namespace stowtable::internal
 

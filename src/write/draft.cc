@@ -2,8 +2,6 @@
 
 #include <algorithm>
 #include <cstring>
-#include <span>
-#include <string>
 #include <utility>
 
 #include "base/bytes.h"
@@ -63,10 +61,6 @@ Adder AdderOf(DType dtype) {
   }
 }
 
-absl::Status BatchTooLarge() {
-  return Invalid("the batch is past the limit of {} bytes", kMaxBatchBytes);
-}
-
 }  // namespace
 
 void IdCounter::Note(const Column& values) {
@@ -90,7 +84,8 @@ Draft::Draft(CachedTable& table, CachedTable::Version version)
       version_(std::move(version)),
       codec_(stored().options),
       ids_(stored().options, version_.state.counter),
-      recorded_(stored().layout) {}
+      gathered_({codec_.layout().key_width, codec_.layout().value_width}),
+      removed_rows_(codec_.layout().key_width) {}
 
 std::string_view Draft::Keep(std::string_view bytes) {
   if (bytes.empty()) return "";
@@ -110,15 +105,14 @@ void Draft::MakeRoom(size_t rows) {
   position_of_.swap(larger);
 }
 
-Row& Draft::Change(std::string_view key) {
-  CheckInterruptAt(++calls_);
+void Draft::Set(const Row& change) {
+  CheckInterruptAt(++sets_);
   MakeRoom(1);
-  // Copied even if it repeats, which is cheaper than looking it up twice.
-  key = Keep(key);
   const auto [entry, is_new] = position_of_.try_emplace(
-      absl::string_view(key.data(), key.size()), changes_.size());
-  if (is_new) changes_.push_back({.key = key});
-  return changes_[entry->second];
+      absl::string_view(change.key.data(), change.key.size()), changes_.size());
+  if (is_new) changes_.emplace_back();
+  changes_[entry->second] = change;
+  if (!change.removed) ids_.Note({change.value.data(), 1, change.value.size()});
 }
 
 const Row* Draft::FindChange(std::string_view key) const {
@@ -127,26 +121,22 @@ const Row* Draft::FindChange(std::string_view key) const {
   return entry == position_of_.end() ? nullptr : &changes_[entry->second];
 }
 
+void Draft::Borrow(const Batch& changes) {
+  if (sets_ == 0) first_borrowed_ = changes;
+  MakeRoom(changes.size());
+  for (size_t i = 0; i < changes.size(); ++i) Set(changes[i]);
+}
+
+void Draft::Copy(const Batch& changes) {
+  MakeRoom(changes.size());
+  for (size_t i = 0; i < changes.size(); ++i) {
+    const Row row = changes[i];
+    Set({Keep(row.key), Keep(row.value), 0, row.removed});
+  }
+}
+
 void Draft::Put(std::string_view key, std::string_view value) {
-  Row& change = Change(key);
-  change.value = Keep(value);
-  change.removed = false;
-  ids_.Note({value.data(), 1, value.size()});
-}
-
-void Draft::Put(const Column& keys, const Column& values) {
-  MakeRoom(keys.size());
-  for (size_t i = 0; i < keys.size(); ++i) Put(keys[i], values[i]);
-}
-
-void Draft::Remove(const Column& keys) {
-  for (size_t i = 0; i < keys.size(); ++i) Change(keys[i]).removed = true;
-}
-
-void Draft::RemovePresent(const Column& keys) {
-  MakeRoom(keys.size());
-  Remove(keys);
-  known_present_ = changes_.size();
+  Set({Keep(key), Keep(value)});
 }
 
 // The journal gets the sums, so replaying it needs no old values.
@@ -155,18 +145,22 @@ absl::Status Draft::Accumulate(const Column& keys, const Column& deltas) {
   const Adder add = AdderOf(dtype);
   if (add == nullptr) return Invalid("cannot add {} values", DTypeName(dtype));
   const size_t width = deltas.width();
-  std::string totals(deltas.bytes(), '\0');
+  auto* const totals =
+      static_cast<char*>(bytes_.allocate(deltas.bytes() + 1, 1));
+  std::fill_n(totals, deltas.bytes(), 0);
+  if (sets_ == 0) first_borrowed_ = {keys, {totals, keys.size(), width}};
+  MakeRoom(keys.size());
   std::vector<uint8_t> found(keys.size());
-  RETURN_IF_ERROR(table_.Find(keys, {found.data(), totals.data()},
-                              CachedTable::Asker::kWriter));
+  RETURN_IF_ERROR(
+      table_.Find(keys, {found.data(), totals}, CachedTable::Asker::kWriter));
   for (size_t i = 0; i < keys.size(); ++i) {
-    char* total = totals.data() + i * width;
+    char* total = totals + i * width;
     if (const Row* earlier = FindChange(keys[i])) {
       std::fill_n(total, width, 0);
       if (!earlier->removed) earlier->value.copy(total, width);
     }
     add(deltas[i], total);
-    Put(keys[i], {total, width});
+    Set({keys[i], {total, width}});
   }
   return absl::OkStatus();
 }
@@ -195,35 +189,44 @@ std::optional<std::string_view> Draft::Written(std::string_view key) const {
   return change->value;
 }
 
-absl::StatusOr<std::optional<Record>> Draft::Seal(int64_t now_micros,
-                                                  uint64_t commit) const {
+absl::StatusOr<std::optional<Record>> Draft::ToRecord(int64_t now_micros,
+                                                      uint64_t commit) {
   RETURN_IF_ERROR(spoiled_);
-  // Which keys are there already: what keeps the row count exact.
-  ColumnBuffer keys(stored().layout.key_width);
-  for (const Row& change : std::span(changes_).subspan(known_present_)) {
-    keys.Add(change.key);
-    if (keys.bytes() > kMaxBatchBytes) return BatchTooLarge();
+  Batch batch = first_borrowed_;
+  if (sets_ != batch.size() || sets_ != changes_.size()) {
+    for (size_t i = 0; i < changes_.size(); ++i) {
+      CheckInterruptAt(i);
+      gathered_.Add(changes_[i]);
+      // Removals of absent keys may yet fall away.
+      if (gathered_.bytes() > 2 * kMaxBatchBytes) return BatchTooLarge();
+    }
+    batch = gathered_.batch();
   }
-  std::vector<uint8_t> existed(changes_.size(), 1);
-  RETURN_IF_ERROR(table_.Find(keys.column(), {existed.data() + known_present_},
-                              CachedTable::Asker::kWriter));
+
+  // Which keys have rows already is what keeps the row count exact.
+  const size_t upserts = batch.keys.size();
+  std::vector<uint8_t> existed(batch.size(), 1);
+  constexpr auto kWriter = CachedTable::Asker::kWriter;
+  if (upserts > 0)
+    RETURN_IF_ERROR(table_.Find(batch.keys, {existed.data()}, kWriter));
+  if (!batch.removals.empty() && !removals_exist_) {
+    RETURN_IF_ERROR(table_.Find(batch.removals, {&existed[upserts]}, kWriter));
+    for (size_t i = 0; i < batch.removals.size(); ++i) {
+      if (existed[upserts + i] != 0) removed_rows_.Add(batch.removals[i]);
+    }
+    batch.removals = removed_rows_.column();
+  }
+  if (batch.size() == 0 && ids_.next() == version_.state.counter)
+    return std::nullopt;
+  if (codec_.layout().stamped) times_.assign(upserts, now_micros);
+  batch.stamps = times_;
+  if (batch.bytes() > kMaxBatchBytes) return BatchTooLarge();
 
   RecordHeader header{version_.state, commit};
+  header.state.rows += std::ssize(batch.keys) - std::ranges::count(existed, 1);
   header.state.counter = ids_.next();
   header.state.written_micros = now_micros;
-  BatchBuffer& batch = recorded_;
-  for (size_t i = 0; i < changes_.size(); ++i) {
-    CheckInterruptAt(i);
-    const Row& change = changes_[i];
-    if (change.removed && existed[i] == 0) continue;
-    header.state.rows += (change.removed ? 0 : 1) - existed[i];
-    batch.Add(Row{change.key, change.value, now_micros, change.removed});
-    if (batch.bytes() > kMaxBatchBytes) return BatchTooLarge();
-  }
-  if (batch.size() == 0 && ids_.next() == version_.state.counter) {
-    return std::optional<Record>();
-  }
-  ASSIGN_OR_RETURN(Record record, MakeRecord(header, batch.batch()));
+  ASSIGN_OR_RETURN(Record record, MakeRecord(header, batch));
   return std::optional(std::move(record));
 }
 

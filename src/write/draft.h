@@ -14,6 +14,10 @@
 
 namespace stowtable::internal {
 
+inline absl::Status BatchTooLarge() {
+  return Invalid("the batch is past the limit of {} bytes", kMaxBatchBytes);
+}
+
 // In a table of int64 scalars each value may be somebody's id, so the counter
 // is kept above them all.
 class IdCounter {
@@ -41,20 +45,20 @@ class Draft {
  public:
   Draft(CachedTable& table, CachedTable::Version version);
 
-  CachedTable& table() const { return table_; }
   const StoredTable& stored() const { return *version_.stored; }
   const Codec& codec() const { return codec_; }
   // Whether the commit must be synced, whatever the store's durability.
   bool requires_sync() const { return requires_sync_; }
   void RequireSync() { requires_sync_ = true; }
 
+  // Borrow keeps only the addresses of the rows, which must outlive the commit.
+  void Borrow(const Batch& changes);
+  void Copy(const Batch& changes);
   void Put(std::string_view key, std::string_view value);
-  void Put(const Column& keys, const Column& values);
-  void Remove(const Column& keys);
-  // For an empty draft, and distinct keys that are known to have rows. It saves
-  // looking them up again.
-  void RemovePresent(const Column& keys);
+  // Borrows the keys.
   absl::Status Accumulate(const Column& keys, const Column& deltas);
+  // Says that every key removed is known to have a row, which saves a lookup.
+  void SkipLookupOfRemovals() { removals_exist_ = true; }
   absl::StatusOr<int64_t> TakeIds(int64_t count);
 
   absl::Status Find(const Column& keys, const Answers& answers) const;
@@ -63,13 +67,14 @@ class Draft {
 
   // A call failed halfway, so the draft must not be committed.
   void Spoil(const absl::Status& cause) { spoiled_.Update(cause); }
-  // The journal record, or none if nothing would change.
-  absl::StatusOr<std::optional<Record>> Seal(int64_t now_micros,
-                                             uint64_t commit) const;
+  // The journal record, or none if nothing would change. Its rows are this
+  // draft's, or those that it has borrowed. `commit` is as in RecordHeader.
+  absl::StatusOr<std::optional<Record>> ToRecord(int64_t now_micros,
+                                                 uint64_t commit);
 
  private:
   void MakeRoom(size_t rows);
-  Row& Change(std::string_view key);
+  void Set(const Row& change);
   const Row* FindChange(std::string_view key) const;
   std::string_view Keep(std::string_view bytes);
 
@@ -77,14 +82,22 @@ class Draft {
   const CachedTable::Version version_;
   const Codec codec_;
   IdCounter ids_;
-  mutable BatchBuffer recorded_;
   bool requires_sync_ = false;
-  size_t known_present_ = 0;  // so many of the first changes are to rows
-  size_t calls_ = 0;          // of Change
+  bool removals_exist_ = false;
   absl::Status spoiled_;
+
   std::pmr::monotonic_buffer_resource bytes_;
   std::vector<Row> changes_;
   absl::flat_hash_map<absl::string_view, size_t> position_of_;
+  size_t sets_ = 0;  // counts repeats of a key too
+  // If these are all the changes and no key repeats, they are the record's rows
+  // just as they lie, and nothing is copied but into the record.
+  Batch first_borrowed_;
+
+  // What the record's rows point into, where they cannot be borrowed.
+  BatchBuffer gathered_;
+  ColumnBuffer removed_rows_;
+  std::vector<int64_t> times_;
 };
 
 }  // namespace stowtable::internal

@@ -1,8 +1,12 @@
 #ifndef STOWTABLE_WRITE_EXPIRY_PACE_H_
 #define STOWTABLE_WRITE_EXPIRY_PACE_H_
 
+#include <algorithm>
 #include <atomic>
 #include <cstdint>
+#include <vector>
+
+#include "base/hash.h"
 
 namespace stowtable::internal {
 
@@ -31,6 +35,23 @@ struct ExpiryPace {
   // Whoever wants a sweep takes a number, and waits until that is served.
   std::atomic<uint64_t> requested = 0;
   std::atomic<uint64_t> served = 0;
+};
+
+// Which keys of a table may have been written since some moment: a bit for each
+// hash.
+class WrittenKeys {
+ public:
+  // If a third of `rows` are written, about one key in twelve is a false alarm.
+  explicit WrittenKeys(int64_t rows)
+      : bits_(4 * std::max<int64_t>(rows, 4096)) {}
+
+  void Add(std::string_view key) { bits_[Hash(key) % bits_.size()] = true; }
+  bool MayHold(std::string_view key) const {
+    return bits_[Hash(key) % bits_.size()];
+  }
+
+ private:
+  std::vector<bool> bits_;
 };
 
 }  // namespace stowtable::internal

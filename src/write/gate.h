@@ -1,53 +1,52 @@
+// Whether an open store may be used or written to just now. Thread-safe.
+
 #ifndef STOWTABLE_WRITE_GATE_H_
 #define STOWTABLE_WRITE_GATE_H_
 
 #include <atomic>
-#include <cstdint>
-#include <functional>
-#include <memory>
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
-#include "absl/status/status.h"
 #include "base/fork.h"
-#include "base/worker.h"
+#include "base/status.h"
 #include "storage/rocks/database.h"
-#include "table/cache.h"
-#include "write/back_pressure.h"
+#include "stowtable/types.h"
 
 namespace stowtable::internal {
 
-// What all the parts of one open store share. Thread-safe.
-struct Context {
-  explicit Context(uint64_t journal_bound) : back_pressure(journal_bound) {}
+class Gate {
+ public:
+  explicit Gate(const Database& database) : database_(database) {}
 
-  // Why the store cannot be used, if it cannot.
+  // False if it had been shut already.
+  bool Shut() { return !shut_.exchange(true); }
+  bool is_shut() const { return shut_; }
+
+  // Fails in a child of fork(), where any lock may be held for ever.
+  absl::Status InOwnProcess() const { return process_.Check(); }
   absl::Status Usable() const {
-    if (process.forked()) return process.Check();
-    return closing ? absl::FailedPreconditionError("the store is closed")
-                   : absl::OkStatus();
+    RETURN_IF_ERROR(InOwnProcess());
+    return shut_ ? absl::FailedPreconditionError("the store is closed")
+                 : absl::OkStatus();
   }
   absl::Status OutsideCallback() const {
-    if (calling_back != this) return absl::OkStatus();
+    if (calling_back_ != this) return absl::OkStatus();
     return absl::FailedPreconditionError(
         "a Progress callback or the function given to Update cannot write to "
         "the store or close it; Update writes through its Transaction");
   }
   absl::Status Writable() const {
-    absl::Status status = Usable();
-    // Not after a fork, as the locks in there may be held for ever.
-    if (status.ok()) status = database->Writable();
-    if (status.ok()) status = OutsideCallback();
-    return status;
+    RETURN_IF_ERROR(Usable());
+    RETURN_IF_ERROR(database_.Writable());
+    return OutsideCallback();
   }
-  int64_t NowMicros() const { return absl::ToUnixMicros(clock()); }
 
   // Runs a user's function while this thread may hold what a write or Close
   // would wait for, so that these fail instead.
   template <typename Function>
   auto CallBack(const Function& function) const {
-    const absl::Cleanup restore = [outer = std::exchange(calling_back, this)] {
-      calling_back = outer;
+    const absl::Cleanup restore = [outer = std::exchange(calling_back_, this)] {
+      calling_back_ = outer;
     };
     return function();
   }
@@ -57,20 +56,13 @@ struct Context {
       return CallBack([&] { return progress(done, total); });
     };
   }
-  static inline thread_local const Context* calling_back = nullptr;
 
-  const ProcessMark process;
-  std::shared_ptr<Database> database;
-  Durability durability = Durability::kPowerLoss;
-  std::function<absl::Time()> clock;
-  CacheBudget budget;
-  BackPressure back_pressure;
-  std::atomic<bool> closing = false;
-  std::atomic<uint64_t> changed_bytes = 0;
-  // Here so that writers can wake them. Background gives them their jobs.
-  Worker folder;
-  Worker cacher;
-  Worker sweeper;
+ private:
+  static inline thread_local const Gate* calling_back_ = nullptr;
+
+  const Database& database_;
+  const ProcessMark process_;
+  std::atomic<bool> shut_ = false;
 };
 
 }  // namespace stowtable::internal

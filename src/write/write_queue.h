@@ -2,15 +2,15 @@
 #define STOWTABLE_WRITE_WRITE_QUEUE_H_
 
 #include <algorithm>
-#include <condition_variable>
 #include <deque>
-#include <mutex>
 #include <span>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
+#include "base/checks.h"
 #include "base/interrupt.h"
+#include "base/mutex.h"
 #include "base/status.h"
 #include "rows/batch.h"
 
@@ -21,29 +21,22 @@ namespace stowtable::internal {
 // writers of different tables, as each holds its table while it waits.
 class WriteQueue {
  public:
-  struct Write {
-    const Column& keys;
-    const Column* values;  // null to remove
-
-    size_t bytes() const {
-      return keys.bytes() + (values != nullptr ? values->bytes() : 0);
-    }
-  };
-  using Group = std::span<const Write* const>;
+  using Group = std::span<const Batch* const>;
 
   // The thread at the front calls `commit` for itself and those behind it, and
   // all of them return the result, unless that thread was interrupted.
-  absl::Status Run(const Write& write,
+  absl::Status Run(const Batch& write,
                    absl::FunctionRef<absl::Status(Group)> commit) {
     Waiter self{.write = write};
-    std::unique_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     waiters_.push_back(&self);
-    absl::Status status = WaitForTurn(self, lock);
+    absl::Status status = WaitForTurn(self);
     if (self.done) return self.status;
 
-    std::vector<const Write*> group;
+    std::vector<const Batch*> group;
     if (status.ok()) {
       status = CatchAsStatus([&] {
+        mutex_.AssertHeld();
         size_t bytes = 0;
         for (Waiter* waiter : waiters_) {
           bytes += waiter->write.bytes();
@@ -51,10 +44,8 @@ class WriteQueue {
           group.push_back(&waiter->write);
           waiter->taken = true;
         }
-        lock.unlock();
-        return commit(group);
+        return WithoutLock(mutex_, [&] { return commit(group); });
       });
-      if (!lock.owns_lock()) lock.lock();
     }
     waiters_.erase(std::find(waiters_.begin(), waiters_.end(), &self));
     for (size_t i = 1; i < group.size(); ++i) {
@@ -64,10 +55,10 @@ class WriteQueue {
       }
       waiters_.front()->status = status;
       waiters_.front()->done = true;
-      waiters_.front()->turn.notify_one();
+      waiters_.front()->turn.NotifyAll();
       waiters_.pop_front();
     }
-    if (!waiters_.empty()) waiters_.front()->turn.notify_one();
+    if (!waiters_.empty()) waiters_.front()->turn.NotifyAll();
     return status;
   }
 
@@ -75,32 +66,35 @@ class WriteQueue {
   static constexpr size_t kMaxGroupBytes = size_t{8} << 20;
 
   struct Waiter {
-    const Write& write;
+    const Batch& write;
     bool taken = false;  // into a group, whose leader is reading `write`
     bool done = false;
     absl::Status status = {};
-    std::condition_variable turn = {};
+    CondVar turn = {};
   };
 
   // Until `self` is done or at the front, or is interrupted and free to go.
-  absl::Status WaitForTurn(Waiter& self, std::unique_lock<std::mutex>& lock) {
+  absl::Status WaitForTurn(Waiter& self) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
     absl::Status status;
-    while (!self.turn.wait_for(lock, kInterruptibleWait, [&] {
+    const auto may_go = [&]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
       return self.done || waiters_.front() == &self ||
              (!status.ok() && !self.taken);
-    })) {
-      lock.unlock();
-      status = CatchAsStatus([] {
+    };
+    while (!may_go()) {
+      self.turn.WaitFor(mutex_, kInterruptibleWait);
+      if (may_go()) break;
+      const auto check = [] {
+        ReachSpot(Spot::kWaitsInQueue);
         CheckInterrupt();
         return absl::OkStatus();
-      });
-      lock.lock();
+      };
+      status = WithoutLock(mutex_, [&] { return CatchAsStatus(check); });
     }
     return status;
   }
 
-  std::mutex mutex_;
-  std::deque<Waiter*> waiters_;
+  Mutex mutex_;
+  std::deque<Waiter*> waiters_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace stowtable::internal

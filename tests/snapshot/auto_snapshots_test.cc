@@ -22,7 +22,7 @@ class Automatic : public testing::Test {
     now_ += later;
     const auto get_view = [this] {
       ++views_;
-      return internal::MakeView(SourcesOf(tables_), now_);
+      return internal::MakeView({SourcesOf(tables_), now_});
     };
     return snapshots_->Tick(bytes_, get_view, progress);
   }

@@ -1,5 +1,7 @@
 // Views of a folder, one step at a time. readers_test.cc has the races.
 
+#include "snapshot/folder.h"
+
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -201,7 +203,8 @@ TEST(NewestVerified, SkipsDamagedFilesAndTheirDeltasWithOneMessageEach) {
   WriteFile(dir / "notes.txt", "");
 
   std::vector<std::string> skipped;
-  const View view = Must(internal::OpenNewestVerified(dir.path(), {}, skipped));
+  const View view = MakeView(internal::ViewContent::Of(
+      Must(snapshot::OpenNewestVerified(dir.path(), {}, skipped))));
   EXPECT_EQ(VersionIn(NumbersIn(view)), 1);
   ASSERT_EQ(skipped.size(), 3U);
   EXPECT_TRUE(skipped[0].starts_with(dir / "4.stow")) << skipped[0];
@@ -209,12 +212,12 @@ TEST(NewestVerified, SkipsDamagedFilesAndTheirDeltasWithOneMessageEach) {
   EXPECT_TRUE(skipped[2].starts_with(dir / "2.stow")) << skipped[2];
 
   const auto cancel = [](int64_t, int64_t) { return false; };
-  EXPECT_ERROR(internal::OpenNewestVerified(dir.path(), cancel, skipped),
+  EXPECT_ERROR(snapshot::OpenNewestVerified(dir.path(), cancel, skipped),
                kCancelled, "");
   DamageRows(dir / "1.stow");
-  EXPECT_ERROR(internal::OpenNewestVerified(dir.path(), {}, skipped), kNotFound,
+  EXPECT_ERROR(snapshot::OpenNewestVerified(dir.path(), {}, skipped), kNotFound,
                "no snapshot that verifies");
-  EXPECT_ERROR(internal::OpenNewestVerified(dir / "none", {}, skipped),
+  EXPECT_ERROR(snapshot::OpenNewestVerified(dir / "none", {}, skipped),
                kNotFound, dir / "none");
 }
 

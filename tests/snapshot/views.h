@@ -18,7 +18,8 @@ namespace stowtable::test {
 namespace fs = std::filesystem;
 
 inline View ViewOf(const std::vector<FakeTable>& tables, int64_t seconds = 0) {
-  return internal::MakeView(SourcesOf(tables), absl::FromUnixSeconds(seconds));
+  return internal::MakeView(
+      {SourcesOf(tables), absl::FromUnixSeconds(seconds)});
 }
 
 // Compare, for what View::Open finds at `path`.

@@ -15,6 +15,13 @@ add_compile_options(-Wall -Wextra -fno-semantic-interposition)
 # GCC 12 warns about correct std::string code (its bug 105329).
 add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-restrict>)
 
+add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,Clang>:-Wthread-safety>)
+
+option(STOWTABLE_CHECKED "Assert internal invariants and the lock order" OFF)
+if(STOWTABLE_CHECKED)
+  add_compile_options(-DSTOWTABLE_CHECKED -UNDEBUG)
+endif()
+
 set(STOWTABLE_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize=")
 if(STOWTABLE_SANITIZE)
   # Optimizing instrumented code takes longer than the tests would save.
@@ -35,12 +42,3 @@ endif()
 # unit and the library one for each folder. Parsing the dependencies' headers is
 # most of the cost of a small file.
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
-function(stowtable_unity_by_folder target)
-  set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
-  get_target_property(sources ${target} SOURCES)
-  foreach(source IN LISTS sources)
-    cmake_path(GET source PARENT_PATH folder)
-    cmake_path(GET folder FILENAME group)
-    set_source_files_properties("${source}" PROPERTIES UNITY_GROUP "${group}")
-  endforeach()
-endfunction()

@@ -1,29 +1,26 @@
-// One RocksDB database, with the rules that make it safe to rely on:
+// src/storage/rocks wraps RocksDB, and knows nothing of tables. This is one
+// database, with the rules that make it safe to rely on:
 //
 // 1. After a failed write to the WAL or the MANIFEST, or a failed flush,
-// nothing
-//    more is written or synced until it is reopened. RocksDB would resume
-//    without the failed write, and some versions abort on a sync after one.
-// 2. Every use holds a OpenGuard, so Close can wait for uses and refuse later
-// ones.
-//    Families and instants may therefore outlive Close, harmlessly.
+// nothing more is written or synced until it is reopened. RocksDB would resume
+// without the failed write, and some versions abort on a sync after one.
+// 2. Every use holds an OpenGuard, so Close can wait for uses and refuse later
+// ones. Families and snapshots may therefore outlive Close, harmlessly.
 // 3. A family is dropped only when its last reference goes, so no write can
 //    name a dropped family, which would block all later writes.
 // 4. Writes also stop once its folder has been deleted, moved or replaced.
 // 5. Work that needs much disk space looks for it first, so that it does not
 //    cause a failure of the first kind.
 //
-// Everything here is thread-safe.
+// Everything here is thread-safe, and a read takes none of this class's locks.
 
 #ifndef STOWTABLE_STORAGE_ROCKS_DATABASE_H_
 #define STOWTABLE_STORAGE_ROCKS_DATABASE_H_
 
 #include <atomic>
-#include <condition_variable>
 #include <cstdint>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <set>
 #include <string>
 #include <vector>
@@ -31,6 +28,8 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "base/fork.h"
+#include "base/mutex.h"
+#include "storage/rocks/database_options.h"
 #include "storage/rocks/disk_reserve.h"
 
 namespace rocksdb {
@@ -44,26 +43,6 @@ namespace stowtable {
 
 class Database;
 class RocksSettings;
-
-struct DatabaseOptions {
-  enum class Mode {
-    kCreate,
-    kWrite,
-    // The others modify nothing.
-    kRead,
-    kReadUpToDamage,  // stops at the first damage in the WAL
-    kReadPastDamage,  // also opens with files missing
-  };
-
-  std::string path = {};
-  Mode mode = Mode::kRead;
-  // With a budget, indexes and filters count against the block cache too.
-  bool budgeted = false;
-  size_t block_cache_bytes = size_t{32} << 20;
-  size_t memtable_bytes = size_t{128} << 20;
-  // For kWrite on a full disk: spend the reserve, and leave the WAL unflushed.
-  bool disk_is_full = false;
-};
 
 // One column family, named after the generation of the table that it holds.
 class Family {
@@ -92,7 +71,8 @@ class Family {
   std::atomic<bool> in_catalog_ = false;
 };
 
-// A RocksDB snapshot. ("Snapshot" means our files everywhere else.)
+// One moment of the database, for reading. Null means now. A plain "snapshot"
+// outside src/storage is one of our files.
 using RocksSnapshot = std::shared_ptr<const rocksdb::Snapshot>;
 
 class Database : public std::enable_shared_from_this<Database> {
@@ -100,7 +80,7 @@ class Database : public std::enable_shared_from_this<Database> {
   struct Leave {
     void operator()(Database* database) const;
   };
-  // Keeps the database open. Passes may nest.
+  // Keeps the database open. Guards may nest.
   using OpenGuard = std::unique_ptr<Database, Leave>;
 
   // `held` lives until the database closes. DATA_LOSS if files are missing.
@@ -110,7 +90,7 @@ class Database : public std::enable_shared_from_this<Database> {
   void Close();
 
   absl::StatusOr<OpenGuard> KeepOpen();
-  // These three need a OpenGuard.
+  // These three need an OpenGuard.
   DiskReserve& reserve() { return reserve_; }
   rocksdb::DB& db() const { return *db_; }
   const RocksSettings& settings() const { return *settings_; }
@@ -154,14 +134,25 @@ class Database : public std::enable_shared_from_this<Database> {
 
  private:
   friend class Family;
+  using Handles = std::set<rocksdb::ColumnFamilyHandle*>;
+
+  // Close must release the snapshots that are still held, so each takes a slot
+  // in a list. The list only grows, and so needs no lock.
+  struct SnapshotSlot {
+    std::atomic<bool> taken = true;
+    const rocksdb::Snapshot* snapshot = nullptr;
+    SnapshotSlot* next = nullptr;
+  };
   Database(DatabaseOptions options, std::shared_ptr<const void> held);
   absl::Status OpenForWriting();
   absl::Status OpenRocks(uint64_t kept_wal_bytes = 0);
   absl::Status FlushAll();
-  void SizeReserve();
-  void Adopt(std::vector<rocksdb::ColumnFamilyHandle*>& handles);
+  size_t CountFamilies() const;
+  void Adopt(std::vector<rocksdb::ColumnFamilyHandle*>& handles)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(unclaimed_mutex_);
   absl::Status CheckBlobFiles() const;
-  absl::Status AddSpareFamilies();
+  absl::Status AddSpareFamilies()
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(unclaimed_mutex_);
   void Release(rocksdb::ColumnFamilyHandle* handle, bool drop);
 
   const DatabaseOptions options_;
@@ -171,19 +162,20 @@ class Database : public std::enable_shared_from_this<Database> {
   std::unique_ptr<rocksdb::DB> db_;
   DiskReserve reserve_;
 
-  mutable std::mutex mutex_;  // never held across I/O
-  std::condition_variable idle_;
-  int passes_ = 0;
-  bool closed_ = false;
-  absl::Status stop_cause_;
-  using Handles = std::set<rocksdb::ColumnFamilyHandle*>;
-  Handles handles_;
-  Handles unused_;  // no longer among `handles_`, and waiting to be dropped
-  std::multiset<const rocksdb::Snapshot*> snapshots_;
+  std::atomic<int> guards_ = 0;
+  std::atomic<bool> closed_ = false;
+  std::atomic<SnapshotSlot*> slots_ = nullptr;
 
-  std::mutex dropping_mutex_;
-  std::mutex unclaimed_mutex_;
-  std::map<uint64_t, rocksdb::ColumnFamilyHandle*> unclaimed_;
+  mutable Mutex mutex_;
+  absl::Status stop_cause_ ABSL_GUARDED_BY(mutex_);
+  Handles handles_ ABSL_GUARDED_BY(mutex_);
+  // Families that nobody refers to any more, and that wait to be dropped.
+  Handles unused_ ABSL_GUARDED_BY(mutex_);
+  Mutex dropping_mutex_{LockRank::kStorage};
+  // Families that hold no table: found at opening, or made ahead of need.
+  Mutex unclaimed_mutex_{LockRank::kStorage};
+  std::map<uint64_t, rocksdb::ColumnFamilyHandle*> unclaimed_
+      ABSL_GUARDED_BY(unclaimed_mutex_);
 
   std::atomic<bool> stopped_ = false;
   std::atomic<uint64_t> syncs_ = 0;

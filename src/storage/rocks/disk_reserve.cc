@@ -26,7 +26,7 @@ absl::Status DiskReserve::Open(const std::string& path) {
 }
 
 void DiskReserve::SetFamilies(size_t families) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   if (!file_) return;
   wanted_bytes_ = kLeastReserveBytes + families * kReserveBytesPerFamily;
   full_ = false;
@@ -71,7 +71,7 @@ int DiskReserve::FillLocked() {
 
 absl::Status DiskReserve::Fill() {
   if (full_) return absl::OkStatus();
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   const int error = full_ ? 0 : FillLocked();
   if (error == 0) return absl::OkStatus();
   return At("nothing is written until a table is dropped or space is freed",
@@ -86,12 +86,12 @@ DiskReserve::Loan DiskReserve::LendLocked() {
 }
 
 DiskReserve::Loan DiskReserve::Lend() {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return file_ ? LendLocked() : nullptr;
 }
 
 DiskReserve::Loan DiskReserve::LendIfNeeded() {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   if (!file_) return nullptr;
   // By trying, since a quota does not show in the free space.
   if (loans_ > 0 || Allocate(0, 2 * wanted_bytes_) != 0) return LendLocked();
@@ -100,7 +100,7 @@ DiskReserve::Loan DiskReserve::LendIfNeeded() {
 }
 
 void DiskReserve::TakeBack::operator()(DiskReserve* reserve) const {
-  const std::lock_guard lock(reserve->mutex_);
+  const MutexLock lock(reserve->mutex_);
   --reserve->loans_;
   reserve->FillLocked();
 }

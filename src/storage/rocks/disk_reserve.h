@@ -8,13 +8,13 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <string>
 #include <string_view>
 
 #include "absl/status/status.h"
 #include "base/file.h"
+#include "base/mutex.h"
 
 namespace stowtable {
 
@@ -42,16 +42,16 @@ class DiskReserve {
   Loan LendIfNeeded();
 
  private:
-  Loan LendLocked();
+  Loan LendLocked() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   int Allocate(uint64_t offset, uint64_t bytes) const;
   uint64_t HeldBytes() const;
   void Truncate(uint64_t bytes) const;
-  int FillLocked();
+  int FillLocked() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
-  std::mutex mutex_;
+  Mutex mutex_;
   std::optional<File> file_;
-  uint64_t wanted_bytes_ = 0;
-  int loans_ = 0;
+  uint64_t wanted_bytes_ ABSL_GUARDED_BY(mutex_) = 0;
+  int loans_ ABSL_GUARDED_BY(mutex_) = 0;
   std::atomic<bool> full_ = true;
 };
 

@@ -10,7 +10,7 @@
 namespace stowtable {
 
 absl::Status FolderWatch::Start(const std::string& folder) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   ASSIGN_OR_RETURN(held_, File::Open(folder, O_RDONLY | O_DIRECTORY));
   ASSIGN_OR_RETURN(const FileId id, FileId::Of(held_->fd()));
   folder_ = {folder, id};
@@ -22,25 +22,25 @@ void FolderWatch::NoteCreated(const std::string& path) {
   const bool is_log = name.ends_with(".log");
   if (!is_log && !name.starts_with("MANIFEST-")) return;
   const absl::StatusOr<FileId> id = FileId::At(path);
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   (is_log ? log_ : manifest_) = id.ok() ? Watched{path, *id} : Watched();
 }
 
 void FolderWatch::NoteDeleting(const std::string& path) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   for (Watched* file : {&log_, &manifest_}) {
     if (file->path == path) file->path.clear();
   }
 }
 
-// Without the mutex, as neither member changes after Start.
+// Without the mutex, as `held_` does not change after Start.
 absl::Status FolderWatch::Sync(const std::string& folder) const {
   return held_ && held_->path() == folder ? held_->Sync()
                                           : SyncDirectory(folder);
 }
 
 absl::Status FolderWatch::Check() {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   for (const Watched* watched : {&folder_, &log_, &manifest_}) {
     if (!gone_.ok() || watched->path.empty()) continue;
     // Other failures to look say nothing about the file.

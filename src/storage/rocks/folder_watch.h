@@ -1,12 +1,12 @@
 #ifndef STOWTABLE_STORAGE_ROCKS_FOLDER_WATCH_H_
 #define STOWTABLE_STORAGE_ROCKS_FOLDER_WATCH_H_
 
-#include <mutex>
 #include <optional>
 #include <string>
 
 #include "absl/status/status.h"
 #include "base/file.h"
+#include "base/mutex.h"
 
 namespace stowtable {
 
@@ -37,14 +37,14 @@ class FolderWatch {
     FileId id = {};
   };
 
-  std::mutex mutex_;
+  Mutex mutex_;
   // Held open, so that its number cannot pass to another folder. RocksDB holds
   // the other two.
   std::optional<File> held_;
-  Watched folder_;
-  Watched log_;
-  Watched manifest_;
-  absl::Status gone_;
+  Watched folder_ ABSL_GUARDED_BY(mutex_);
+  Watched log_ ABSL_GUARDED_BY(mutex_);
+  Watched manifest_ ABSL_GUARDED_BY(mutex_);
+  absl::Status gone_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace stowtable

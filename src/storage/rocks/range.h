@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/status.h"
+#include "storage/rocks/database.h"
 #include "storage/rocks/settings.h"
 
 namespace stowtable {

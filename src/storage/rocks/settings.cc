@@ -17,6 +17,7 @@
 #include <utility>
 
 #include "base/status.h"
+#include "storage/rocks/disk_reserve.h"
 
 namespace stowtable {
 namespace {

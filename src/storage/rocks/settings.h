@@ -14,7 +14,7 @@
 #include <vector>
 
 #include "absl/status/status.h"
-#include "storage/rocks/database.h"
+#include "storage/rocks/database_options.h"
 #include "storage/rocks/guarded_env.h"
 
 namespace stowtable {

@@ -1,0 +1,39 @@
+// What lets the tests look inside: assertions, and spots at which to stop.
+
+#ifndef STOWTABLE_BASE_CHECKS_H_
+#define STOWTABLE_BASE_CHECKS_H_
+
+#include <atomic>
+#include <cassert>
+
+// An internal invariant, checked only in a build with STOWTABLE_CHECKED. It is
+// never about input, which gets a status.
+#ifdef STOWTABLE_CHECKED
+#define STOWTABLE_ASSERT(...) assert((__VA_ARGS__))
+#else
+#define STOWTABLE_ASSERT(...) static_cast<void>(sizeof(__VA_ARGS__))
+#endif
+
+namespace stowtable {
+
+// Places at which a test can stop a thread, so that it need not rely on luck to
+// see a race. None is on the path of a lookup that hits the cache.
+enum class Spot {
+  kMissLeftCache,    // a lookup has its hits, but no RocksDB snapshot yet
+  kMissWasRead,      // it has read the rows, but not yet cached them
+  kCommitWasLogged,  // a write is in RocksDB, but not yet in the cache
+  kFoldWaitsForMiss,
+  kFoldWillIngest,
+  kWaitsForLock,  // in LockInterruptibly
+  kWaitsInQueue,
+};
+
+inline std::atomic<void (*)(Spot)> spot_hook = nullptr;
+
+inline void ReachSpot(Spot spot) {
+  if (const auto hook = spot_hook.load(std::memory_order_acquire)) hook(spot);
+}
+
+}  // namespace stowtable
+
+#endif  // STOWTABLE_BASE_CHECKS_H_

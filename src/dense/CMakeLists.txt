@@ -1,2 +1,0 @@
-target_sources(stowtable PRIVATE
-  dense_table.cc find.cc mapping.cc row_array.cc)

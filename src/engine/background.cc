@@ -1,0 +1,130 @@
+// What each of an Engine's threads does.
+
+#include "engine/compactor.h"
+#include "engine/engine.h"
+#include "view/view_state.h"
+
+namespace stowtable::internal {
+
+absl::Status Engine::StartThreads() {
+  constexpr absl::Duration kRound = absl::Milliseconds(100);
+  if (syncer_.Start("stow-syncer", absl::Seconds(1),
+                    [this] { EachSecond(); }) &&
+      fold_thread_.Start("stow-journal", kRound, [this] { FoldWhatIsDue(); }) &&
+      cacher_.Start("stow-cacher", kRound, [this] { TendCaches(); }) &&
+      sweeper_.Start("stow-sweeper", kRound, [this] { SweepWhatIsDue(); }) &&
+      keeper_.Start("stow-keeper", kRound, [this] { KeepHouse(); })) {
+    return absl::OkStatus();
+  }
+  return absl::ResourceExhaustedError("cannot start the store's threads");
+}
+
+// The gate is shut, which ends the long jobs.
+void Engine::StopThreads() {
+  database_->AllowCompactions(false);
+  compacts_.WaitForAll();
+  for (Worker* worker :
+       {&keeper_, &sweeper_, &cacher_, &fold_thread_, &syncer_})
+    worker->Stop();
+  database_->AllowCompactions(true);
+}
+
+void Engine::WakeWhatIsDue() {
+  if (back_pressure_.FoldIsDue()) fold_thread_.Wake();
+  if (budget_.exceeded()) cacher_.Wake();
+}
+
+void Engine::EachSecond() {
+  database_->CheckInPlace().IgnoreError();
+  floor_record_.NoteResult(tables_.RaiseFloor());
+  for (const OpenTablePtr& table : tables_.All())
+    table->cached.cache().HalveDemand();
+}
+
+void Engine::FoldWhatIsDue() {
+  while (gate_.Writable().ok()) {
+    const OpenTablePtr table = folds_.NextDue();
+    if (table == nullptr) return;
+    // A failure is recorded, and other tables may fare better.
+    if (folds_.Fold(*table).ok() && budget_.exceeded()) cacher_.Wake();
+  }
+}
+
+void Engine::TendCaches() {
+  for (bool more = true; more && !gate_.is_shut();) {
+    const std::vector<OpenTablePtr> tables = tables_.All();
+    if (budget_.exceeded()) {
+      std::vector<Cache*> caches(tables.size());
+      for (size_t i = 0; i < tables.size(); ++i)
+        caches[i] = &tables[i]->cached.cache();
+      budget_.Enforce(caches);
+    }
+    if (budget_.exceeded() && back_pressure_.bytes() > 0) {
+      folds_.MakeOneDue();
+      fold_thread_.Wake();
+    }
+    more = false;
+    for (const OpenTablePtr& table : tables) more |= table->warmer.Step();
+  }
+}
+
+void Engine::SweepWhatIsDue() {
+  for (bool more = true; more && gate_.Writable().ok();)
+    more = sweeps_.Step(tables_.All());
+}
+
+void Engine::KeepHouse() {
+  for (const OpenTablePtr& table : tables_.All()) {
+    if (gate_.Writable().ok()) CompactIfDue(*table, compacting_now_);
+  }
+  database_->DropUnused().IgnoreError();
+  const auto get_view = [this]() -> absl::StatusOr<View> {
+    // The snapshots' folder now belongs to whatever has taken our place.
+    RETURN_IF_ERROR(database_->CheckInPlace());
+    ASSIGN_OR_RETURN(TableSources sources, tables_.View());
+    return MakeView({std::move(sources), clock_()});
+  };
+  snapshot_record_.NoteResult(snapshots_.Tick(
+      committer_.changed_bytes() + tables_.changed_bytes(), get_view,
+      [this](int64_t, int64_t) { return !gate_.is_shut(); }));
+}
+
+absl::Status Engine::Compact() {
+  return compacts_.Run(
+      [this](std::atomic<bool>& stop) { return CompactUntil(stop); });
+}
+
+absl::Status Engine::CompactUntil(std::atomic<bool>& stop) {
+  ++compacting_now_;
+  const absl::Cleanup done = [this] { --compacting_now_; };
+  // Somebody is waiting, but each thread has buffers that no budget counts. It
+  // is not the number of cores, since RocksDB 7.8 takes two to mean one.
+  const unsigned threads = budget_.limited() ? 1 : 4;
+  const auto compact = [&](OpenTable& table) {
+    CheckInterrupt();
+    RETURN_IF_ERROR(gate_.Writable());
+    RETURN_IF_ERROR(SweepNow(table, sweeper_, gate_));
+    RETURN_IF_ERROR(folds_.Fold(table));
+    WakeWhatIsDue();
+    return CompactNow(table, threads, &stop);
+  };
+  for (const OpenTablePtr& table : tables_.All())
+    RETURN_IF_ERROR(UnlessDropped(compact(*table)));
+  RETURN_IF_ERROR(database_->DropUnused());
+  return database_->Checkpoint();
+}
+
+// For Close, once the threads have stopped.
+absl::Status Engine::ShortenNextReplay() {
+  RETURN_IF_ERROR(database_->DropUnused());
+  for (const OpenTablePtr& table : tables_.Named()) {
+    ASSIGN_OR_RETURN(const auto version, table->cached.Current());
+    if (version.journal_cost >= kWorthFoldingBytes)
+      RETURN_IF_ERROR(folds_.Fold(*table));
+    if (table->trimmed_bytes >= kWorthFoldingBytes)
+      RETURN_IF_ERROR(ClearTrimmedJournal(*table));
+  }
+  return database_->Checkpoint();
+}
+
+}  // namespace stowtable::internal

@@ -1,0 +1,39 @@
+// Decides which journal to fold next, and folds it. Thread-safe.
+
+#ifndef STOWTABLE_ENGINE_FOLD_JOB_H_
+#define STOWTABLE_ENGINE_FOLD_JOB_H_
+
+#include <atomic>
+
+#include "engine/table_set.h"
+
+namespace stowtable::internal {
+
+// A journal shorter than this is quicker to replay than to fold.
+inline constexpr uint64_t kWorthFoldingBytes = uint64_t{256} << 10;
+
+class FoldJob {
+ public:
+  FoldJob(const TableSet& tables, Database& database,
+          BackPressure& back_pressure)
+      : tables_(tables), database_(database), back_pressure_(back_pressure) {}
+
+  // The table with the longest journal of those that are due, or null.
+  OpenTablePtr NextDue();
+  // Also records the result, for Stats and for writers that wait.
+  absl::Status Fold(OpenTable& table);
+  // For when the caches are over the budget and hold only unfolded rows.
+  void MakeOneDue() { is_wanted_ = true; }
+
+ private:
+  const TableSet& tables_;
+  Database& database_;
+  BackPressure& back_pressure_;
+  // One fold at a time bounds the memory that folds take.
+  Mutex mutex_{LockRank::kFold};
+  std::atomic<bool> is_wanted_ = false;
+};
+
+}  // namespace stowtable::internal
+
+#endif  // STOWTABLE_ENGINE_FOLD_JOB_H_

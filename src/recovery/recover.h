@@ -1,0 +1,19 @@
+// Making a damaged store whole, from what is left of it and from its snapshots.
+
+#ifndef STOWTABLE_RECOVERY_RECOVER_H_
+#define STOWTABLE_RECOVERY_RECOVER_H_
+
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "stowtable/recover.h"
+
+namespace stowtable::internal {
+
+// As Store::Recover.
+absl::StatusOr<RecoveryReport> Recover(const std::string& path,
+                                       const RecoverOptions& options);
+
+}  // namespace stowtable::internal
+
+#endif  // STOWTABLE_RECOVERY_RECOVER_H_

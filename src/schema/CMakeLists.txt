@@ -1,2 +1,0 @@
-target_sources(stowtable PRIVATE
-  codec.cc definition.cc types.cc)

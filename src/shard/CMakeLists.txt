@@ -1,2 +1,0 @@
-target_sources(stowtable PRIVATE
-  reshard.cc shard_of.cc)

@@ -1,0 +1,33 @@
+// How to open a Database. settings.cc turns these into RocksDB's options.
+
+#ifndef STOWTABLE_STORAGE_ROCKS_DATABASE_OPTIONS_H_
+#define STOWTABLE_STORAGE_ROCKS_DATABASE_OPTIONS_H_
+
+#include <cstddef>
+#include <string>
+
+namespace stowtable {
+
+struct DatabaseOptions {
+  enum class Mode {
+    kCreate,
+    kWrite,
+    // The others modify nothing.
+    kRead,
+    kReadUpToDamage,  // stops at the first damage in the WAL
+    kReadPastDamage,  // also opens with files missing
+  };
+
+  std::string path = {};
+  Mode mode = Mode::kRead;
+  // With a budget, indexes and filters count against the block cache too.
+  bool budgeted = false;
+  size_t block_cache_bytes = size_t{32} << 20;
+  size_t memtable_bytes = size_t{128} << 20;
+  // For kWrite on a full disk: spend the reserve, and leave the WAL unflushed.
+  bool disk_is_full = false;
+};
+
+}  // namespace stowtable
+
+#endif  // STOWTABLE_STORAGE_ROCKS_DATABASE_OPTIONS_H_

@@ -1,0 +1,167 @@
+// Opening and closing a Database.
+
+#include <fcntl.h>
+
+#include <filesystem>
+#include <utility>
+
+#include "base/status.h"
+#include "storage/rocks/database.h"
+#include "storage/rocks/settings.h"
+
+namespace stowtable {
+namespace {
+
+// What RocksDB would keep for ever: its temporary files after a kill, and the
+// empty WAL of each opening that wrote nothing.
+absl::Status RemoveLeftovers(const std::string& folder) {
+  ASSIGN_OR_RETURN(const auto names, ListDirectory(folder));
+  for (const std::string& name : names) {
+    const std::string path = fmt::format("{}/{}", folder, name);
+    std::error_code error;
+    if (name.ends_with(".dbtmp") ||
+        (name.ends_with(".log") &&
+         std::filesystem::file_size(path, error) == 0)) {
+      RETURN_IF_ERROR(RemoveTree(path));
+    }
+  }
+  return absl::OkStatus();
+}
+
+// Readies the folder for an opening that keeps the WAL, and returns its size.
+absl::StatusOr<uint64_t> PrepareToKeepWal(const std::string& folder) {
+  ASSIGN_OR_RETURN(const auto names, ListDirectory(folder));
+  uint64_t bytes = 0;
+  for (const std::string& name : names) {
+    const std::string path = fmt::format("{}/{}", folder, name);
+    // Opening writes these anew, and never reads them.
+    if (name.starts_with("OPTIONS-")) RETURN_IF_ERROR(RemoveTree(path));
+    if (!name.ends_with(".log")) continue;
+    // A flush would have made a killed writer's last records durable.
+    ASSIGN_OR_RETURN(const File log, File::Open(path, O_RDONLY));
+    RETURN_IF_ERROR(log.Sync());
+    ASSIGN_OR_RETURN(const uint64_t size, log.Size());
+    bytes += size;
+  }
+  return bytes;
+}
+
+}  // namespace
+
+Database::Database(DatabaseOptions options, std::shared_ptr<const void> held)
+    : options_(std::move(options)),
+      held_(std::move(held)),
+      settings_(std::make_unique<RocksSettings>(
+          options_, [this](const absl::Status& error) { StopWrites(error); })) {
+}
+
+Database::~Database() { Close(); }
+
+absl::StatusOr<std::shared_ptr<Database>> Database::Open(
+    const DatabaseOptions& options, std::shared_ptr<const void> held) {
+  auto database = OwnedByThisProcess(new Database(options, std::move(held)));
+  if (!database->read_only()) {
+    RETURN_IF_ERROR(database->OpenForWriting());
+    return database;
+  }
+  database->StopWrites(absl::FailedPreconditionError(
+      options.disk_is_full ? "its disk was too full to open it for writing"
+                           : "opened for reading"));
+  RETURN_IF_ERROR(database->OpenRocks());
+  if (options.mode == DatabaseOptions::Mode::kRead) {
+    RETURN_IF_ERROR(database->CheckBlobFiles());
+  }
+  return database;
+}
+
+absl::Status Database::OpenForWriting() {
+  if (options_.mode == DatabaseOptions::Mode::kCreate) {
+    // RocksDB would make it, but not sync its parent.
+    RETURN_IF_ERROR(MakeDirectory(options_.path));
+  }
+  RETURN_IF_ERROR(settings_->watch().Start(options_.path));
+  RETURN_IF_ERROR(RemoveTree(scratch_folder()));
+  RETURN_IF_ERROR(RemoveLeftovers(options_.path));
+  DiskReserve::Loan loan;
+  uint64_t kept_wal_bytes = 0;
+  if (options_.disk_is_full) {
+    ASSIGN_OR_RETURN(kept_wal_bytes, PrepareToKeepWal(options_.path));
+  }
+  RETURN_IF_ERROR(reserve_.Open(options_.path + "/RESERVE"));
+  if (options_.disk_is_full) loan = reserve_.Lend();
+  RETURN_IF_ERROR(MakeDirectory(scratch_folder()));
+  RETURN_IF_ERROR(OpenRocks(kept_wal_bytes));
+  reserve_.SetFamilies(CountFamilies());
+  // Each write tries again.
+  reserve_.Fill().IgnoreError();
+  return absl::OkStatus();
+}
+
+absl::Status Database::OpenRocks(uint64_t kept_wal_bytes) {
+  if (kept_wal_bytes > 0) settings_->KeepWalUnflushed(kept_wal_bytes);
+  std::vector<std::string> names = {rocksdb::kDefaultColumnFamilyName};
+  if (options_.mode != DatabaseOptions::Mode::kCreate) {
+    RETURN_IF_ERROR(FromRocks(settings_->ListFamilies(options_, names)));
+  }
+  std::vector<rocksdb::ColumnFamilyHandle*> handles;
+  const rocksdb::Status status = settings_->Open(options_, names, handles, db_);
+  // Our options are valid, so it is the files that disagree with them. But a
+  // writer has checked those, and gets this code when CURRENT cannot be read.
+  if (status.IsInvalidArgument() &&
+      options_.mode >= DatabaseOptions::Mode::kRead) {
+    return DataLoss("{}", status.ToString());
+  }
+  RETURN_IF_ERROR(FromRocks(status));
+  const MutexLock lock(unclaimed_mutex_);
+  Adopt(handles);
+  return absl::OkStatus();
+}
+
+// RocksDB checks only its table files in this way.
+absl::Status Database::CheckBlobFiles() const {
+  std::vector<rocksdb::ColumnFamilyMetaData> families;
+  db_->GetAllColumnFamilyMetaData(&families);
+  for (const auto& family : families) {
+    for (const auto& blob : family.blob_files) {
+      const std::string path =
+          fmt::format("{}/{:06}.blob", options_.path, blob.blob_file_number);
+      std::error_code error;
+      const uintmax_t size = std::filesystem::file_size(path, error);
+      if (error && error != std::errc::no_such_file_or_directory) {
+        return ErrnoError(error.value(), "examine", path);
+      }
+      if (size != blob.blob_file_size) {
+        return DataLoss("{} is missing or has the wrong size", path);
+      }
+    }
+  }
+  return absl::OkStatus();
+}
+
+void Database::Close() {
+  if (closed_.exchange(true)) return;
+  while (const int guards = guards_) guards_.wait(guards);
+  while (const std::unique_ptr<SnapshotSlot> slot{slots_.load()}) {
+    slots_ = slot->next;
+    if (slot->snapshot != nullptr) db_->ReleaseSnapshot(slot->snapshot);
+  }
+  Handles handles;
+  {
+    const MutexLock lock(mutex_);
+    handles.merge(handles_);
+    handles.merge(unused_);
+  }
+  if (db_ != nullptr) {
+    for (auto* handle : handles) {
+      db_->DestroyColumnFamilyHandle(handle).PermitUncheckedError();
+    }
+    // All that matters was synced before.
+    db_->Close().PermitUncheckedError();
+  }
+  db_.reset();
+  settings_.reset();
+  reserve_.Close();
+  held_.reset();
+}
+
+}  // namespace stowtable

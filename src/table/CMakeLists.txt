@@ -1,2 +1,0 @@
-target_sources(stowtable PRIVATE
-  cache.cc cached_table.cc warmer.cc)

@@ -1,2 +1,0 @@
-target_sources(stowtable PRIVATE
-  back_pressure.cc committer.cc draft.cc load.cc)
