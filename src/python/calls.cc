@@ -9,8 +9,6 @@
 #include <vector>
 
 #include "base/interrupt.h"
-#include "python/convert.h"
-#include "stowtable/c.h"
 
 namespace stowtable::python {
 namespace {
@@ -64,6 +62,8 @@ bool AnswerSignals(Holding holding) {
 }
 
 }  // namespace
+
+void SetUpCalls() { signals = nb::module_::import_("_signal").release(); }
 
 void Interruptibly(absl::FunctionRef<void()> body) {
   WithoutGil([body] {
@@ -133,17 +133,3 @@ Progress ProgressOf(nb::handle function) {
 }
 
 }  // namespace stowtable::python
-
-// The package's own plumbing. _core.pyi describes it, and the modules beside
-// that check every argument's type and shape before it gets here.
-NB_MODULE(_core, module) {
-  namespace python = stowtable::python;
-  // Handles that daemon threads hold at exit are no fault.
-  nanobind::set_leak_warnings(false);
-  python::signals = nanobind::module_::import_("_signal").release();
-  module.attr("version") = stowtable_version();
-  python::BindTables(module);
-  python::BindStores(module);
-  python::BindFormats(module);
-  python::BindOps(module);
-}

@@ -15,10 +15,12 @@
 #include "absl/functional/function_ref.h"
 #include "base/status.h"
 #include "c/registry.h"
+#include "python/convert.h"
 
 namespace stowtable::python {
 
-namespace nb = nanobind;
+// Call it once, with the GIL, before anything else here.
+void SetUpCalls();
 
 // Runs `body` with the GIL released, except within a Callback. Nothing that can
 // block, destructors included, may run otherwise: a callback can hold a table's
@@ -133,12 +135,6 @@ nb::object Hold(T value, SharedLease lease) {
   return nb::cast(new Held<T>(std::move(value), std::move(lease)),
                   nb::rv_policy::take_ownership);
 }
-
-// The parts of the module.
-void BindTables(nb::module_& module);
-void BindStores(nb::module_& module);
-void BindFormats(nb::module_& module);
-void BindOps(nb::module_& module);
 
 }  // namespace stowtable::python
 

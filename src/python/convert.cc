@@ -4,6 +4,7 @@
 #include <initializer_list>
 
 #include "absl/time/clock.h"
+#include "base/status.h"
 
 namespace stowtable::python {
 namespace {

@@ -5,16 +5,20 @@
 #ifndef STOWTABLE_PYTHON_CONVERT_H_
 #define STOWTABLE_PYTHON_CONVERT_H_
 
+#include <nanobind/nanobind.h>
+
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "python/calls.h"
 #include "stowtable/store.h"
 
 namespace stowtable::python {
+
+namespace nb = nanobind;
 
 // Bytes, or a str in UTF-8 with its escaped bytes restored.
 std::string TextOf(nb::handle text);

@@ -3,7 +3,8 @@
 #include "stowtable/formats.h"
 
 #include "base/file.h"
-#include "python/convert.h"
+#include "python/calls.h"
+#include "python/parts.h"
 
 namespace stowtable::python {
 namespace {

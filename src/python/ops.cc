@@ -2,7 +2,8 @@
 
 #include "stowtable/ops.h"
 
-#include "python/convert.h"
+#include "python/calls.h"
+#include "python/parts.h"
 
 namespace stowtable::python {
 namespace {

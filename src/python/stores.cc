@@ -2,7 +2,8 @@
 
 #include <atomic>
 
-#include "python/convert.h"
+#include "python/calls.h"
+#include "python/parts.h"
 #include "stowtable/shard.h"
 
 namespace stowtable::python {

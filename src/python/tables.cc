@@ -1,6 +1,7 @@
 // Tables, cursors and transactions.
 
-#include "python/convert.h"
+#include "python/calls.h"
+#include "python/parts.h"
 
 namespace stowtable::python {
 namespace {

@@ -11,8 +11,8 @@ import contextlib
 import itertools
 import math
 import os
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -23,10 +23,6 @@ from . import _core
 from ._arrays import Array, Column, Shape, dtype_name, numpy_dtype
 from ._errors import FailedPreconditionError, InvalidArgumentError
 from ._options import Path, path_bytes
-
-if TYPE_CHECKING:
-    from ._table import Table
-    from ._writes import Loader
 
 _DTYPE_KEY = b"stowtable.dtype"
 _STAND_INS = {"bfloat16": "float32", "complex64": "float32", "complex128": "float64"}
@@ -65,9 +61,13 @@ def _to_arrow(array: Array, kind: pa.DataType) -> pa.Array:
     return pa.FixedSizeListArray.from_arrays(items, size)
 
 
-def reader(table: Table) -> pa.RecordBatchReader:
-    key = _field("key", table._keys, table._as_bytes)
-    value = _field("value", table._values, table._as_bytes)
+def reader(
+    columns: tuple[Column, Column],
+    as_bytes: bool,
+    batches: Iterable[tuple[Array, Array]],
+) -> pa.RecordBatchReader:
+    key = _field("key", columns[0], as_bytes)
+    value = _field("value", columns[1], as_bytes)
     schema = pa.schema([key, value])
     return pa.RecordBatchReader.from_batches(
         schema,
@@ -76,7 +76,7 @@ def reader(table: Table) -> pa.RecordBatchReader:
                 [_to_arrow(keys, key.type), _to_arrow(values, value.type)],
                 schema=schema,
             )
-            for keys, values in table.batches()
+            for keys, values in batches
         ),
     )
 
@@ -134,16 +134,16 @@ def _to_numpy(data: Any, name: str, column: Column) -> Array:
 
 
 def rows(
-    target: Table | Loader, data: Any, key_column: str, value_column: str
+    columns: tuple[Column, Column], data: Any, key_column: str, value_column: str
 ) -> tuple[Array, Array]:
     if not isinstance(data, pa.RecordBatch | pa.Table):
         data = pa.table(data)
-    keys = _to_numpy(data, key_column, target._keys)
-    if keys.shape[1:] != target._keys.shape:
+    keys = _to_numpy(data, key_column, columns[0])
+    if keys.shape[1:] != columns[0].shape:
         raise InvalidArgumentError(
-            f"keys must have the shape {target._keys.shape}, not {keys.shape[1:]}"
+            f"keys must have the shape {columns[0].shape}, not {keys.shape[1:]}"
         )
-    return keys, _to_numpy(data, value_column, target._values)
+    return keys, _to_numpy(data, value_column, columns[1])
 
 
 def _infer(batch: pa.RecordBatch, name: str) -> tuple[str, Shape]:
@@ -191,8 +191,7 @@ def read_parquet(path: Path, *columns: str) -> Iterator[pa.RecordBatchReader]:
         )
 
 
-def write_parquet(table: Table, path: Path) -> int:
-    batches = reader(table)
+def write_parquet(batches: pa.RecordBatchReader, path: Path) -> int:
     written = 0
     with _publishing(path) as file, pq.ParquetWriter(file, batches.schema) as writer:
         group: list[pa.RecordBatch] = []

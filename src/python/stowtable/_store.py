@@ -279,8 +279,9 @@ class Store(TableSet):
             on_duplicate=on_duplicate,
             **(given | definition),
         ) as loader:
+            columns = loader._keys, loader._values
             for batch in batches:
-                loader.add(*_arrow.rows(loader, batch, key_column, value_column))
+                loader.add(*_arrow.rows(columns, batch, key_column, value_column))
             return loader.finish()
 
     def import_parquet(

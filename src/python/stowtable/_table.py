@@ -250,7 +250,7 @@ class Table(Finder, MutableMapping[Any, Any]):
         """Record batches of the columns "key" and "value", as of now."""
         from . import _arrow
 
-        return _arrow.reader(self)
+        return _arrow.reader((self._keys, self._values), self._as_bytes, self.batches())
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         return self.to_arrow().__arrow_c_stream__(requested_schema)
@@ -261,13 +261,14 @@ class Table(Finder, MutableMapping[Any, Any]):
         """`insert` of a record batch or an Arrow table, as one write."""
         from . import _arrow
 
-        self.insert(*_arrow.rows(self, data, key_column, value_column))
+        columns = self._keys, self._values
+        self.insert(*_arrow.rows(columns, data, key_column, value_column))
 
     def export_parquet(self, path: Path) -> int:
         """Writes `to_arrow`. The file appears whole and synced, or not at all."""
         from . import _arrow
 
-        return _arrow.write_parquet(self, path)
+        return _arrow.write_parquet(self.to_arrow(), path)
 
     # The mapping. Each call below is one lookup, one write or one cursor.
 

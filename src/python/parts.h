@@ -1,0 +1,17 @@
+// The parts of the module. Each is defined in the file of its name.
+
+#ifndef STOWTABLE_PYTHON_PARTS_H_
+#define STOWTABLE_PYTHON_PARTS_H_
+
+#include <nanobind/nanobind.h>
+
+namespace stowtable::python {
+
+void BindTables(nanobind::module_& module);
+void BindStores(nanobind::module_& module);
+void BindFormats(nanobind::module_& module);
+void BindOps(nanobind::module_& module);
+
+}  // namespace stowtable::python
+
+#endif  // STOWTABLE_PYTHON_PARTS_H_
