@@ -12,6 +12,7 @@
 #define STOWTABLE_API_LIVE_HANDLE_H_
 
 #include <memory>
+#include <utility>
 
 #include "engine/engine.h"
 #include "view/table_handle.h"
@@ -22,21 +23,62 @@ namespace stowtable::internal {
 class LiveHandle final : public TableHandle {
  public:
   static absl::StatusOr<AnyTable> Make(std::shared_ptr<Engine> engine,
-                                       OpenTablePtr table);
+                                       OpenTablePtr table) {
+    ASSIGN_OR_RETURN(const auto version, table->cached.Current());
+    if (table->warmer.Want()) engine->WakeCacher();
+    // In a child, even a private table's destructor must not take locks.
+    return Access::Make<AnyTable>(OwnedByThisProcess(new LiveHandle(
+        std::move(engine), std::move(table), version.stored->options)));
+  }
   // FAILED_PRECONDITION for the table of a view, or after a fork.
-  static absl::StatusOr<const LiveHandle*> Of(const AnyTable& table);
-  ~LiveHandle() override;
+  static absl::StatusOr<const LiveHandle*> Of(const AnyTable& table) {
+    const auto* live =
+        dynamic_cast<const LiveHandle*>(&Access::HandleOf(table));
+    if (live == nullptr) {
+      return Error(Code::kFailedPrecondition,
+                   "{} belongs to a view, which is read-only",
+                   Describe(table.options().name()));
+    }
+    RETURN_IF_ERROR(live->engine_->gate().InOwnProcess());
+    return live;
+  }
+  // A private table has only one handle, since nobody can open it again.
+  ~LiveHandle() override {
+    if (options().is_private)
+      engine_->tables().End(*table_, {Code::kNotFound, ""});
+  }
 
   const std::shared_ptr<Engine>& engine() const { return engine_; }
   const OpenTablePtr& table() const { return table_; }
-  absl::StatusOr<CachedTable::Version> Current() const;
+  Committer& committer() const { return engine_->committer(); }
+  TableWriter& writer() const { return table_->writer; }
 
-  absl::StatusOr<TableSourcePtr> Source() const override;
-  absl::Status Find(const Column& keys, const Answers& answers) const override;
-  absl::StatusOr<int64_t> Size() const override;
-  absl::StatusOr<TableInfo> Info() const override;
-  absl::StatusOr<TableStats> Stats() const override;
-  absl::Status WaitUntilWarm(absl::Duration timeout) const override;
+  absl::StatusOr<TableSourcePtr> Source() const override {
+    RETURN_IF_ERROR(engine_->gate().InOwnProcess());
+    return table_->cached.Source();
+  }
+  absl::Status Find(const Column& keys, const Answers& answers) const override {
+    RETURN_IF_ERROR(engine_->gate().InOwnProcess());
+    return table_->cached.Find(keys, answers, CachedTable::Asker::kReader);
+  }
+  absl::StatusOr<int64_t> Size() const override {
+    RETURN_IF_ERROR(engine_->gate().InOwnProcess());
+    ASSIGN_OR_RETURN(const auto version, table_->cached.Current());
+    return version.state.rows;
+  }
+  absl::StatusOr<TableInfo> Info() const override {
+    RETURN_IF_ERROR(engine_->gate().InOwnProcess());
+    ASSIGN_OR_RETURN(const auto version, table_->cached.Current());
+    return InfoOf(version.stored->options, version.state);
+  }
+  absl::StatusOr<TableStats> Stats() const override {
+    RETURN_IF_ERROR(engine_->gate().InOwnProcess());
+    return engine_->Stats(*table_);
+  }
+  absl::Status WaitUntilWarm(absl::Duration timeout) const override {
+    RETURN_IF_ERROR(engine_->gate().InOwnProcess());
+    return table_->warmer.Wait(timeout);
+  }
 
  private:
   LiveHandle(std::shared_ptr<Engine> engine, OpenTablePtr table,

@@ -167,9 +167,9 @@ absl::StatusOr<Loader> Store::Load(const TableOptions& table,
 absl::Status AnyTable::Replace(Elements keys, Elements values) const {
   return CatchAsStatus([&] {
     ASSIGN_OR_RETURN(const auto* live, internal::LiveHandle::Of(*this));
-    ASSIGN_OR_RETURN(const auto version, live->Current());
+    ASSIGN_OR_RETURN(const TableInfo info, Info());
     internal::LoadState load(
-        live->engine(), live->table(), version.stored->options,
+        live->engine(), live->table(), info.options,
         {.mode = LoadMode::kReplace, .on_duplicate = OnDuplicate::kLast});
     RETURN_IF_ERROR(load.Add(keys, values, {}));
     return load.Finish().status();

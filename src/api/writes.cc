@@ -52,8 +52,7 @@ absl::Status InsertOrRemove(const AnyTable& table, Elements keys,
     ASSIGN_OR_RETURN(const LiveHandle* live, LiveHandle::Of(table));
     EncodedRows rows;
     RETURN_IF_ERROR(rows.Encode(live->codec(), keys, values));
-    return live->engine()->committer().Write(live->table()->writer,
-                                             rows.batch(), options);
+    return live->committer().Write(live->writer(), rows.batch(), options);
   });
 }
 
@@ -61,8 +60,7 @@ absl::Status InsertOrRemove(const AnyTable& table, Elements keys,
 absl::Status EditTable(const AnyTable& table, const WriteOptions& options,
                        absl::FunctionRef<absl::Status(Draft&)> edit) {
   ASSIGN_OR_RETURN(const LiveHandle* live, LiveHandle::Of(table));
-  return live->engine()->committer().CommitOne(live->table()->writer, {},
-                                               options, edit);
+  return live->committer().CommitOne(live->writer(), {}, options, edit);
 }
 
 absl::Status FindInDraft(const Draft& draft, Elements keys,
@@ -171,8 +169,8 @@ absl::Status AnyTable::Accumulate(Elements keys, Elements deltas,
     ASSIGN_OR_RETURN(const LiveHandle* live, LiveHandle::Of(*this));
     EncodedRows rows;
     RETURN_IF_ERROR(rows.Encode(live->codec(), keys, &deltas));
-    return live->engine()->committer().CommitOne(
-        live->table()->writer, {rows.bytes(), rows.size()}, options,
+    return live->committer().CommitOne(
+        live->writer(), {rows.bytes(), rows.size()}, options,
         [&rows](Draft& draft) {
           return draft.Accumulate(rows.keys.column(), rows.values.column());
         });
@@ -262,7 +260,7 @@ absl::Status Store::Apply(const Commit& commit,
       if (live->engine() != engine_)
         return Invalid("{} belongs to another store", name());
       EncodedStep& encoded = steps.emplace_back();
-      encoded.writer = writers.emplace_back(&live->table()->writer);
+      encoded.writer = writers.emplace_back(&live->writer());
       encoded.accumulates = step.kind == Commit::Kind::kAccumulate;
       const Elements values = step.values;
       const absl::Status status = encoded.rows.Encode(

@@ -4,6 +4,7 @@
 #define STOWTABLE_BASE_BYTES_H_
 
 #include <bit>
+#include <cstdint>
 #include <cstring>
 #include <string>
 #include <string_view>
@@ -36,6 +37,15 @@ T Load(const void* bytes) {
   T object;
   std::memcpy(static_cast<void*>(&object), bytes, sizeof object);
   return object;
+}
+
+// The first eight bytes, with zeros for any that are missing. Byte-swapped,
+// they are a number that sorts as the bytes do.
+inline uint64_t LoadHead(std::string_view bytes) {
+  if (bytes.size() >= sizeof(uint64_t)) return Load<uint64_t>(bytes.data());
+  uint64_t head = 0;
+  bytes.copy(reinterpret_cast<char*>(&head), bytes.size());
+  return head;
 }
 
 inline std::string ToHex(std::string_view bytes) {

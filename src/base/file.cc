@@ -111,17 +111,21 @@ absl::StatusOr<uint64_t> File::Size() const {
   return static_cast<uint64_t>(info.st_size);
 }
 
-absl::Status File::ReadAt(uint64_t offset, char* out, size_t size) const {
-  for (size_t done = 0; done < size;) {
-    const ssize_t count = TEMP_FAILURE_RETRY(::pread(
-        fd_, out + done, size - done, static_cast<off_t>(offset + done)));
+absl::StatusOr<size_t> File::ReadUpTo(uint64_t offset, char* out,
+                                      size_t size) const {
+  size_t done = 0;
+  for (ssize_t count = 1; done < size && count > 0; done += count) {
+    count = TEMP_FAILURE_RETRY(::pread(fd_, out + done, size - done,
+                                       static_cast<off_t>(offset + done)));
     if (count < 0) return ErrnoError(errno, "read", path_);
-    if (count == 0) {
-      return DataLoss("{} ends early, at byte {}", path_, offset + done);
-    }
-    done += count;
   }
-  return absl::OkStatus();
+  return done;
+}
+
+absl::Status File::ReadAt(uint64_t offset, char* out, size_t size) const {
+  ASSIGN_OR_RETURN(const size_t done, ReadUpTo(offset, out, size));
+  if (done == size) return absl::OkStatus();
+  return DataLoss("{} ends early, at byte {}", path_, offset + done);
 }
 
 absl::Status File::Write(std::string_view bytes) const {

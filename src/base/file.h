@@ -49,6 +49,9 @@ class File {
   const std::string& path() const { return path_; }
 
   absl::StatusOr<uint64_t> Size() const;
+  // Reads `size` bytes, or fewer at the end of the file, and returns how many.
+  absl::StatusOr<size_t> ReadUpTo(uint64_t offset, char* out,
+                                  size_t size) const;
   // Reads exactly `size` bytes; DATA_LOSS if the file ends first.
   absl::Status ReadAt(uint64_t offset, char* out, size_t size) const;
   absl::Status Write(std::string_view bytes) const;

@@ -110,13 +110,13 @@ absl::Status Engine::CompactUntil(std::atomic<bool>& stop) {
   };
   for (const OpenTablePtr& table : tables_.All())
     RETURN_IF_ERROR(UnlessDropped(compact(*table)));
-  RETURN_IF_ERROR(database_->DropUnused());
+  database_->DropUnused().IgnoreError();
   return database_->Checkpoint();
 }
 
 // For Close, once the threads have stopped.
 absl::Status Engine::ShortenNextReplay() {
-  RETURN_IF_ERROR(database_->DropUnused());
+  database_->DropUnused().IgnoreError();
   for (const OpenTablePtr& table : tables_.Named()) {
     ASSIGN_OR_RETURN(const auto version, table->cached.Current());
     if (version.journal_cost >= kWorthFoldingBytes)

@@ -110,7 +110,7 @@ absl::StatusOr<size_t> TableSet::Drop(
     while (dropped > 0 && IsDiskFull(database_.CheckRoom(0, "to write")) &&
            absl::Now() < limit) {
       absl::SleepFor(absl::Milliseconds(5));
-      RETURN_IF_ERROR(database_.DropUnused());
+      database_.DropUnused().IgnoreError();
     }
     return absl::OkStatus();
   }).IgnoreError();
@@ -225,7 +225,7 @@ absl::StatusOr<TableSources> TableSet::View() {
 absl::Status TableSet::RaiseFloor() {
   const MutexLock floor_lock(floor_mutex_);
   // Keeps the directory ours until the file is written.
-  ASSIGN_OR_RETURN(const Database::OpenGuard open, database_.KeepOpen());
+  ASSIGN_OR_RETURN(const auto open, database_.KeepOpen());
   StoreFile raised = store_file_;
   raised.floors.clear();
   {

@@ -5,22 +5,10 @@
 #include <tuple>
 #include <utility>
 
+#include "base/bytes.h"
 #include "base/interrupt.h"
 
 namespace stowtable {
-namespace {
-
-uint64_t KeyHead(std::string_view key) {
-  uint64_t word = 0;
-  if (key.size() >= sizeof word) {
-    std::memcpy(&word, key.data(), sizeof word);
-  } else {
-    key.copy(reinterpret_cast<char*>(&word), key.size());
-  }
-  return word;
-}
-
-}  // namespace
 
 void SortedRows::Add(const Batch& batch) {
   batches_.push_back(batch);
@@ -46,7 +34,7 @@ void SortedRows::SortEntries() {
     for (uint32_t b = 0; b < batches_.size(); ++b) {
       for (uint32_t i = 0; i < batches_[b].size(); ++i) {
         CheckInterruptAt(++steps);
-        visit(Entry{KeyHead(batches_[b][i].key), b, i});
+        visit(Entry{LoadHead(batches_[b][i].key), b, i});
       }
     }
   };
@@ -114,7 +102,7 @@ std::string_view SortedRows::Key(size_t i) const {
 }
 
 std::optional<Row> SortedRows::Find(std::string_view key) const {
-  const uint64_t prefix = Entry{KeyHead(key), 0, 0}.prefix();
+  const uint64_t prefix = Entry{LoadHead(key), 0, 0}.prefix();
   const auto at = std::partition_point(
       entries_.begin(), entries_.end(), [&](const Entry& entry) {
         return entry.prefix() != prefix ? entry.prefix() < prefix

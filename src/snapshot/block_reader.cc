@@ -74,9 +74,8 @@ BlockReader::~BlockReader() {
 }
 
 bool BlockReader::IsAt(const std::string& path) const {
-  struct stat other {};
-  return ::stat(path.c_str(), &other) == 0 && other.st_dev == info_.st_dev &&
-         other.st_ino == info_.st_ino;
+  return FileId::At(path).value_or(FileId()) ==
+         FileId{info_.st_dev, info_.st_ino};
 }
 
 absl::StatusOr<Extent> BlockReader::FindTrailer() const {

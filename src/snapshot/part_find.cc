@@ -7,6 +7,7 @@
 #include <cstring>
 #include <utility>
 
+#include "base/bytes.h"
 #include "base/hash.h"
 #include "base/status.h"
 #include "snapshot/part.h"
@@ -184,13 +185,8 @@ absl::Status Part::Find(const Column& keys, const Answers& answers,
 }
 
 inline uint64_t Part::PrefixOf(std::string_view key) const {
-  uint64_t word = 0;
-  if (key.size() >= shared_bytes_ + sizeof word) {
-    std::memcpy(&word, key.data() + shared_bytes_, sizeof word);
-  } else if (key.size() > shared_bytes_) {
-    std::memcpy(&word, key.data() + shared_bytes_, key.size() - shared_bytes_);
-  }
-  return __builtin_bswap64(word);
+  key.remove_prefix(std::min(shared_bytes_, key.size()));
+  return __builtin_bswap64(LoadHead(key));
 }
 
 // A key that lacks the shared bytes is in no segment, so any answer will do.

@@ -51,7 +51,7 @@ absl::StatusOr<StoredTablePtr> DecodeCatalogRow(const std::string& bytes,
 
 absl::StatusOr<Catalog> Catalog::Read(std::shared_ptr<Database> database,
                                       std::vector<StoredTablePtr>& tables) {
-  ASSIGN_OR_RETURN(const Database::OpenGuard open, database->KeepOpen());
+  ASSIGN_OR_RETURN(const auto open, database->KeepOpen());
   Header header;
   uint64_t digest = 0;
   const std::unique_ptr<rocksdb::Iterator> row(

@@ -5,7 +5,7 @@
 
 #include "base/status.h"
 #include "storage/keys.h"
-#include "storage/rocks/settings.h"
+#include "storage/rocks/range.h"
 
 namespace stowtable {
 namespace {
@@ -74,16 +74,14 @@ absl::Status WriteList(ChangeList& list, const JournalLayers& layers,
                       unwatched, put);
 }
 
-absl::Status ReadChunk(const StoredTable& table, const RocksSnapshot& snapshot,
-                       const std::string& key, std::string& bytes) {
-  ASSIGN_OR_RETURN(const Database::OpenGuard open,
-                   table.family->database().KeepOpen());
-  rocksdb::ReadOptions options;
-  options.snapshot = snapshot.get();
-  options.fill_cache = false;
-  return At(
-      "a change list",
-      FromRocks(open->db().Get(options, table.family->handle(), key, &bytes)));
+absl::StatusOr<std::string> ReadChunk(const StoredTable& table,
+                                      const RocksSnapshot& snapshot,
+                                      const ChangeList& list, uint64_t chunk) {
+  auto bytes =
+      ReadValue(*table.family, snapshot, ChangesKey(list.since, chunk));
+  RETURN_IF_ERROR(At("a change list", bytes.status()));
+  if (bytes->empty()) return DataLoss("a change list is missing");
+  return bytes;
 }
 
 // The keys of one list that changed after record number `since`.
@@ -95,9 +93,8 @@ BatchSourcePtr ReadList(const StoredTablePtr& table,
       [=, next = uint64_t{1},
        keys = BatchBuffer(layout)]() mutable -> absl::StatusOr<Batch> {
         for (keys.Clear(); keys.size() == 0 && next < list.chunks; ++next) {
-          std::string bytes;
-          RETURN_IF_ERROR(
-              ReadChunk(*table, snapshot, ChangesKey(list.since, next), bytes));
+          ASSIGN_OR_RETURN(const auto bytes,
+                           ReadChunk(*table, snapshot, list, next));
           ASSIGN_OR_RETURN(const Batch chunk, DecodeBatch(bytes, layout));
           for (size_t i = 0; i < chunk.size(); ++i) {
             if (std::cmp_greater(chunk[i].stamp, since)) keys.Add(chunk[i]);
@@ -145,9 +142,7 @@ absl::StatusOr<BatchSourcePtr> ReadChangedKeys(const StoredTablePtr& table,
     if (list.last <= since.number) continue;
     if (sources.empty()) {
       if (list.since > since.number) break;
-      std::string chains;
-      RETURN_IF_ERROR(
-          ReadChunk(*table, snapshot, ChangesKey(list.since, 0), chains));
+      ASSIGN_OR_RETURN(const auto chains, ReadChunk(*table, snapshot, list, 0));
       const size_t at = (since.number - list.since) * sizeof since.chain;
       if (at >= chains.size() ||
           chains.compare(at, sizeof since.chain, BytesOf(since.chain)) != 0) {

@@ -28,8 +28,7 @@ absl::Status FindSorted(const StoredTable& table, const RocksSnapshot& snapshot,
                         const Column& keys, std::span<const uint32_t> positions,
                         const Answers& answers,
                         absl::FunctionRef<void(const Row&)> found) {
-  ASSIGN_OR_RETURN(const Database::OpenGuard open,
-                   table.family->database().KeepOpen());
+  ASSIGN_OR_RETURN(const auto open, table.family->database().KeepOpen());
   rocksdb::ReadOptions options;
   options.snapshot = snapshot.get();
   const size_t count = positions.size();

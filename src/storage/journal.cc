@@ -51,7 +51,7 @@ absl::StatusOr<Record> MakeRecord(RecordHeader header, const Batch& batch) {
 
 absl::Status AppendRecords(Database& database, std::span<const Append> appends,
                            bool sync) {
-  ASSIGN_OR_RETURN(const Database::OpenGuard open, database.KeepOpen());
+  ASSIGN_OR_RETURN(const auto open, database.KeepOpen());
   size_t bytes = 0;
   for (const Append& append : appends) {
     bytes += append.record->encoded.bytes.size() + 48;
@@ -134,8 +134,7 @@ absl::StatusOr<TableState> NewestState(const StoredTable& table,
 }
 
 absl::Status TrimJournal(const Family& family, uint64_t last) {
-  ASSIGN_OR_RETURN(const Database::OpenGuard open,
-                   family.database().KeepOpen());
+  ASSIGN_OR_RETURN(const auto open, family.database().KeepOpen());
   rocksdb::WriteBatch batch;
   // From 0, which also clears what a crash before an earlier trim left.
   RETURN_IF_ERROR(FromRocks(

@@ -3,28 +3,10 @@
 #include "base/status.h"
 #include "schema/flat.h"
 #include "storage/keys.h"
-#include "storage/rocks/settings.h"
+#include "storage/rocks/range.h"
 #include "store_generated.h"
 
 namespace stowtable {
-namespace {
-
-// Empty if absent.
-absl::StatusOr<std::string> ReadMark(const Family& family,
-                                     const RocksSnapshot& snapshot,
-                                     std::string_view key) {
-  ASSIGN_OR_RETURN(const Database::OpenGuard open,
-                   family.database().KeepOpen());
-  rocksdb::ReadOptions options;
-  options.snapshot = snapshot.get();
-  std::string value;
-  const rocksdb::Status status =
-      open->db().Get(options, family.handle(), key, &value);
-  if (!status.ok() && !status.IsNotFound()) return FromRocks(status);
-  return value;
-}
-
-}  // namespace
 
 std::string EncodeSeal(const Seal& seal) {
   std::vector<fb::ChangeList> lists;
@@ -44,9 +26,9 @@ absl::StatusOr<Seal> ReadSeal(const StoredTable& table,
   if (table.family == nullptr) return DataLoss("its column family is missing");
   // The mark first: a fold in between then only makes the seal newer.
   ASSIGN_OR_RETURN(const std::string mark,
-                   ReadMark(*table.family, snapshot, kTrimKey));
+                   ReadValue(*table.family, snapshot, kTrimKey));
   ASSIGN_OR_RETURN(const std::string bytes,
-                   ReadMark(*table.family, snapshot, kSealKey));
+                   ReadValue(*table.family, snapshot, kSealKey));
   Seal seal{table.initial, {}};
   if (!bytes.empty()) {
     const auto* stored = flat::Root<fb::Seal>(bytes);
@@ -66,8 +48,7 @@ absl::StatusOr<Seal> ReadSeal(const StoredTable& table,
   } else if (table.initial.rows > 0) {
     return DataLoss("the rows that it was loaded with are missing");
   }
-  uint64_t trimmed = 0;
-  mark.copy(reinterpret_cast<char*>(&trimmed), sizeof trimmed);
+  const uint64_t trimmed = LoadHead(mark);
   if (trimmed > seal.state.position.number) {
     return DataLoss("the rows of writes {} to {} are missing",
                     seal.state.position.number + 1, trimmed);

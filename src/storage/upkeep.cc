@@ -18,8 +18,7 @@ namespace {
 absl::Status CompactKeys(const Family& family, const rocksdb::Slice& first,
                          const rocksdb::Slice& last, bool collect_blobs,
                          unsigned threads, std::atomic<bool>* stop) {
-  ASSIGN_OR_RETURN(const Database::OpenGuard open,
-                   family.database().KeepOpen());
+  ASSIGN_OR_RETURN(const auto open, family.database().KeepOpen());
   RETURN_IF_ERROR(open->Writable());
   rocksdb::CompactRangeOptions options;
   options.exclusive_manual_compaction = false;
@@ -38,27 +37,27 @@ absl::Status CompactKeys(const Family& family, const rocksdb::Slice& first,
       open->db().CompactRange(options, family.handle(), &first, &last));
 }
 
-rocksdb::ColumnFamilyMetaData FilesOf(Database& database,
-                                      const Family& family) {
+rocksdb::ColumnFamilyMetaData FilesOf(const Family& family) {
   rocksdb::ColumnFamilyMetaData files;
-  database.db().GetColumnFamilyMetaData(family.handle(), &files);
+  family.database().db().GetColumnFamilyMetaData(family.handle(), &files);
   return files;
 }
 
 // The family's part of the WAL, which is about what its memtables hold. Their
 // own size will not do, as it grows in large blocks.
-uint64_t LoggedBytes(Database& database, const Family& family) {
+uint64_t LoggedBytes(const Family& family) {
+  rocksdb::DB& db = family.database().db();
   using Names = rocksdb::DB::Properties;
   const auto property = [&](const std::string& name) {
     uint64_t value = 0;
-    database.db().GetIntProperty(family.handle(), name, &value);
+    db.GetIntProperty(family.handle(), name, &value);
     return value;
   };
   // RocksDB only guesses this count, but multiplies it by the true mean size.
   uint64_t count = 0;
   uint64_t bytes = 0;
-  database.db().GetApproximateMemTableStats(
-      family.handle(), {kJournalPrefix, kRowPrefix}, &count, &bytes);
+  db.GetApproximateMemTableStats(family.handle(), {kJournalPrefix, kRowPrefix},
+                                 &count, &bytes);
   if (count == 0) return 0;
   return bytes / count *
          (property(Names::kNumEntriesActiveMemTable) +
@@ -68,13 +67,12 @@ uint64_t LoggedBytes(Database& database, const Family& family) {
 }  // namespace
 
 absl::Status CompactJournal(const Family& family, std::atomic<bool>* stop) {
-  ASSIGN_OR_RETURN(const Database::OpenGuard open,
-                   family.database().KeepOpen());
+  ASSIGN_OR_RETURN(const auto open, family.database().KeepOpen());
   // It begins with a flush.
-  uint64_t bytes = LoggedBytes(*open, family);
+  uint64_t bytes = LoggedBytes(family);
   // RocksDB can merge new files into one that spans the journal and the rows,
   // and that one takes all the rows along.
-  const auto files = FilesOf(*open, family);
+  const auto files = FilesOf(family);
   const auto spans_both = [](const rocksdb::SstFileMetaData& file) {
     return file.smallestkey < kRowPrefix && file.largestkey >= kRowPrefix;
   };
@@ -88,8 +86,7 @@ absl::Status CompactJournal(const Family& family, std::atomic<bool>* stop) {
 absl::Status CompactRows(const Family& family, int64_t live_rows, double most,
                          unsigned threads, std::atomic<bool>* stop) {
   constexpr uint64_t kNegligibleBytes = uint64_t{1} << 20;
-  ASSIGN_OR_RETURN(const Database::OpenGuard open,
-                   family.database().KeepOpen());
+  ASSIGN_OR_RETURN(const auto open, family.database().KeepOpen());
   const rocksdb::Range rows(kRowPrefix, kPastRows);
   rocksdb::TablePropertiesCollection properties;
   RETURN_IF_ERROR(FromRocks(open->db().GetPropertiesOfTablesInRange(
@@ -100,7 +97,7 @@ absl::Status CompactRows(const Family& family, int64_t live_rows, double most,
       static_cast<double>(entries) > most * static_cast<double>(live_rows);
 
   // Wide rows lie in blob files, where overwritten ones outlast their entries.
-  const auto files = FilesOf(*open, family);
+  const auto files = FilesOf(family);
   uint64_t dead = 0;
   for (const auto& blob : files.blob_files) dead += blob.garbage_blob_bytes;
   const uint64_t total = files.size + files.blob_file_size;
@@ -118,11 +115,10 @@ absl::Status CompactRows(const Family& family, int64_t live_rows, double most,
 }
 
 absl::Status CheckRoomForMoreFiles(const Family& family) {
-  ASSIGN_OR_RETURN(const Database::OpenGuard open,
-                   family.database().KeepOpen());
+  ASSIGN_OR_RETURN(const auto open, family.database().KeepOpen());
   const RocksSettings& settings = open->settings();
   if (!settings.CompactionsLackRoom() ||
-      std::ssize(FilesOf(*open, family).levels.front().files) <
+      std::ssize(FilesOf(family).levels.front().files) <
           settings.family().level0_stop_writes_trigger / 2) {
     return absl::OkStatus();
   }
@@ -133,8 +129,8 @@ absl::Status CheckRoomForMoreFiles(const Family& family) {
 uint64_t DiskBytes(const Family& family) {
   const auto open = family.database().KeepOpen();
   if (!open.ok()) return 0;
-  const auto files = FilesOf(**open, family);
-  return files.size + files.blob_file_size + LoggedBytes(**open, family);
+  const auto files = FilesOf(family);
+  return files.size + files.blob_file_size + LoggedBytes(family);
 }
 
 absl::Status VerifyFiles(const Family& family) {
@@ -144,10 +140,9 @@ absl::Status VerifyFiles(const Family& family) {
   for (entry.SeekToFirst(); entry.Valid();) entry.Next();
   RETURN_IF_ERROR(FromRocks(entry.status()));
 
-  Database& database = family.database();
-  const RocksSettings& settings = database.settings();
+  const RocksSettings& settings = family.database().settings();
   const rocksdb::Options options(settings.database(), settings.family());
-  for (const auto& level : FilesOf(database, family).levels) {
+  for (const auto& level : FilesOf(family).levels) {
     for (const auto& file : level.files) {
       CheckInterrupt();
       const rocksdb::Status status = rocksdb::VerifySstFileChecksum(

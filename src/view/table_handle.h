@@ -5,6 +5,7 @@
 
 #include <utility>
 
+#include "base/status.h"
 #include "rows/source.h"
 #include "schema/codec.h"
 #include "stowtable/any_table.h"
@@ -25,10 +26,25 @@ class TableHandle {
   // The table as it is now.
   virtual absl::StatusOr<TableSourcePtr> Source() const = 0;
 
-  virtual absl::Status Find(const Column& keys, const Answers& answers) const;
-  virtual absl::StatusOr<int64_t> Size() const;
-  virtual absl::StatusOr<TableInfo> Info() const;
-  virtual absl::StatusOr<TableStats> Stats() const;
+  virtual absl::Status Find(const Column& keys, const Answers& answers) const {
+    ASSIGN_OR_RETURN(const TableSourcePtr source, Source());
+    return source->Find(keys, answers);
+  }
+  virtual absl::StatusOr<int64_t> Size() const {
+    ASSIGN_OR_RETURN(const TableSourcePtr source, Source());
+    return source->state().rows;
+  }
+  virtual absl::StatusOr<TableInfo> Info() const {
+    ASSIGN_OR_RETURN(const TableSourcePtr source, Source());
+    return InfoOf(source->options(), source->state());
+  }
+  virtual absl::StatusOr<TableStats> Stats() const {
+    ASSIGN_OR_RETURN(const TableSourcePtr source, Source());
+    return TableStats{.name = options().name(),
+                      .rows = source->state().rows,
+                      .disk_bytes = source->DiskBytes(),
+                      .warm = true};
+  }
   // A view has no cache to warm.
   virtual absl::Status WaitUntilWarm(absl::Duration /*timeout*/) const {
     return Source().status();

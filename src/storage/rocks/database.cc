@@ -27,7 +27,7 @@ void Database::Leave::operator()(Database* database) const {
 }
 
 absl::Status Database::Write(rocksdb::WriteBatch& batch, bool sync) {
-  ASSIGN_OR_RETURN(const OpenGuard open, KeepOpen());
+  ASSIGN_OR_RETURN(const auto open, KeepOpen());
   RETURN_IF_ERROR(Writable());
   rocksdb::WriteOptions options;
   options.sync = sync;
@@ -65,7 +65,7 @@ absl::Status Database::Sync() {
 }
 
 absl::Status Database::CheckInPlace() {
-  ASSIGN_OR_RETURN(const OpenGuard open, KeepOpen());
+  ASSIGN_OR_RETURN(const auto open, KeepOpen());
   const absl::Status gone = settings_->watch().Check();
   if (gone.ok()) return absl::OkStatus();
   StopWrites(gone);
@@ -73,7 +73,7 @@ absl::Status Database::CheckInPlace() {
 }
 
 absl::StatusOr<RocksSnapshot> Database::TakeSnapshot() {
-  ASSIGN_OR_RETURN(const OpenGuard open, KeepOpen());
+  ASSIGN_OR_RETURN(const auto open, KeepOpen());
   SnapshotSlot* slot = slots_;
   while (slot != nullptr && (slot->taken || slot->taken.exchange(true)))
     slot = slot->next;
@@ -93,20 +93,20 @@ absl::StatusOr<RocksSnapshot> Database::TakeSnapshot() {
 }
 
 absl::Status Database::Checkpoint() {
-  ASSIGN_OR_RETURN(const OpenGuard open, KeepOpen());
+  ASSIGN_OR_RETURN(const auto open, KeepOpen());
   RETURN_IF_ERROR(Writable());
   return wal_bytes_ < kCheckpointWalBytes ? absl::OkStatus() : FlushAll();
 }
 
 absl::Status Database::CheckRoom(uint64_t bytes, std::string_view purpose) {
-  ASSIGN_OR_RETURN(const OpenGuard open, KeepOpen());
+  ASSIGN_OR_RETURN(const auto open, KeepOpen());
   RETURN_IF_ERROR(reserve_.Fill());
   return CheckFreeSpace(options_.path, bytes, purpose);
 }
 
 absl::Status Database::WithReserve(absl::FunctionRef<absl::Status()> work) {
-  ASSIGN_OR_RETURN(const OpenGuard open, KeepOpen());
-  const DiskReserve::Loan loan = stopped_ ? nullptr : reserve_.LendIfNeeded();
+  ASSIGN_OR_RETURN(const auto open, KeepOpen());
+  const DiskReserve::Loan loan = stopped_ ? nullptr : reserve_.Lend();
   return work();
 }
 

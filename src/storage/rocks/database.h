@@ -145,7 +145,7 @@ class Database : public std::enable_shared_from_this<Database> {
   };
   Database(DatabaseOptions options, std::shared_ptr<const void> held);
   absl::Status OpenForWriting();
-  absl::Status OpenRocks(uint64_t kept_wal_bytes = 0);
+  absl::Status OpenRocks();
   absl::Status FlushAll();
   size_t CountFamilies() const;
   void Adopt(std::vector<rocksdb::ColumnFamilyHandle*>& handles)

@@ -78,25 +78,18 @@ absl::Status DiskReserve::Fill() {
             ErrnoError(error, "fill", file_->path()));
 }
 
-DiskReserve::Loan DiskReserve::LendLocked() {
+DiskReserve::Loan DiskReserve::Lend(bool always) {
+  const MutexLock lock(mutex_);
+  if (!file_) return nullptr;
+  // By trying, since a quota does not show in the free space.
+  if (!always && loans_ == 0 && Allocate(0, 2 * wanted_bytes_) == 0) {
+    Truncate(wanted_bytes_);
+    return nullptr;
+  }
   full_ = false;
   ++loans_;
   Truncate(0);
   return Loan(this);
-}
-
-DiskReserve::Loan DiskReserve::Lend() {
-  const MutexLock lock(mutex_);
-  return file_ ? LendLocked() : nullptr;
-}
-
-DiskReserve::Loan DiskReserve::LendIfNeeded() {
-  const MutexLock lock(mutex_);
-  if (!file_) return nullptr;
-  // By trying, since a quota does not show in the free space.
-  if (loans_ > 0 || Allocate(0, 2 * wanted_bytes_) != 0) return LendLocked();
-  Truncate(wanted_bytes_);
-  return nullptr;
 }
 
 void DiskReserve::TakeBack::operator()(DiskReserve* reserve) const {

@@ -37,12 +37,10 @@ class DiskReserve {
   // all of it, and then nothing else should be written. Cheap once it is full.
   absl::Status Fill();
 
-  Loan Lend();
-  // Null if the disk has as much room again.
-  Loan LendIfNeeded();
+  // Null if the disk has as much room again, unless it is to be lent `always`.
+  Loan Lend(bool always = false);
 
  private:
-  Loan LendLocked() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   int Allocate(uint64_t offset, uint64_t bytes) const;
   uint64_t HeldBytes() const;
   void Truncate(uint64_t bytes) const;

@@ -57,18 +57,12 @@ std::shared_ptr<Family> Database::ClaimFamily(uint64_t generation) {
 }
 
 absl::Status Database::DropOrphans() {
-  ASSIGN_OR_RETURN(const OpenGuard open, KeepOpen());
-  const MutexLock lock(unclaimed_mutex_);
-  std::vector<rocksdb::ColumnFamilyHandle*> orphans;
-  orphans.reserve(unclaimed_.size());
-  for (const auto& [generation, handle] : unclaimed_) orphans.push_back(handle);
-  if (orphans.empty()) return absl::OkStatus();
-  const DiskReserve::Loan loan = reserve_.LendIfNeeded();
-  RETURN_IF_ERROR(FromRocks(db_->DropColumnFamilies(orphans)));
-  for (auto* handle : orphans) Release(handle, false);
-  unclaimed_.clear();
-  if (loan) FlushAll().IgnoreError();
-  return absl::OkStatus();
+  {
+    const MutexLock lock(unclaimed_mutex_);
+    for (const auto& [generation, handle] : unclaimed_) Release(handle, true);
+    unclaimed_.clear();
+  }
+  return DropUnused();
 }
 
 // Each call to create families rewrites the options of all, so making them one
@@ -86,7 +80,7 @@ absl::Status Database::AddSpareFamilies() {
 }
 
 absl::StatusOr<std::shared_ptr<Family>> Database::NewFamily() {
-  ASSIGN_OR_RETURN(const OpenGuard open, KeepOpen());
+  ASSIGN_OR_RETURN(const auto open, KeepOpen());
   const MutexLock lock(unclaimed_mutex_);
   RETURN_IF_ERROR(Writable());
   RETURN_IF_ERROR(reserve_.Fill());
@@ -115,7 +109,7 @@ void Database::Release(rocksdb::ColumnFamilyHandle* handle, bool drop) {
 }
 
 absl::Status Database::DropUnused() {
-  ASSIGN_OR_RETURN(const OpenGuard open, KeepOpen());
+  ASSIGN_OR_RETURN(const auto open, KeepOpen());
   // So that no caller returns while another is still freeing the files.
   const MutexLock dropping(dropping_mutex_);
   std::vector<rocksdb::ColumnFamilyHandle*> unused;
@@ -127,16 +121,17 @@ absl::Status Database::DropUnused() {
   // Once writes have stopped, the catalog on disk may name them after all. The
   // next opening drops those that it does not, and those that fail here.
   DiskReserve::Loan loan;
+  rocksdb::Status status;
   if (!unused.empty() && !stopped_) {
-    loan = reserve_.LendIfNeeded();
-    db_->DropColumnFamilies(unused).PermitUncheckedError();
+    loan = reserve_.Lend();
+    status = db_->DropColumnFamilies(unused);
   }
   for (auto* handle : unused) {
     db_->DestroyColumnFamilyHandle(handle).PermitUncheckedError();
   }
   // Their part of the WAL goes only when the other families' has.
   if (loan) FlushAll().IgnoreError();
-  return absl::OkStatus();
+  return FromRocks(status);
 }
 
 }  // namespace stowtable

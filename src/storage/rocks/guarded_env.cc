@@ -7,7 +7,6 @@
 #include <cerrno>
 #include <utility>
 
-#include "absl/time/clock.h"
 #include "base/file.h"
 #include "base/pooled_file.h"
 #include "base/status.h"
@@ -45,21 +44,13 @@ class PooledRocksFile : public rocksdb::RandomAccessFile {
   explicit PooledRocksFile(std::unique_ptr<PooledFile> file)
       : file_(std::move(file)) {}
 
-  // Unlike File::ReadAt, this may stop at the end of the file.
   rocksdb::Status Read(uint64_t offset, size_t size, rocksdb::Slice* bytes,
                        char* buffer) const override {
-    *bytes = {buffer, 0};
     const auto file = file_->Get();
-    if (!file.ok()) return ToRocks(file.status());
-    size_t done = 0;
-    for (ssize_t count = 1; done < size && count > 0; done += count) {
-      count =
-          TEMP_FAILURE_RETRY(::pread((*file)->fd(), buffer + done, size - done,
-                                     static_cast<off_t>(offset + done)));
-      if (count < 0) return ToRocks(ErrnoError(errno, "read", (*file)->path()));
-    }
-    *bytes = {buffer, done};
-    return rocksdb::Status::OK();
+    const auto done =
+        file.ok() ? (*file)->ReadUpTo(offset, buffer, size) : file.status();
+    *bytes = {buffer, done.value_or(0)};
+    return ToRocks(done.status());
   }
 
   rocksdb::Status Prefetch(uint64_t offset, size_t size) override {
@@ -126,15 +117,6 @@ void GuardedEnv::SetRoomForCompaction(const absl::Status& room) {
   room_for_compaction = room;
 }
 
-void GuardedEnv::NoteCompactionLackedRoom() {
-  lacked_room_at_nanos_ = absl::GetCurrentTimeNanos();
-}
-
-bool GuardedEnv::CompactionsLackRoom() const {
-  return absl::Now() <
-         absl::FromUnixNanos(lacked_room_at_nanos_) + absl::Seconds(5);
-}
-
 rocksdb::Status GuardedEnv::NewSequentialFile(
     const std::string& path, std::unique_ptr<rocksdb::SequentialFile>* file,
     const FileOptions& options) {
@@ -176,17 +158,9 @@ rocksdb::Status GuardedEnv::DeleteFile(const std::string& path) {
   return EnvWrapper::DeleteFile(path);
 }
 
-rocksdb::Status GuardedEnv::DeleteDir(const std::string& path) {
-  return MayChange().ok() ? EnvWrapper::DeleteDir(path) : Status::OK();
-}
-
-rocksdb::Status GuardedEnv::CreateDirIfMissing(const std::string& path) {
-  return MayChange().ok() ? EnvWrapper::CreateDirIfMissing(path) : Status::OK();
-}
-
-rocksdb::Status GuardedEnv::NewWritableFile(
-    const std::string& path, std::unique_ptr<rocksdb::WritableFile>* file,
-    const FileOptions& options) {
+rocksdb::Status GuardedEnv::NewWritableFile(const std::string& path,
+                                            WritableFile* file,
+                                            const FileOptions& options) {
   if (!room_for_compaction.ok() &&
       (path.ends_with(".sst") || path.ends_with(".blob"))) {
     return ToRocks(room_for_compaction);
@@ -195,36 +169,6 @@ rocksdb::Status GuardedEnv::NewWritableFile(
       [&] { return EnvWrapper::NewWritableFile(path, file, options); });
   if (status.ok()) watch_.NoteCreated(path);
   return status;
-}
-
-rocksdb::Status GuardedEnv::ReopenWritableFile(
-    const std::string& path, std::unique_ptr<rocksdb::WritableFile>* file,
-    const FileOptions& options) {
-  return IfAllowed(
-      [&] { return EnvWrapper::ReopenWritableFile(path, file, options); });
-}
-
-rocksdb::Status GuardedEnv::ReuseWritableFile(
-    const std::string& path, const std::string& old_path,
-    std::unique_ptr<rocksdb::WritableFile>* file, const FileOptions& options) {
-  return IfAllowed([&] {
-    return EnvWrapper::ReuseWritableFile(path, old_path, file, options);
-  });
-}
-
-rocksdb::Status GuardedEnv::NewRandomRWFile(
-    const std::string& path, std::unique_ptr<rocksdb::RandomRWFile>* file,
-    const FileOptions& options) {
-  return IfAllowed(
-      [&] { return EnvWrapper::NewRandomRWFile(path, file, options); });
-}
-
-rocksdb::Status GuardedEnv::Truncate(const std::string& path, size_t size) {
-  return IfAllowed([&] { return EnvWrapper::Truncate(path, size); });
-}
-
-rocksdb::Status GuardedEnv::CreateDir(const std::string& path) {
-  return IfAllowed([&] { return EnvWrapper::CreateDir(path); });
 }
 
 rocksdb::Status GuardedEnv::RenameFile(const std::string& from,

@@ -12,6 +12,8 @@
 #include <memory>
 #include <string>
 
+#include "absl/functional/function_ref.h"
+#include "absl/time/clock.h"
 #include "storage/rocks/folder_watch.h"
 
 namespace stowtable {
@@ -20,6 +22,7 @@ class GuardedEnv : public rocksdb::EnvWrapper {
  public:
   using Status = rocksdb::Status;
   using FileOptions = rocksdb::EnvOptions;
+  using WritableFile = std::unique_ptr<rocksdb::WritableFile>;
 
   // Some versions of RocksDB delete files even in a read-only open, so that is
   // enforced here.
@@ -38,9 +41,14 @@ class GuardedEnv : public rocksdb::EnvWrapper {
   // Unless `room` is OK, the compaction on this thread fails with it before it
   // has written anything.
   static void SetRoomForCompaction(const absl::Status& room);
-  void NoteCompactionLackedRoom();
+  void NoteCompactionLackedRoom() {
+    lacked_room_at_nanos_ = absl::GetCurrentTimeNanos();
+  }
   // Whether one has, in the last few seconds. RocksDB retries every second.
-  bool CompactionsLackRoom() const;
+  bool CompactionsLackRoom() const {
+    return absl::Now() <
+           absl::FromUnixNanos(lacked_room_at_nanos_) + absl::Seconds(5);
+  }
 
   // Reading.
   Status NewSequentialFile(const std::string& path,
@@ -54,31 +62,47 @@ class GuardedEnv : public rocksdb::EnvWrapper {
 
   // Tidying, which reports success and does nothing when changes are barred.
   Status DeleteFile(const std::string& path) override;
-  Status DeleteDir(const std::string& path) override;
-  Status CreateDirIfMissing(const std::string& path) override;
+  Status DeleteDir(const std::string& path) override {
+    return MayChange().ok() ? EnvWrapper::DeleteDir(path) : Status::OK();
+  }
+  Status CreateDirIfMissing(const std::string& path) override {
+    return MayChange().ok() ? EnvWrapper::CreateDirIfMissing(path)
+                            : Status::OK();
+  }
 
   // All other changes, which then fail.
-  Status NewWritableFile(const std::string& path,
-                         std::unique_ptr<rocksdb::WritableFile>* file,
+  Status NewWritableFile(const std::string& path, WritableFile* file,
                          const FileOptions& options) override;
-  Status ReopenWritableFile(const std::string& path,
-                            std::unique_ptr<rocksdb::WritableFile>* file,
-                            const FileOptions& options) override;
-  Status ReuseWritableFile(const std::string& path, const std::string& old_path,
-                           std::unique_ptr<rocksdb::WritableFile>* file,
-                           const FileOptions& options) override;
+  Status ReopenWritableFile(const std::string& path, WritableFile* file,
+                            const FileOptions& options) override {
+    return IfAllowed(
+        [&] { return EnvWrapper::ReopenWritableFile(path, file, options); });
+  }
+  Status ReuseWritableFile(const std::string& path, const std::string& old,
+                           WritableFile* file,
+                           const FileOptions& options) override {
+    return IfAllowed([&] {
+      return EnvWrapper::ReuseWritableFile(path, old, file, options);
+    });
+  }
   Status NewRandomRWFile(const std::string& path,
                          std::unique_ptr<rocksdb::RandomRWFile>* file,
-                         const FileOptions& options) override;
-  Status Truncate(const std::string& path, size_t size) override;
-  Status CreateDir(const std::string& path) override;
+                         const FileOptions& options) override {
+    return IfAllowed(
+        [&] { return EnvWrapper::NewRandomRWFile(path, file, options); });
+  }
+  Status Truncate(const std::string& path, size_t size) override {
+    return IfAllowed([&] { return EnvWrapper::Truncate(path, size); });
+  }
+  Status CreateDir(const std::string& path) override {
+    return IfAllowed([&] { return EnvWrapper::CreateDir(path); });
+  }
   Status RenameFile(const std::string& from, const std::string& to) override;
   Status LinkFile(const std::string& from, const std::string& to) override;
 
  private:
   Status MayChange();
-  template <typename Change>
-  Status IfAllowed(const Change& change) {
+  Status IfAllowed(absl::FunctionRef<Status()> change) {
     const Status allowed = MayChange();
     return allowed.ok() ? change() : allowed;
   }

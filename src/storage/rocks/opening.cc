@@ -12,38 +12,32 @@
 namespace stowtable {
 namespace {
 
-// What RocksDB would keep for ever: its temporary files after a kill, and the
-// empty WAL of each opening that wrote nothing.
-absl::Status RemoveLeftovers(const std::string& folder) {
+// Removes what RocksDB would keep for ever: its temporary files after a kill,
+// and the empty WAL of each opening that wrote nothing. If the opening
+// `keeps_wal` unflushed, it also readies the folder for that and returns the
+// WAL's size.
+absl::StatusOr<uint64_t> PrepareFolder(const std::string& folder,
+                                       bool keeps_wal) {
   ASSIGN_OR_RETURN(const auto names, ListDirectory(folder));
+  uint64_t wal_bytes = 0;
   for (const std::string& name : names) {
     const std::string path = fmt::format("{}/{}", folder, name);
     std::error_code error;
+    const bool is_log = name.ends_with(".log");
+    // Opening writes the options anew, and never reads them.
     if (name.ends_with(".dbtmp") ||
-        (name.ends_with(".log") &&
-         std::filesystem::file_size(path, error) == 0)) {
+        (keeps_wal && name.starts_with("OPTIONS-")) ||
+        (is_log && std::filesystem::file_size(path, error) == 0)) {
       RETURN_IF_ERROR(RemoveTree(path));
+    } else if (is_log && keeps_wal) {
+      // A flush would have made a killed writer's last records durable.
+      ASSIGN_OR_RETURN(const File log, File::Open(path, O_RDONLY));
+      RETURN_IF_ERROR(log.Sync());
+      ASSIGN_OR_RETURN(const uint64_t size, log.Size());
+      wal_bytes += size;
     }
   }
-  return absl::OkStatus();
-}
-
-// Readies the folder for an opening that keeps the WAL, and returns its size.
-absl::StatusOr<uint64_t> PrepareToKeepWal(const std::string& folder) {
-  ASSIGN_OR_RETURN(const auto names, ListDirectory(folder));
-  uint64_t bytes = 0;
-  for (const std::string& name : names) {
-    const std::string path = fmt::format("{}/{}", folder, name);
-    // Opening writes these anew, and never reads them.
-    if (name.starts_with("OPTIONS-")) RETURN_IF_ERROR(RemoveTree(path));
-    if (!name.ends_with(".log")) continue;
-    // A flush would have made a killed writer's last records durable.
-    ASSIGN_OR_RETURN(const File log, File::Open(path, O_RDONLY));
-    RETURN_IF_ERROR(log.Sync());
-    ASSIGN_OR_RETURN(const uint64_t size, log.Size());
-    bytes += size;
-  }
-  return bytes;
+  return wal_bytes;
 }
 
 }  // namespace
@@ -81,24 +75,21 @@ absl::Status Database::OpenForWriting() {
   }
   RETURN_IF_ERROR(settings_->watch().Start(options_.path));
   RETURN_IF_ERROR(RemoveTree(scratch_folder()));
-  RETURN_IF_ERROR(RemoveLeftovers(options_.path));
-  DiskReserve::Loan loan;
-  uint64_t kept_wal_bytes = 0;
-  if (options_.disk_is_full) {
-    ASSIGN_OR_RETURN(kept_wal_bytes, PrepareToKeepWal(options_.path));
-  }
+  ASSIGN_OR_RETURN(const uint64_t wal_bytes,
+                   PrepareFolder(options_.path, options_.disk_is_full));
+  if (wal_bytes > 0) settings_->KeepWalUnflushed(wal_bytes);
   RETURN_IF_ERROR(reserve_.Open(options_.path + "/RESERVE"));
-  if (options_.disk_is_full) loan = reserve_.Lend();
+  const auto loan =
+      options_.disk_is_full ? reserve_.Lend(/*always=*/true) : nullptr;
   RETURN_IF_ERROR(MakeDirectory(scratch_folder()));
-  RETURN_IF_ERROR(OpenRocks(kept_wal_bytes));
+  RETURN_IF_ERROR(OpenRocks());
   reserve_.SetFamilies(CountFamilies());
   // Each write tries again.
   reserve_.Fill().IgnoreError();
   return absl::OkStatus();
 }
 
-absl::Status Database::OpenRocks(uint64_t kept_wal_bytes) {
-  if (kept_wal_bytes > 0) settings_->KeepWalUnflushed(kept_wal_bytes);
+absl::Status Database::OpenRocks() {
   std::vector<std::string> names = {rocksdb::kDefaultColumnFamilyName};
   if (options_.mode != DatabaseOptions::Mode::kCreate) {
     RETURN_IF_ERROR(FromRocks(settings_->ListFamilies(options_, names)));

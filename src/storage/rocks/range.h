@@ -51,6 +51,21 @@ class KeyRange {
   std::unique_ptr<rocksdb::Iterator> iterator_;
 };
 
+// The value of one key, which is empty if the key is absent.
+inline absl::StatusOr<std::string> ReadValue(const Family& family,
+                                             const RocksSnapshot& snapshot,
+                                             std::string_view key) {
+  ASSIGN_OR_RETURN(const auto open, family.database().KeepOpen());
+  rocksdb::ReadOptions options;
+  options.snapshot = snapshot.get();
+  options.fill_cache = false;
+  std::string value;
+  const rocksdb::Status status =
+      open->db().Get(options, family.handle(), key, &value);
+  if (!status.ok() && !status.IsNotFound()) return FromRocks(status);
+  return value;
+}
+
 }  // namespace stowtable
 
 #endif  // STOWTABLE_STORAGE_ROCKS_RANGE_H_
