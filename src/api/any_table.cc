@@ -3,6 +3,7 @@
 #include "stowtable/any_table.h"
 
 #include <cmath>
+#include <functional>
 
 #include "base/status.h"
 #include "stowtable/table.h"
@@ -38,18 +39,15 @@ absl::Status AnyTable::Find(Elements keys, Elements default_value,
   return CatchAsStatus([&] {
     return handle_->codec().Find(
         keys, default_value, out, found,
-        [this](const Column& column, const Answers& answers) {
-          return handle_->Find(column, answers);
-        });
+        std::bind_front(&internal::TableHandle::Find, handle_.get()));
   });
 }
 
 absl::Status AnyTable::Contains(Elements keys, std::span<uint8_t> found) const {
   return CatchAsStatus([&] {
     return handle_->codec().Contains(
-        keys, found, [this](const Column& column, const Answers& answers) {
-          return handle_->Find(column, answers);
-        });
+        keys, found,
+        std::bind_front(&internal::TableHandle::Find, handle_.get()));
   });
 }
 

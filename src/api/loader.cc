@@ -55,36 +55,27 @@ class LoadState {
     Meter meter(engine_->gate().Guarded(options_.progress), rows_->added());
     now_ = absl::ToUnixMicros(engine_->Now());
     BatchSourcePtr rows = rows_->Finish(now_);
-    if (options_.dry_run) {
-      return ForEachBatch(*rows, meter,
-                          [](const Batch&) { return absl::OkStatus(); });
+    if (options_.dry_run) return ForEachBatch(*rows, meter);
+    if (target_ != nullptr && options_.mode != LoadMode::kReplace) {
+      return rows_->IsSmall() ? MergeAsWrite(*rows, meter)
+                              : MergeByRewriting(std::move(rows));
     }
-    if (target_ == nullptr) return PublishByName(*rows, meter);
-    if (options_.mode == LoadMode::kReplace) return ReplaceTarget(*rows, meter);
-    return rows_->IsSmall() ? MergeAsWrite(*rows, meter)
-                            : MergeByRewriting(std::move(rows));
+    ASSIGN_OR_RETURN(StoredTable built, Build(table_, *rows, meter));
+    TableSet& tables = engine_->tables();
+    if (target_ == nullptr) {
+      const bool must_be_new = options_.mode != LoadMode::kReplace;
+      return tables.Switch({{built}, must_be_new}).status();
+    }
+    const auto writer = LockInterruptibly(target_->writer.mutex);
+    return tables.Replace(target_, std::move(built));
   }
 
   absl::StatusOr<StoredTable> Build(const TableOptions& options,
                                     BatchSource& rows, Meter& meter) {
-    ASSIGN_OR_RETURN(StoredTable built,
-                     BuildTable(engine_->database(), options, rows,
-                                {.written_micros = now_}, meter));
-    built.initial.counter = rows_->next_id();
+    auto built = BuildTable(engine_->database(), options, rows,
+                            {.written_micros = now_}, meter);
+    if (built.ok()) built->initial.counter = rows_->next_id();
     return built;
-  }
-
-  absl::Status PublishByName(BatchSource& rows, Meter& meter) {
-    ASSIGN_OR_RETURN(const StoredTable built, Build(table_, rows, meter));
-    return engine_->tables()
-        .Switch({{built}, /*must_be_new=*/options_.mode != LoadMode::kReplace})
-        .status();
-  }
-
-  absl::Status ReplaceTarget(BatchSource& rows, Meter& meter) {
-    ASSIGN_OR_RETURN(StoredTable built, Build(table_, rows, meter));
-    const auto writer = LockInterruptibly(target_->writer.mutex);
-    return engine_->tables().Replace(target_, std::move(built));
   }
 
   absl::Status MergeAsWrite(BatchSource& rows, Meter& meter) {
@@ -93,26 +84,23 @@ class LoadState {
       merged.Add(batch);
       return absl::OkStatus();
     }));
+    const auto edit = [&merged](Draft& draft) {
+      draft.Borrow(merged.batch());
+      draft.RequireSync();
+      return absl::OkStatus();
+    };
     return engine_->committer().CommitOne(
-        target_->writer, {merged.bytes(), merged.size()}, {},
-        [&](Draft& draft) {
-          draft.Borrow({merged.batch().keys, merged.batch().values});
-          draft.RequireSync();
-          return absl::OkStatus();
-        });
+        target_->writer, {merged.bytes(), merged.size()}, {}, edit);
   }
 
   absl::Status MergeByRewriting(BatchSourcePtr rows) {
     const auto writer = LockInterruptibly(target_->writer.mutex);
     ASSIGN_OR_RETURN(const auto old, target_->cached.Source());
     ASSIGN_OR_RETURN(BatchSourcePtr old_rows, old->Scan());
+    rows = MergeLayers(LayoutOf(table_), std::move(rows), std::move(old_rows));
     Meter meter(engine_->gate().Guarded(options_.progress),
                 rows_->added() + old->state().rows);
-    ASSIGN_OR_RETURN(StoredTable built,
-                     Build(old->options(),
-                           *MergeLayers(LayoutOf(table_), std::move(rows),
-                                        std::move(old_rows)),
-                           meter));
+    ASSIGN_OR_RETURN(StoredTable built, Build(old->options(), *rows, meter));
     return engine_->tables().Replace(target_, std::move(built));
   }
 

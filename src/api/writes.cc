@@ -67,9 +67,7 @@ absl::Status FindInDraft(const Draft& draft, Elements keys,
                          Elements default_value, MutableElements out,
                          std::span<uint8_t> found) {
   return draft.codec().Find(keys, default_value, out, found,
-                            [&](const Column& column, const Answers& answers) {
-                              return draft.Find(column, answers);
-                            });
+                            std::bind_front(&Draft::Find, &draft));
 }
 
 absl::Status WriteToDraft(Draft& draft, Elements keys, const Elements* values) {

@@ -60,23 +60,20 @@ absl::StatusOr<OpenDatabase> OpenDatabase::Open(
                       std::move(tables)};
 }
 
-absl::Status BuildDatabase(const std::string& path,
-                           const std::vector<TableCopy>& tables,
+absl::Status BuildDatabase(const std::string& path, const TableSources& tables,
                            const Progress& progress, StoreFile& store_file) {
   RETURN_IF_ERROR(RemoveTree(path));
   ASSIGN_OR_RETURN(const auto database,
                    Database::Open({.path = path,
                                    .mode = DatabaseOptions::Mode::kCreate,
                                    .budgeted = true}));
-  int64_t total = 0;
-  for (const TableCopy& table : tables) total += table.source->state().rows;
-  Meter meter(progress, total);
+  Meter meter(progress, TotalRows(tables));
   std::vector<StoredTablePtr> built;
-  store_file.floors.clear();
-  for (const auto& [source, least_counter] : tables) {
+  for (const TableSourcePtr& source : tables) {
     ASSIGN_OR_RETURN(StoredTable table, CopyTable(*database, *source, meter));
-    table.initial.counter = std::max(table.initial.counter, least_counter);
-    store_file.floors[table.options.name()] = Floor::Of(table.initial);
+    Floor& floor = store_file.floors[table.options.name()];
+    table.initial.counter = std::max(table.initial.counter, floor.counter);
+    floor = Floor::Of(table.initial);
     built.push_back(std::make_shared<StoredTable>(std::move(table)));
   }
   Catalog catalog(database, store_file.id);
@@ -200,8 +197,8 @@ absl::StatusOr<StoreFile> Directory::ReadyStoreFile() const {
   return store_file;
 }
 
-absl::StatusOr<StoreFile> Directory::Create(
-    const std::vector<TableCopy>& tables, const Progress& progress) const {
+absl::StatusOr<StoreFile> Directory::Create(const TableSources& tables,
+                                            const Progress& progress) const {
   const StoreFile building{RandomId(), StoreFile::Phase::kBuilding};
   StoreFile store_file{building.id};
   const absl::Status status = CatchAsStatus([&] {

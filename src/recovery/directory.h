@@ -36,15 +36,10 @@ struct OpenDatabase {
   std::vector<StoredTablePtr> tables;  // in name order
 };
 
-// A table to copy into a new database.
-struct TableCopy {
-  TableSourcePtr source;
-  uint64_t least_counter = 0;
-};
-
-// Writes a new database at `path`, and sets the floor in `store_file` to match.
-absl::Status BuildDatabase(const std::string& path,
-                           const std::vector<TableCopy>& tables,
+// Writes a new database at `path`, and sets the floors in `store_file` to
+// match. No table's counter ends up below that of the floor which it had there
+// before.
+absl::Status BuildDatabase(const std::string& path, const TableSources& tables,
                            const Progress& progress, StoreFile& store_file);
 
 class Directory : public std::enable_shared_from_this<Directory> {
@@ -68,7 +63,7 @@ class Directory : public std::enable_shared_from_this<Directory> {
   // NOT_FOUND if there is no finished store; DATA_LOSS if it needs recovery.
   absl::StatusOr<StoreFile> ReadyStoreFile() const;
   // Makes a store of `tables` where ReadyStoreFile found none, or leaves none.
-  absl::StatusOr<StoreFile> Create(const std::vector<TableCopy>& tables,
+  absl::StatusOr<StoreFile> Create(const TableSources& tables,
                                    const Progress& progress) const;
   // Opens the database without modifying it, and checks that nothing it is
   // known to have held is missing. The result keeps the lock.

@@ -192,23 +192,22 @@ class Recovery {
   void PlanTable(const TableName& name) {
     SalvagedTable table = SalvageOf(name);
     const auto saved = saved_.find(name);
-    if (saved != saved_.end() &&
-        (table.source == nullptr ||
-         IsLater(*saved->second.table, *table.source))) {
+    const bool from_snapshot =
+        saved != saved_.end() && (table.source == nullptr ||
+                                  IsLater(*saved->second.table, *table.source));
+    Origin origin = table.damage.empty() ? Origin::kIntact : Origin::kSalvaged;
+    if (from_snapshot) {
       if (table.damage.empty()) table.damage = "the snapshot has later writes";
-      copies_.push_back({saved->second.table, table.counter});
-      report_.tables.push_back(
-          Kept(*saved->second.table, Origin::kSnapshot, table.damage));
-      report_.tables.back().snapshot = saved->second.path;
-    } else if (table.source != nullptr) {
-      copies_.push_back({table.source, table.counter});
-      report_.tables.push_back(
-          Kept(*table.source,
-               table.damage.empty() ? Origin::kIntact : Origin::kSalvaged,
-               table.damage));
-    } else {
-      report_.tables.push_back({.name = name, .damage = table.damage});
+      table.source = saved->second.table;
+      origin = Origin::kSnapshot;
     }
+    if (table.source == nullptr) {
+      return report_.tables.push_back({.name = name, .damage = table.damage});
+    }
+    copies_.push_back(table.source);
+    ready_.floors[name].counter = table.counter;
+    report_.tables.push_back(Kept(*table.source, origin, table.damage));
+    if (from_snapshot) report_.tables.back().snapshot = saved->second.path;
   }
 
   absl::Status Rebuild() {
@@ -217,10 +216,9 @@ class Recovery {
       RETURN_IF_ERROR(RemoveTree(directory_.database_path()));
     }
     const std::string fresh = directory_.new_database_path();
-    StoreFile ready{.id = RandomId()};
-    if (store_file_) ready.snapshot_folder = store_file_->snapshot_folder;
+    if (store_file_) ready_.snapshot_folder = store_file_->snapshot_folder;
     absl::Status built =
-        BuildDatabase(fresh, copies_, options_.progress, ready);
+        BuildDatabase(fresh, copies_, options_.progress, ready_);
     if (!built.ok()) {
       RemoveTree(fresh).IgnoreError();
       return built;
@@ -239,7 +237,7 @@ class Recovery {
       RETURN_IF_ERROR(MoveDirectory(damaged_path_, report_.set_aside));
     }
     RETURN_IF_ERROR(MoveDirectory(fresh, directory_.database_path()));
-    return WriteStoreFile(directory_.store_file_path(), ready);
+    return WriteStoreFile(directory_.store_file_path(), ready_);
   }
 
   const Directory& directory_;
@@ -251,7 +249,9 @@ class Recovery {
   std::optional<StoreFile> store_file_;
   std::optional<Salvage> salvage_;
   SavedTables saved_;
-  std::vector<TableCopy> copies_;
+  // What the new database will hold, and the STORE file that goes with it.
+  TableSources copies_;
+  StoreFile ready_{.id = RandomId()};
   RecoveryReport report_;
 };
 

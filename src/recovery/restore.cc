@@ -56,9 +56,7 @@ absl::Status RestoreNew(const View& view, const std::string& path,
   if (existing.ok())
     return Error(Code::kAlreadyExists, "there is already a store at {}", path);
   if (!absl::IsNotFound(existing)) return existing;
-  std::vector<TableCopy> copies;
-  for (const auto& source : sources) copies.push_back({source});
-  return directory->Create(copies, options.progress).status();
+  return directory->Create(sources, options.progress).status();
 }
 
 }  // namespace stowtable::internal

@@ -99,8 +99,7 @@ int64_t TotalRows(const TableSources& tables) {
 
 absl::Status ReadAll(const TableSource& table, Meter& meter) {
   ASSIGN_OR_RETURN(const BatchSourcePtr rows, table.Scan());
-  return ForEachBatch(*rows, meter,
-                      [](const Batch&) { return absl::OkStatus(); });
+  return ForEachBatch(*rows, meter);
 }
 
 }  // namespace stowtable

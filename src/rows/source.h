@@ -66,8 +66,11 @@ BatchSourcePtr GatherRows(const Layout& layout, size_t count, Add add) {
 }
 
 // Drains `source`, and advances `meter` by its rows.
-absl::Status ForEachBatch(BatchSource& source, Meter& meter,
-                          absl::FunctionRef<absl::Status(const Batch&)> visit);
+absl::Status ForEachBatch(
+    BatchSource& source, Meter& meter,
+    absl::FunctionRef<absl::Status(const Batch&)> visit = [](const Batch&) {
+      return absl::OkStatus();
+    });
 
 // Drops removals, and checks what TableSource::Scan promises. `place` starts
 // the messages.
