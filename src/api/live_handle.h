@@ -8,8 +8,7 @@
 //
 // The public headers say which thread may call what.
 
-#ifndef STOWTABLE_API_LIVE_HANDLE_H_
-#define STOWTABLE_API_LIVE_HANDLE_H_
+#pragma once
 
 #include <memory>
 #include <utility>
@@ -92,5 +91,3 @@ class LiveHandle final : public TableHandle {
 };
 
 }  // namespace stowtable::internal
-
-#endif  // STOWTABLE_API_LIVE_HANDLE_H_

@@ -1,7 +1,6 @@
 // Plain objects as the bytes that are stored, and back.
 
-#ifndef STOWTABLE_BASE_BYTES_H_
-#define STOWTABLE_BASE_BYTES_H_
+#pragma once
 
 #include <bit>
 #include <cstdint>
@@ -53,5 +52,3 @@ inline std::string ToHex(std::string_view bytes) {
 }
 
 }  // namespace stowtable
-
-#endif  // STOWTABLE_BASE_BYTES_H_

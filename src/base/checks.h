@@ -1,7 +1,6 @@
 // What lets the tests look inside: assertions, and spots at which to stop.
 
-#ifndef STOWTABLE_BASE_CHECKS_H_
-#define STOWTABLE_BASE_CHECKS_H_
+#pragma once
 
 #include <atomic>
 #include <cassert>
@@ -35,5 +34,3 @@ inline void ReachSpot(Spot spot) {
 }
 
 }  // namespace stowtable
-
-#endif  // STOWTABLE_BASE_CHECKS_H_

@@ -11,7 +11,6 @@
 #include <cstdio>
 #include <filesystem>
 #include <memory>
-#include <utility>
 
 #include "base/hash.h"
 #include "base/status.h"

@@ -1,7 +1,6 @@
 // Files that are ours rather than RocksDB's.
 
-#ifndef STOWTABLE_BASE_FILE_H_
-#define STOWTABLE_BASE_FILE_H_
+#pragma once
 
 #include <sys/types.h>
 
@@ -11,7 +10,6 @@
 #include <utility>
 #include <vector>
 
-#include "absl/status/status.h"
 #include "absl/status/statusor.h"
 
 namespace stowtable {
@@ -145,5 +143,3 @@ absl::Status RemoveTree(const std::string& path);
 absl::Status MoveDirectory(const std::string& from, const std::string& to);
 
 }  // namespace stowtable
-
-#endif  // STOWTABLE_BASE_FILE_H_

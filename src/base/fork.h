@@ -1,8 +1,7 @@
 // Living with fork(). A child has its parent's memory and descriptors but none
 // of its threads, so it must neither use an open store nor keep its lock.
 
-#ifndef STOWTABLE_BASE_FORK_H_
-#define STOWTABLE_BASE_FORK_H_
+#pragma once
 
 #include <atomic>
 #include <memory>
@@ -62,5 +61,3 @@ class DirectoryLock {
 };
 
 }  // namespace stowtable
-
-#endif  // STOWTABLE_BASE_FORK_H_

@@ -1,5 +1,4 @@
-#ifndef STOWTABLE_BASE_HASH_H_
-#define STOWTABLE_BASE_HASH_H_
+#pragma once
 
 #include <cstdint>
 #include <string_view>
@@ -13,5 +12,3 @@ uint64_t Hash(std::string_view bytes, uint64_t seed = 0);
 uint64_t RandomId();
 
 }  // namespace stowtable
-
-#endif  // STOWTABLE_BASE_HASH_H_

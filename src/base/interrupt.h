@@ -6,8 +6,7 @@
 // allocation could fail without harm: never inside RocksDB, under a cache's
 // lock, or once a change has reached the disk.
 
-#ifndef STOWTABLE_BASE_INTERRUPT_H_
-#define STOWTABLE_BASE_INTERRUPT_H_
+#pragma once
 
 #include <algorithm>
 #include <atomic>
@@ -92,5 +91,3 @@ class BlockingWork {
 };
 
 }  // namespace stowtable
-
-#endif  // STOWTABLE_BASE_INTERRUPT_H_

@@ -1,5 +1,4 @@
-#ifndef STOWTABLE_BASE_LAZY_H_
-#define STOWTABLE_BASE_LAZY_H_
+#pragma once
 
 #include <atomic>
 #include <memory>
@@ -29,5 +28,3 @@ class Lazy {
 };
 
 }  // namespace stowtable
-
-#endif  // STOWTABLE_BASE_LAZY_H_

@@ -1,5 +1,4 @@
-#ifndef STOWTABLE_BASE_METER_H_
-#define STOWTABLE_BASE_METER_H_
+#pragma once
 
 #include <cstdint>
 #include <optional>
@@ -48,5 +47,3 @@ class Meter {
 };
 
 }  // namespace stowtable
-
-#endif  // STOWTABLE_BASE_METER_H_

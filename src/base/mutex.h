@@ -4,8 +4,7 @@
 // They are not absl::Mutex itself. Debian builds that with the detection always
 // on, which costs every lock a process-wide spinlock and is unsafe across fork.
 
-#ifndef STOWTABLE_BASE_MUTEX_H_
-#define STOWTABLE_BASE_MUTEX_H_
+#pragma once
 
 #include <pthread.h>
 
@@ -144,5 +143,3 @@ class CondVar {
 };
 
 }  // namespace stowtable
-
-#endif  // STOWTABLE_BASE_MUTEX_H_

@@ -1,5 +1,4 @@
-#ifndef STOWTABLE_BASE_POOLED_FILE_H_
-#define STOWTABLE_BASE_POOLED_FILE_H_
+#pragma once
 
 #include <atomic>
 #include <list>
@@ -46,5 +45,3 @@ class PooledFile {
 };
 
 }  // namespace stowtable
-
-#endif  // STOWTABLE_BASE_POOLED_FILE_H_

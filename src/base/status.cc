@@ -1,7 +1,5 @@
 #include "base/status.h"
 
-#include <fmt/format.h>
-
 #include <cerrno>
 #include <system_error>
 

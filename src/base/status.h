@@ -1,8 +1,7 @@
 // Status plumbing. Debian's abseil has no status macros, and a string_view of
 // its own, so messages are built with fmt and converted here.
 
-#ifndef STOWTABLE_BASE_STATUS_H_
-#define STOWTABLE_BASE_STATUS_H_
+#pragma once
 
 #include <fmt/format.h>
 
@@ -13,7 +12,6 @@
 #include <utility>
 
 #include "absl/status/status.h"
-#include "absl/status/statusor.h"
 
 #define RETURN_IF_ERROR(expression)                           \
   do {                                                        \
@@ -91,5 +89,3 @@ auto CatchAsStatus(Body&& body) -> decltype(body()) {
 }
 
 }  // namespace stowtable
-
-#endif  // STOWTABLE_BASE_STATUS_H_

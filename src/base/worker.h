@@ -1,5 +1,4 @@
-#ifndef STOWTABLE_BASE_WORKER_H_
-#define STOWTABLE_BASE_WORKER_H_
+#pragma once
 
 #include <functional>
 #include <thread>
@@ -34,5 +33,3 @@ class Worker {
 };
 
 }  // namespace stowtable
-
-#endif  // STOWTABLE_BASE_WORKER_H_

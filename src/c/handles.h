@@ -1,7 +1,6 @@
 // What stands behind the handles of c.h, and the guards that every call wears.
 
-#ifndef STOWTABLE_C_HANDLES_H_
-#define STOWTABLE_C_HANDLES_H_
+#pragma once
 
 #include <exception>
 #include <memory>
@@ -190,5 +189,3 @@ class Input {
 };
 
 }  // namespace stowtable::bindings
-
-#endif  // STOWTABLE_C_HANDLES_H_

@@ -2,8 +2,7 @@
 // opened only once, yet a Python program and the TensorFlow ops within it each
 // ask for it by path, so they share one Store through leases.
 
-#ifndef STOWTABLE_C_REGISTRY_H_
-#define STOWTABLE_C_REGISTRY_H_
+#pragma once
 
 #include <atomic>
 #include <memory>
@@ -56,5 +55,3 @@ std::atomic<int>& CallbacksRunning();
 absl::StatusOr<View> OpenView(const std::string& path);
 
 }  // namespace stowtable::bindings
-
-#endif  // STOWTABLE_C_REGISTRY_H_

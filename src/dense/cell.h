@@ -1,5 +1,4 @@
-#ifndef STOWTABLE_DENSE_CELL_H_
-#define STOWTABLE_DENSE_CELL_H_
+#pragma once
 
 #include <cstddef>
 #include <cstdint>
@@ -58,5 +57,3 @@ class Cell {
 static_assert(sizeof(Cell) == 24 && alignof(Cell) == 1);
 
 }  // namespace stowtable
-
-#endif  // STOWTABLE_DENSE_CELL_H_

@@ -17,8 +17,7 @@
 // that Find may run beside BuildAhead, and beside a call that takes an
 // Exclusively, between its steps.
 
-#ifndef STOWTABLE_DENSE_DENSE_TABLE_H_
-#define STOWTABLE_DENSE_DENSE_TABLE_H_
+#pragma once
 
 #include <cstddef>
 #include <cstdint>
@@ -174,5 +173,3 @@ class DenseTable {
 };
 
 }  // namespace stowtable
-
-#endif  // STOWTABLE_DENSE_DENSE_TABLE_H_

@@ -15,8 +15,7 @@
 //    tombstones. A count that reaches 255 stays there until the next rebuild.
 // 4. All zeros is an empty bucket, so an untouched index takes no memory.
 
-#ifndef STOWTABLE_DENSE_INDEX_H_
-#define STOWTABLE_DENSE_INDEX_H_
+#pragma once
 
 #include <atomic>
 #include <bit>
@@ -184,5 +183,3 @@ class Index {
 };
 
 }  // namespace stowtable
-
-#endif  // STOWTABLE_DENSE_INDEX_H_

@@ -1,5 +1,4 @@
-#ifndef STOWTABLE_DENSE_MAPPING_H_
-#define STOWTABLE_DENSE_MAPPING_H_
+#pragma once
 
 #include <cstddef>
 #include <utility>
@@ -35,5 +34,3 @@ class Mapping {
 };
 
 }  // namespace stowtable
-
-#endif  // STOWTABLE_DENSE_MAPPING_H_

@@ -1,5 +1,4 @@
-#ifndef STOWTABLE_DENSE_ROW_ARRAY_H_
-#define STOWTABLE_DENSE_ROW_ARRAY_H_
+#pragma once
 
 #include <cstddef>
 #include <cstdint>
@@ -89,5 +88,3 @@ class RowArray {
 };
 
 }  // namespace stowtable
-
-#endif  // STOWTABLE_DENSE_ROW_ARRAY_H_

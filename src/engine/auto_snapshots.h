@@ -1,5 +1,4 @@
-#ifndef STOWTABLE_ENGINE_AUTO_SNAPSHOTS_H_
-#define STOWTABLE_ENGINE_AUTO_SNAPSHOTS_H_
+#pragma once
 
 #include <cstdint>
 #include <functional>
@@ -64,5 +63,3 @@ class AutoSnapshots {
 };
 
 }  // namespace stowtable::internal
-
-#endif  // STOWTABLE_ENGINE_AUTO_SNAPSHOTS_H_

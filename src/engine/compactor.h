@@ -1,7 +1,6 @@
 // Decides when to give back the disk space of trimmed journals and stale rows.
 
-#ifndef STOWTABLE_ENGINE_COMPACTOR_H_
-#define STOWTABLE_ENGINE_COMPACTOR_H_
+#pragma once
 
 #include <atomic>
 
@@ -20,5 +19,3 @@ absl::Status ClearTrimmedJournal(OpenTable& table,
                                  std::atomic<bool>* stop = nullptr);
 
 }  // namespace stowtable::internal
-
-#endif  // STOWTABLE_ENGINE_COMPACTOR_H_

@@ -20,8 +20,7 @@
 //   stow-sweeper   removes expired rows, which writers may be waiting for too
 //   stow-keeper    takes snapshots and gives back disk space
 
-#ifndef STOWTABLE_ENGINE_ENGINE_H_
-#define STOWTABLE_ENGINE_ENGINE_H_
+#pragma once
 
 #include <atomic>
 #include <memory>
@@ -108,5 +107,3 @@ class Engine {
 };
 
 }  // namespace stowtable::internal
-
-#endif  // STOWTABLE_ENGINE_ENGINE_H_

@@ -1,7 +1,6 @@
 // Decides which journal to fold next, and folds it. Thread-safe.
 
-#ifndef STOWTABLE_ENGINE_FOLD_JOB_H_
-#define STOWTABLE_ENGINE_FOLD_JOB_H_
+#pragma once
 
 #include <atomic>
 
@@ -35,5 +34,3 @@ class FoldJob {
 };
 
 }  // namespace stowtable::internal
-
-#endif  // STOWTABLE_ENGINE_FOLD_JOB_H_

@@ -1,7 +1,6 @@
 // The parts of one table of an open store. Thread-safe.
 
-#ifndef STOWTABLE_ENGINE_OPEN_TABLE_H_
-#define STOWTABLE_ENGINE_OPEN_TABLE_H_
+#pragma once
 
 #include <algorithm>
 #include <atomic>
@@ -92,5 +91,3 @@ inline absl::Status UnlessDropped(const absl::Status& status) {
 }
 
 }  // namespace stowtable::internal
-
-#endif  // STOWTABLE_ENGINE_OPEN_TABLE_H_

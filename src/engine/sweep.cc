@@ -6,13 +6,10 @@
 #include "absl/time/clock.h"
 
 namespace stowtable::internal {
-namespace {
 
 constexpr size_t kSweepBatchBytes = size_t{64} << 10;
 // A long transaction on one table must not hold up the sweeps of the others.
 constexpr absl::Duration kSweepLockWait = absl::Milliseconds(20);
-
-}  // namespace
 
 Sweep::Sweep(Committer& committer, TableWriter& writer, const StoreClock& clock,
              const CachedTable::Version& version)

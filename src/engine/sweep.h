@@ -1,8 +1,7 @@
 // One pass over a table that removes its expired rows, in short steps. These
 // are ordinary removals, so sizes, views and deltas stay exact.
 
-#ifndef STOWTABLE_ENGINE_SWEEP_H_
-#define STOWTABLE_ENGINE_SWEEP_H_
+#pragma once
 
 #include <cstdint>
 #include <memory>
@@ -53,5 +52,3 @@ class Sweep {
 };
 
 }  // namespace stowtable::internal
-
-#endif  // STOWTABLE_ENGINE_SWEEP_H_

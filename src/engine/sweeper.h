@@ -10,8 +10,7 @@
 // 2. During a sweep, writers may add n / 8 rows, and one more for every four
 //    that it has read. Beyond that they wait.
 
-#ifndef STOWTABLE_ENGINE_SWEEPER_H_
-#define STOWTABLE_ENGINE_SWEEPER_H_
+#pragma once
 
 #include <cstdint>
 #include <map>
@@ -61,5 +60,3 @@ class Sweeper {
 absl::Status SweepNow(OpenTable& table, Worker& thread, const Gate& gate);
 
 }  // namespace stowtable::internal
-
-#endif  // STOWTABLE_ENGINE_SWEEPER_H_

@@ -2,8 +2,7 @@
 // are one operation: switch some names to other families in one write to the
 // catalog. Thread-safe.
 
-#ifndef STOWTABLE_ENGINE_TABLE_SET_H_
-#define STOWTABLE_ENGINE_TABLE_SET_H_
+#pragma once
 
 #include <atomic>
 #include <functional>
@@ -87,5 +86,3 @@ class TableSet {
 };
 
 }  // namespace stowtable::internal
-
-#endif  // STOWTABLE_ENGINE_TABLE_SET_H_

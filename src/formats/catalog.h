@@ -1,7 +1,6 @@
 // What is known of each format: its names, its code and the options it takes.
 
-#ifndef STOWTABLE_FORMATS_CATALOG_H_
-#define STOWTABLE_FORMATS_CATALOG_H_
+#pragma once
 
 #include <optional>
 #include <string>
@@ -39,5 +38,3 @@ absl::StatusOr<FormatFacts> FactsFor(std::optional<Format> chosen,
                                      const std::string& path);
 
 }  // namespace stowtable::formats
-
-#endif  // STOWTABLE_FORMATS_CATALOG_H_

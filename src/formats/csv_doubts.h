@@ -1,8 +1,7 @@
 // Ways in which a csv or tsv file can parse and still not mean what it seems
 // to. Each shows only over the whole file.
 
-#ifndef STOWTABLE_FORMATS_CSV_DOUBTS_H_
-#define STOWTABLE_FORMATS_CSV_DOUBTS_H_
+#pragma once
 
 #include <cstdint>
 #include <optional>
@@ -61,5 +60,3 @@ class KeyDoubts {
 };
 
 }  // namespace stowtable::formats
-
-#endif  // STOWTABLE_FORMATS_CSV_DOUBTS_H_

@@ -3,8 +3,7 @@
 // Written here because the C++ libraries that Debian and conda-forge both carry
 // fix the columns at compile time, or do not say which cells were quoted.
 
-#ifndef STOWTABLE_FORMATS_CSV_ROWS_H_
-#define STOWTABLE_FORMATS_CSV_ROWS_H_
+#pragma once
 
 #include <cstdint>
 #include <string>
@@ -65,5 +64,3 @@ class CsvRows {
 };
 
 }  // namespace stowtable::formats
-
-#endif  // STOWTABLE_FORMATS_CSV_ROWS_H_

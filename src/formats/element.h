@@ -1,7 +1,6 @@
 // Single elements: read from text, written as text, and changed in dtype.
 
-#ifndef STOWTABLE_FORMATS_ELEMENT_H_
-#define STOWTABLE_FORMATS_ELEMENT_H_
+#pragma once
 
 #include <cstdint>
 #include <optional>
@@ -58,5 +57,3 @@ void AppendElement(Elements elements, size_t i, std::string& out);
 absl::Status Convert(Elements from, MutableElements to);
 
 }  // namespace stowtable::formats
-
-#endif  // STOWTABLE_FORMATS_ELEMENT_H_

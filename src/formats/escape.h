@@ -1,7 +1,6 @@
 // Users' bytes inside JSON and on terminals.
 
-#ifndef STOWTABLE_FORMATS_ESCAPE_H_
-#define STOWTABLE_FORMATS_ESCAPE_H_
+#pragma once
 
 #include <optional>
 #include <string>
@@ -23,5 +22,3 @@ using stowtable::ToHex;
 std::optional<std::string> FromHex(std::string_view hex);
 
 }  // namespace stowtable::formats
-
-#endif  // STOWTABLE_FORMATS_ESCAPE_H_

@@ -1,8 +1,7 @@
 // Limits on other programs' files. docs/file-formats.md lists them too. Exports
 // obey them, so that whatever is written can be read.
 
-#ifndef STOWTABLE_FORMATS_FILE_LIMITS_H_
-#define STOWTABLE_FORMATS_FILE_LIMITS_H_
+#pragma once
 
 #include <cstddef>
 
@@ -17,5 +16,3 @@ inline constexpr size_t kMaxSafetensorsHeaderBytes = size_t{16} << 20;
 inline constexpr size_t kMaxJsonDepth = 64;
 
 }  // namespace stowtable::formats
-
-#endif  // STOWTABLE_FORMATS_FILE_LIMITS_H_

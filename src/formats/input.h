@@ -1,7 +1,6 @@
 // One file read from start to end, as bytes or as lines, with gzip undone.
 
-#ifndef STOWTABLE_FORMATS_INPUT_H_
-#define STOWTABLE_FORMATS_INPUT_H_
+#pragma once
 
 #include <cstdint>
 #include <memory>
@@ -80,5 +79,3 @@ class Input {
 };
 
 }  // namespace stowtable::formats
-
-#endif  // STOWTABLE_FORMATS_INPUT_H_

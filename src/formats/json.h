@@ -1,8 +1,7 @@
 // JSON, read as the scalars and arrays that its objects hold, and written from
 // keys and values.
 
-#ifndef STOWTABLE_FORMATS_JSON_H_
-#define STOWTABLE_FORMATS_JSON_H_
+#pragma once
 
 #include <functional>
 #include <optional>
@@ -54,5 +53,3 @@ void AppendJson(Elements elements, Shape shape, JsonStrings strings,
                 std::string& out);
 
 }  // namespace stowtable::formats
-
-#endif  // STOWTABLE_FORMATS_JSON_H_

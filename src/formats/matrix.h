@@ -1,8 +1,7 @@
 // A block of binary numbers whose first dimension counts rows: the part that
 // npy, safetensors and raw arrays share.
 
-#ifndef STOWTABLE_FORMATS_MATRIX_H_
-#define STOWTABLE_FORMATS_MATRIX_H_
+#pragma once
 
 #include <cstdint>
 #include <functional>
@@ -45,5 +44,3 @@ Shape MatrixShape(const Writing& job);
 absl::Status WriteMatrix(Writing& job, std::string_view header, DType dtype);
 
 }  // namespace stowtable::formats
-
-#endif  // STOWTABLE_FORMATS_MATRIX_H_

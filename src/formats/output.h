@@ -1,5 +1,4 @@
-#ifndef STOWTABLE_FORMATS_OUTPUT_H_
-#define STOWTABLE_FORMATS_OUTPUT_H_
+#pragma once
 
 #include <functional>
 #include <memory>
@@ -47,5 +46,3 @@ class Output {
 };
 
 }  // namespace stowtable::formats
-
-#endif  // STOWTABLE_FORMATS_OUTPUT_H_

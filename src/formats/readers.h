@@ -1,7 +1,6 @@
 // The reader of each format, and what they share.
 
-#ifndef STOWTABLE_FORMATS_READERS_H_
-#define STOWTABLE_FORMATS_READERS_H_
+#pragma once
 
 #include <optional>
 #include <string>
@@ -71,5 +70,3 @@ absl::StatusOr<int64_t> ReadFiles(Format format,
                                   Destination& destination);
 
 }  // namespace stowtable::formats
-
-#endif  // STOWTABLE_FORMATS_READERS_H_

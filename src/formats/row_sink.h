@@ -1,7 +1,6 @@
 // Where readers put rows: it settles the table's type and gathers batches.
 
-#ifndef STOWTABLE_FORMATS_ROW_SINK_H_
-#define STOWTABLE_FORMATS_ROW_SINK_H_
+#pragma once
 
 #include <cstdint>
 #include <optional>
@@ -94,5 +93,3 @@ class RowSink {
 };
 
 }  // namespace stowtable::formats
-
-#endif  // STOWTABLE_FORMATS_ROW_SINK_H_

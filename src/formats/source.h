@@ -1,7 +1,6 @@
 // The files of one import as they lie on disk or come down a pipe.
 
-#ifndef STOWTABLE_FORMATS_SOURCE_H_
-#define STOWTABLE_FORMATS_SOURCE_H_
+#pragma once
 
 #include <cstdint>
 #include <map>
@@ -69,5 +68,3 @@ class Sources {
 };
 
 }  // namespace stowtable::formats
-
-#endif  // STOWTABLE_FORMATS_SOURCE_H_

@@ -1,7 +1,6 @@
 // The writer of each format, and what they share.
 
-#ifndef STOWTABLE_FORMATS_WRITERS_H_
-#define STOWTABLE_FORMATS_WRITERS_H_
+#pragma once
 
 #include <cstdint>
 #include <functional>
@@ -55,5 +54,3 @@ struct FilePair {
 absl::StatusOr<FilePair> RawPairOf(const std::string& path);
 
 }  // namespace stowtable::formats
-
-#endif  // STOWTABLE_FORMATS_WRITERS_H_

@@ -1,8 +1,7 @@
 // The sentinels and the memory layout of TensorFlow's dense table. Our tables
 // need neither; they matter only for what TensorFlow gives and takes.
 
-#ifndef STOWTABLE_OPS_BUCKETS_H_
-#define STOWTABLE_OPS_BUCKETS_H_
+#pragma once
 
 #include <cstdint>
 
@@ -29,5 +28,3 @@ absl::StatusOr<Entries> LiveBuckets(Elements keys, Elements values,
                                     const DenseAttrs& dense);
 
 }  // namespace stowtable::ops
-
-#endif  // STOWTABLE_OPS_BUCKETS_H_

@@ -1,7 +1,6 @@
 // What the ops share: checks of names and tensors, and elements as bytes.
 
-#ifndef STOWTABLE_OPS_TENSOR_H_
-#define STOWTABLE_OPS_TENSOR_H_
+#pragma once
 
 #include <cstdint>
 #include <optional>
@@ -44,5 +43,3 @@ void AppendBytes(Elements elements, std::string& out);
 bool ConsumeBytes(std::string_view& bytes, uint64_t count, Array& out);
 
 }  // namespace stowtable::ops
-
-#endif  // STOWTABLE_OPS_TENSOR_H_

@@ -1,8 +1,7 @@
 // How the module calls the library: without the GIL, with statuses raised as
 // exceptions, and with Python code run only on the calling thread.
 
-#ifndef STOWTABLE_PYTHON_CALLS_H_
-#define STOWTABLE_PYTHON_CALLS_H_
+#pragma once
 
 #include <nanobind/nanobind.h>
 
@@ -137,5 +136,3 @@ nb::object Hold(T value, SharedLease lease) {
 }
 
 }  // namespace stowtable::python
-
-#endif  // STOWTABLE_PYTHON_CALLS_H_

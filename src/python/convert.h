@@ -2,8 +2,7 @@
 // leave as dicts. Numbers travel as buffers, so NumPy is no build dependency.
 // Everything here needs the GIL.
 
-#ifndef STOWTABLE_PYTHON_CONVERT_H_
-#define STOWTABLE_PYTHON_CONVERT_H_
+#pragma once
 
 #include <nanobind/nanobind.h>
 
@@ -121,5 +120,3 @@ struct Rows {
 };
 
 }  // namespace stowtable::python
-
-#endif  // STOWTABLE_PYTHON_CONVERT_H_

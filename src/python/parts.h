@@ -1,7 +1,6 @@
 // The parts of the module. Each is defined in the file of its name.
 
-#ifndef STOWTABLE_PYTHON_PARTS_H_
-#define STOWTABLE_PYTHON_PARTS_H_
+#pragma once
 
 #include <nanobind/nanobind.h>
 
@@ -13,5 +12,3 @@ void BindFormats(nanobind::module_& module);
 void BindOps(nanobind::module_& module);
 
 }  // namespace stowtable::python
-
-#endif  // STOWTABLE_PYTHON_PARTS_H_

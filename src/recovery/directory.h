@@ -11,8 +11,7 @@
 //
 // The directory's lock keeps other users out, so all of this is for one thread.
 
-#ifndef STOWTABLE_RECOVERY_DIRECTORY_H_
-#define STOWTABLE_RECOVERY_DIRECTORY_H_
+#pragma once
 
 #include <memory>
 #include <string>
@@ -92,5 +91,3 @@ bool IsStore(const std::string& path);
 absl::StatusOr<TableSources> ReadStore(const std::string& path);
 
 }  // namespace stowtable::internal
-
-#endif  // STOWTABLE_RECOVERY_DIRECTORY_H_

@@ -1,8 +1,7 @@
 // Saying who has a store open. The LOCK file is only for this: it holds the
 // writer's pid on one line, and its pid namespace on the next.
 
-#ifndef STOWTABLE_RECOVERY_HOLDER_H_
-#define STOWTABLE_RECOVERY_HOLDER_H_
+#pragma once
 
 #include <string>
 
@@ -18,5 +17,3 @@ absl::Status NoteHolder(const std::string& directory);
 std::string DescribeHolder(const std::string& directory);
 
 }  // namespace stowtable::internal
-
-#endif  // STOWTABLE_RECOVERY_HOLDER_H_

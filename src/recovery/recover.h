@@ -1,7 +1,6 @@
 // Making a damaged store whole, from what is left of it and from its snapshots.
 
-#ifndef STOWTABLE_RECOVERY_RECOVER_H_
-#define STOWTABLE_RECOVERY_RECOVER_H_
+#pragma once
 
 #include <string>
 
@@ -15,5 +14,3 @@ absl::StatusOr<RecoveryReport> Recover(const std::string& path,
                                        const RecoverOptions& options);
 
 }  // namespace stowtable::internal
-
-#endif  // STOWTABLE_RECOVERY_RECOVER_H_

@@ -1,7 +1,6 @@
 // Which tables of a snapshot a restore takes, and making a new store of them.
 
-#ifndef STOWTABLE_RECOVERY_RESTORE_H_
-#define STOWTABLE_RECOVERY_RESTORE_H_
+#pragma once
 
 #include <string>
 #include <vector>
@@ -20,5 +19,3 @@ absl::Status RestoreNew(const View& view, const std::string& path,
                         const RestoreOptions& options);
 
 }  // namespace stowtable::internal
-
-#endif  // STOWTABLE_RECOVERY_RESTORE_H_

@@ -5,11 +5,9 @@
 // rows passes its checksum, and they add up to the count that the write
 // recorded.
 
-#ifndef STOWTABLE_RECOVERY_SALVAGE_H_
-#define STOWTABLE_RECOVERY_SALVAGE_H_
+#pragma once
 
 #include <map>
-#include <memory>
 #include <string>
 
 #include "absl/status/statusor.h"
@@ -38,5 +36,3 @@ absl::StatusOr<Salvage> SalvageDatabase(const std::string& path,
                                         const Progress& progress);
 
 }  // namespace stowtable::internal
-
-#endif  // STOWTABLE_RECOVERY_SALVAGE_H_

@@ -1,11 +1,9 @@
 // Which snapshots of a folder recovery takes its tables from. Any of them may
 // hold chosen tables only, so the newest file is not enough to go by.
 
-#ifndef STOWTABLE_RECOVERY_SAVED_TABLES_H_
-#define STOWTABLE_RECOVERY_SAVED_TABLES_H_
+#pragma once
 
 #include <map>
-#include <memory>
 #include <optional>
 #include <set>
 #include <string>
@@ -39,5 +37,3 @@ absl::StatusOr<SavedTables> SavedAtOneInstant(
     const Progress& progress, std::vector<std::string>& skipped);
 
 }  // namespace stowtable::internal
-
-#endif  // STOWTABLE_RECOVERY_SAVED_TABLES_H_

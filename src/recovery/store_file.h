@@ -4,8 +4,7 @@
 // holds a floor: how far the catalog and each table had got, and had been
 // synced, when it was written. A database below its floor has lost writes.
 
-#ifndef STOWTABLE_RECOVERY_STORE_FILE_H_
-#define STOWTABLE_RECOVERY_STORE_FILE_H_
+#pragma once
 
 #include <cstdint>
 #include <map>
@@ -52,5 +51,3 @@ absl::Status WriteStoreFile(const std::string& path,
                             const StoreFile& store_file);
 
 }  // namespace stowtable
-
-#endif  // STOWTABLE_RECOVERY_STORE_FILE_H_

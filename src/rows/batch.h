@@ -1,8 +1,7 @@
 // Rows as columns, and their one encoding, which the journal, snapshots and
 // scratch files all use.
 
-#ifndef STOWTABLE_ROWS_BATCH_H_
-#define STOWTABLE_ROWS_BATCH_H_
+#pragma once
 
 #include <cstdint>
 #include <memory>
@@ -116,5 +115,3 @@ absl::StatusOr<OwnedBytes> EncodeBatch(const Batch& batch,
 absl::StatusOr<Batch> DecodeBatch(std::string_view bytes, const Layout& layout);
 
 }  // namespace stowtable
-
-#endif  // STOWTABLE_ROWS_BATCH_H_

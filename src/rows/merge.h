@@ -1,7 +1,6 @@
 // The one merge of layers, for views, folds, the sorter and snapshot chains.
 
-#ifndef STOWTABLE_ROWS_MERGE_H_
-#define STOWTABLE_ROWS_MERGE_H_
+#pragma once
 
 #include <functional>
 #include <vector>
@@ -23,5 +22,3 @@ BatchSourcePtr MergeLayers(const Layout& layout, BatchSourcePtr newer,
                            BatchSourcePtr older);
 
 }  // namespace stowtable
-
-#endif  // STOWTABLE_ROWS_MERGE_H_

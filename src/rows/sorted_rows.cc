@@ -1,7 +1,6 @@
 #include "rows/sorted_rows.h"
 
 #include <algorithm>
-#include <cstring>
 #include <tuple>
 #include <utility>
 

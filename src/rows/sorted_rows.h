@@ -1,5 +1,4 @@
-#ifndef STOWTABLE_ROWS_SORTED_ROWS_H_
-#define STOWTABLE_ROWS_SORTED_ROWS_H_
+#pragma once
 
 #include <cstdint>
 #include <optional>
@@ -67,5 +66,3 @@ class SortedRows {
 };
 
 }  // namespace stowtable
-
-#endif  // STOWTABLE_ROWS_SORTED_ROWS_H_

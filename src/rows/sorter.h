@@ -1,7 +1,6 @@
 // Sorts any number of upserts by key in bounded memory.
 
-#ifndef STOWTABLE_ROWS_SORTER_H_
-#define STOWTABLE_ROWS_SORTER_H_
+#pragma once
 
 #include <deque>
 #include <memory>
@@ -60,5 +59,3 @@ class Sorter {
 };
 
 }  // namespace stowtable
-
-#endif  // STOWTABLE_ROWS_SORTER_H_

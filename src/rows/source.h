@@ -11,8 +11,7 @@
 // A TableSource is thread-safe. Everything else in this folder is for one
 // thread at a time, and nothing in it takes a lock.
 
-#ifndef STOWTABLE_ROWS_SOURCE_H_
-#define STOWTABLE_ROWS_SOURCE_H_
+#pragma once
 
 #include <cstdint>
 #include <memory>
@@ -164,5 +163,3 @@ int64_t TotalRows(const TableSources& tables);
 absl::Status ReadAll(const TableSource& table, Meter& meter);
 
 }  // namespace stowtable
-
-#endif  // STOWTABLE_ROWS_SOURCE_H_

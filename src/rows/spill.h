@@ -1,7 +1,6 @@
 // Sorted rows that wait in a scratch file because they do not fit in memory.
 
-#ifndef STOWTABLE_ROWS_SPILL_H_
-#define STOWTABLE_ROWS_SPILL_H_
+#pragma once
 
 #include <memory>
 #include <utility>
@@ -43,5 +42,3 @@ class SpilledRows {
 };
 
 }  // namespace stowtable
-
-#endif  // STOWTABLE_ROWS_SPILL_H_

@@ -6,14 +6,12 @@
 //   several strings  each with 00 written as 00 FF, then ended by 00 01, which
 //                    sorts element by element
 
-#ifndef STOWTABLE_SCHEMA_CODEC_H_
-#define STOWTABLE_SCHEMA_CODEC_H_
+#pragma once
 
 #include <cstdint>
 #include <span>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "absl/container/inlined_vector.h"
 #include "absl/functional/function_ref.h"
@@ -100,5 +98,3 @@ class Codec {
 };
 
 }  // namespace stowtable
-
-#endif  // STOWTABLE_SCHEMA_CODEC_H_

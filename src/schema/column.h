@@ -2,8 +2,7 @@
 // bytes, a column at a time. codec.h makes them, and keys sort as their bytes
 // do.
 
-#ifndef STOWTABLE_SCHEMA_COLUMN_H_
-#define STOWTABLE_SCHEMA_COLUMN_H_
+#pragma once
 
 #include <cstdint>
 #include <cstring>
@@ -132,5 +131,3 @@ struct Answers {
 };
 
 }  // namespace stowtable
-
-#endif  // STOWTABLE_SCHEMA_COLUMN_H_

@@ -1,7 +1,6 @@
 // What a table is and how far it has got: checked, described and encoded.
 
-#ifndef STOWTABLE_SCHEMA_DEFINITION_H_
-#define STOWTABLE_SCHEMA_DEFINITION_H_
+#pragma once
 
 #include <cstdint>
 #include <span>
@@ -76,5 +75,3 @@ std::string EncodeDefinition(const TableOptions& options);
 absl::StatusOr<TableOptions> DecodeDefinition(std::string_view bytes);
 
 }  // namespace stowtable
-
-#endif  // STOWTABLE_SCHEMA_DEFINITION_H_

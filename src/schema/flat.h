@@ -1,7 +1,6 @@
 // What every reader and writer of a FlatBuffer needs.
 
-#ifndef STOWTABLE_SCHEMA_FLAT_H_
-#define STOWTABLE_SCHEMA_FLAT_H_
+#pragma once
 
 #include <flatbuffers/flatbuffers.h>
 
@@ -42,5 +41,3 @@ inline std::string_view Bytes(const flatbuffers::Vector<uint8_t>* vector) {
 }
 
 }  // namespace stowtable::flat
-
-#endif  // STOWTABLE_SCHEMA_FLAT_H_

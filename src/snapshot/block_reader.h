@@ -1,5 +1,4 @@
-#ifndef STOWTABLE_SNAPSHOT_BLOCK_READER_H_
-#define STOWTABLE_SNAPSHOT_BLOCK_READER_H_
+#pragma once
 
 #include <sys/stat.h>
 
@@ -67,5 +66,3 @@ class BlockReader {
 };
 
 }  // namespace stowtable::snapshot
-
-#endif  // STOWTABLE_SNAPSHOT_BLOCK_READER_H_

@@ -8,13 +8,10 @@
 #include "base/status.h"
 
 namespace stowtable::snapshot {
-namespace {
 
 // Aligned writes of this size let the kernel cache the file in huge pages,
 // which spares readers that map it most of their TLB misses.
 constexpr size_t kWriteBytes = size_t{2} << 20;
-
-}  // namespace
 
 BlockWriter::BlockWriter(PendingFile file, Header header)
     : file_(std::move(file)), salt_(header.salt) {

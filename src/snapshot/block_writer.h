@@ -1,5 +1,4 @@
-#ifndef STOWTABLE_SNAPSHOT_BLOCK_WRITER_H_
-#define STOWTABLE_SNAPSHOT_BLOCK_WRITER_H_
+#pragma once
 
 #include <cstdint>
 #include <string>
@@ -34,5 +33,3 @@ class BlockWriter {
 };
 
 }  // namespace stowtable::snapshot
-
-#endif  // STOWTABLE_SNAPSHOT_BLOCK_WRITER_H_

@@ -1,7 +1,5 @@
-#ifndef STOWTABLE_SNAPSHOT_CHAIN_H_
-#define STOWTABLE_SNAPSHOT_CHAIN_H_
+#pragma once
 
-#include <memory>
 #include <string>
 #include <vector>
 
@@ -40,5 +38,3 @@ class Chain {
 };
 
 }  // namespace stowtable::snapshot
-
-#endif  // STOWTABLE_SNAPSHOT_CHAIN_H_

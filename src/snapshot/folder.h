@@ -1,8 +1,7 @@
 // Finding chains among the files of a folder, which others may be adding to,
 // copying into or trimming all the while. All of these are thread-safe.
 
-#ifndef STOWTABLE_SNAPSHOT_FOLDER_H_
-#define STOWTABLE_SNAPSHOT_FOLDER_H_
+#pragma once
 
 #include <cstdint>
 #include <optional>
@@ -60,5 +59,3 @@ absl::StatusOr<Omissions> OmissionsOf(const Chain& chain);
 absl::StatusOr<std::optional<int64_t>> HighestOrder(const std::string& folder);
 
 }  // namespace stowtable::snapshot
-
-#endif  // STOWTABLE_SNAPSHOT_FOLDER_H_

@@ -10,13 +10,10 @@
 #include "base/hash.h"
 
 namespace stowtable::snapshot {
-namespace {
 
 constexpr std::string_view kSeriesPrefix = "auto-";
 constexpr size_t kSeriesDigits = 10;
 constexpr char kSeriesTimeFormat[] = "%E4Y%m%dT%H%M%SZ";
-
-}  // namespace
 
 Id NewId() { return std::bit_cast<Id>(std::array{RandomId(), RandomId()}); }
 

@@ -10,8 +10,7 @@
 // footer at the end of the file, and learns the size of every other block from
 // one that it has already checked.
 
-#ifndef STOWTABLE_SNAPSHOT_FORMAT_H_
-#define STOWTABLE_SNAPSHOT_FORMAT_H_
+#pragma once
 
 #include <array>
 #include <cstddef>
@@ -113,5 +112,3 @@ struct SeriesMember {
 std::optional<SeriesMember> ParseSeriesName(const std::string& name);
 
 }  // namespace stowtable::snapshot
-
-#endif  // STOWTABLE_SNAPSHOT_FORMAT_H_

@@ -8,8 +8,7 @@
 //   hash   63........32 | 31..13 | 12.......8   | 7..0
 //          home bucket  | unused | overflow bit | tag
 
-#ifndef STOWTABLE_SNAPSHOT_HASH_INDEX_H_
-#define STOWTABLE_SNAPSHOT_HASH_INDEX_H_
+#pragma once
 
 #include <array>
 #include <bit>
@@ -139,5 +138,3 @@ class Probe {
 };
 
 }  // namespace stowtable::snapshot
-
-#endif  // STOWTABLE_SNAPSHOT_HASH_INDEX_H_

@@ -1,5 +1,4 @@
-#ifndef STOWTABLE_SNAPSHOT_PART_H_
-#define STOWTABLE_SNAPSHOT_PART_H_
+#pragma once
 
 #include <cstdint>
 #include <memory>
@@ -102,5 +101,3 @@ class Part : public std::enable_shared_from_this<Part> {
 };
 
 }  // namespace stowtable::snapshot
-
-#endif  // STOWTABLE_SNAPSHOT_PART_H_

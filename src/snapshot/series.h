@@ -1,5 +1,4 @@
-#ifndef STOWTABLE_SNAPSHOT_SERIES_H_
-#define STOWTABLE_SNAPSHOT_SERIES_H_
+#pragma once
 
 #include <cstdint>
 #include <string>
@@ -37,5 +36,3 @@ class Series {
 };
 
 }  // namespace stowtable::snapshot
-
-#endif  // STOWTABLE_SNAPSHOT_SERIES_H_

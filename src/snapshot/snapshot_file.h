@@ -1,5 +1,4 @@
-#ifndef STOWTABLE_SNAPSHOT_SNAPSHOT_FILE_H_
-#define STOWTABLE_SNAPSHOT_SNAPSHOT_FILE_H_
+#pragma once
 
 #include <memory>
 #include <optional>
@@ -33,5 +32,3 @@ struct SnapshotFile {
 absl::StatusOr<SnapshotFile> OpenSnapshotFile(const std::string& path);
 
 }  // namespace stowtable::snapshot
-
-#endif  // STOWTABLE_SNAPSHOT_SNAPSHOT_FILE_H_

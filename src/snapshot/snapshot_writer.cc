@@ -1,13 +1,11 @@
 #include "snapshot/snapshot_writer.h"
 
-#include <algorithm>
 #include <bit>
 #include <filesystem>
 #include <utility>
 #include <vector>
 
 #include "base/bytes.h"
-#include "base/hash.h"
 #include "base/meter.h"
 #include "base/status.h"
 #include "schema/flat.h"

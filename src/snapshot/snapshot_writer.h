@@ -1,5 +1,4 @@
-#ifndef STOWTABLE_SNAPSHOT_SNAPSHOT_WRITER_H_
-#define STOWTABLE_SNAPSHOT_SNAPSHOT_WRITER_H_
+#pragma once
 
 #include <algorithm>
 #include <cstdint>
@@ -49,5 +48,3 @@ absl::StatusOr<SnapshotInfo> Write(const std::string& path,
                                    const WritePlan& plan);
 
 }  // namespace stowtable::snapshot
-
-#endif  // STOWTABLE_SNAPSHOT_SNAPSHOT_WRITER_H_

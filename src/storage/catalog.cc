@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "base/hash.h"
-#include "base/status.h"
 #include "schema/flat.h"
 #include "storage/keys.h"
 #include "storage/rocks/settings.h"

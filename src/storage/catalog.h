@@ -1,5 +1,4 @@
-#ifndef STOWTABLE_STORAGE_CATALOG_H_
-#define STOWTABLE_STORAGE_CATALOG_H_
+#pragma once
 
 #include <cstdint>
 #include <memory>
@@ -76,5 +75,3 @@ class Catalog {
 };
 
 }  // namespace stowtable
-
-#endif  // STOWTABLE_STORAGE_CATALOG_H_

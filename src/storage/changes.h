@@ -4,8 +4,7 @@
 // last record to do so, and the chain hash after every record. So a delta can
 // start at any position in it, and can tell that position from a look-alike.
 
-#ifndef STOWTABLE_STORAGE_CHANGES_H_
-#define STOWTABLE_STORAGE_CHANGES_H_
+#pragma once
 
 #include <vector>
 
@@ -32,5 +31,3 @@ absl::StatusOr<BatchSourcePtr> ReadChangedKeys(const StoredTablePtr& table,
                                                const Position& since);
 
 }  // namespace stowtable
-
-#endif  // STOWTABLE_STORAGE_CHANGES_H_

@@ -1,9 +1,6 @@
 // The two ways in which rows reach a family, both by ingesting sorted files.
 
-#ifndef STOWTABLE_STORAGE_FOLD_H_
-#define STOWTABLE_STORAGE_FOLD_H_
-
-#include <memory>
+#pragma once
 
 #include "absl/status/statusor.h"
 #include "base/meter.h"
@@ -29,5 +26,3 @@ absl::StatusOr<StoredTable> CopyTable(Database& database,
                                       const TableSource& source, Meter& meter);
 
 }  // namespace stowtable
-
-#endif  // STOWTABLE_STORAGE_FOLD_H_

@@ -1,15 +1,13 @@
 // Reading a family's rows alone, without the journal on top. A null snapshot
 // means now.
 
-#ifndef STOWTABLE_STORAGE_FOLDED_ROWS_H_
-#define STOWTABLE_STORAGE_FOLDED_ROWS_H_
+#pragma once
 
 #include <cstdint>
 #include <span>
 #include <string>
 
 #include "absl/functional/function_ref.h"
-#include "absl/status/statusor.h"
 #include "base/interrupt.h"
 #include "rows/batch.h"
 #include "rows/source.h"
@@ -38,5 +36,3 @@ absl::Status ReadFoldedRows(const StoredTable& table,
                             BatchBuffer& out);
 
 }  // namespace stowtable
-
-#endif  // STOWTABLE_STORAGE_FOLDED_ROWS_H_

@@ -1,7 +1,5 @@
-#ifndef STOWTABLE_STORAGE_INGESTION_H_
-#define STOWTABLE_STORAGE_INGESTION_H_
+#pragma once
 
-#include <cstdint>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -46,5 +44,3 @@ class Ingestion {
 };
 
 }  // namespace stowtable
-
-#endif  // STOWTABLE_STORAGE_INGESTION_H_

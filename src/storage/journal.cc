@@ -3,7 +3,6 @@
 #include <rocksdb/write_batch.h>
 
 #include <cstring>
-#include <utility>
 
 #include "base/hash.h"
 #include "base/interrupt.h"

@@ -4,13 +4,10 @@
 // Records are numbered without gaps and each one's hash covers the one before,
 // so a record that the WAL has lost or changed shows when the journal is read.
 
-#ifndef STOWTABLE_STORAGE_JOURNAL_H_
-#define STOWTABLE_STORAGE_JOURNAL_H_
+#pragma once
 
 #include <cstdint>
-#include <memory>
 #include <span>
-#include <string>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
@@ -76,5 +73,3 @@ absl::StatusOr<TableState> NewestState(const StoredTable& table,
 absl::Status TrimJournal(const Family& family, uint64_t last);
 
 }  // namespace stowtable
-
-#endif  // STOWTABLE_STORAGE_JOURNAL_H_

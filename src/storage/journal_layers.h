@@ -2,8 +2,7 @@
 // it. What one of them has sorted is kept until the next fold, so the next
 // reads only the records that have come since.
 
-#ifndef STOWTABLE_STORAGE_JOURNAL_LAYERS_H_
-#define STOWTABLE_STORAGE_JOURNAL_LAYERS_H_
+#pragma once
 
 #include <memory>
 #include <vector>
@@ -45,5 +44,3 @@ void ForgetLayers(const StoredTable& table, uint64_t folded);
 BatchSourcePtr ChangesIn(const JournalLayers& layers, const Layout& layout);
 
 }  // namespace stowtable
-
-#endif  // STOWTABLE_STORAGE_JOURNAL_LAYERS_H_

@@ -10,8 +10,7 @@
 // file overlaps the memtable, which would force a flush with writers waiting,
 // and no flushed file overlaps the rows.
 
-#ifndef STOWTABLE_STORAGE_KEYS_H_
-#define STOWTABLE_STORAGE_KEYS_H_
+#pragma once
 
 #include <cstdint>
 #include <cstring>
@@ -68,5 +67,3 @@ inline bool DecodeRow(std::string_view bytes, const Layout& layout, Row& row) {
 }
 
 }  // namespace stowtable
-
-#endif  // STOWTABLE_STORAGE_KEYS_H_

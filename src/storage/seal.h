@@ -1,5 +1,4 @@
-#ifndef STOWTABLE_STORAGE_SEAL_H_
-#define STOWTABLE_STORAGE_SEAL_H_
+#pragma once
 
 #include <cstdint>
 #include <string>
@@ -34,5 +33,3 @@ absl::StatusOr<Seal> ReadSeal(const StoredTable& table,
                               const RocksSnapshot& snapshot);
 
 }  // namespace stowtable
-
-#endif  // STOWTABLE_STORAGE_SEAL_H_

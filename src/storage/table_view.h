@@ -1,7 +1,5 @@
-#ifndef STOWTABLE_STORAGE_TABLE_VIEW_H_
-#define STOWTABLE_STORAGE_TABLE_VIEW_H_
+#pragma once
 
-#include <memory>
 #include <optional>
 
 #include "absl/status/statusor.h"
@@ -21,5 +19,3 @@ absl::StatusOr<TableSources> ViewTables(
     const std::vector<StoredTablePtr>& tables, const RocksSnapshot& snapshot);
 
 }  // namespace stowtable
-
-#endif  // STOWTABLE_STORAGE_TABLE_VIEW_H_

@@ -1,8 +1,7 @@
 // Looking after a family's files. RocksDB's own compaction keeps reads quick
 // while writes go on; these calls give back the space that it leaves.
 
-#ifndef STOWTABLE_STORAGE_UPKEEP_H_
-#define STOWTABLE_STORAGE_UPKEEP_H_
+#pragma once
 
 #include <atomic>
 #include <cstdint>
@@ -38,5 +37,3 @@ uint64_t DiskBytes(const Family& family);
 absl::Status VerifyFiles(const Family& family);
 
 }  // namespace stowtable
-
-#endif  // STOWTABLE_STORAGE_UPKEEP_H_

@@ -1,7 +1,6 @@
 // A dense table with its locks and its share of the store's memory budget.
 
-#ifndef STOWTABLE_TABLE_CACHE_H_
-#define STOWTABLE_TABLE_CACHE_H_
+#pragma once
 
 #include <array>
 #include <atomic>
@@ -181,5 +180,3 @@ class ABSL_LOCKABLE Cache {
 };
 
 }  // namespace stowtable::internal
-
-#endif  // STOWTABLE_TABLE_CACHE_H_

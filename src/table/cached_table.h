@@ -16,8 +16,7 @@
 // and only one folds. Once the table is dropped or closed, calls give the
 // reason.
 
-#ifndef STOWTABLE_TABLE_CACHED_TABLE_H_
-#define STOWTABLE_TABLE_CACHED_TABLE_H_
+#pragma once
 
 #include <atomic>
 #include <cstdint>
@@ -114,5 +113,3 @@ class CachedTable {
 };
 
 }  // namespace stowtable::internal
-
-#endif  // STOWTABLE_TABLE_CACHED_TABLE_H_

@@ -1,8 +1,7 @@
 // Fills a table's cache after it has been opened or replaced. This is filling
 // misses, by the same rule, for every row in turn.
 
-#ifndef STOWTABLE_TABLE_WARMER_H_
-#define STOWTABLE_TABLE_WARMER_H_
+#pragma once
 
 #include <atomic>
 #include <string>
@@ -41,5 +40,3 @@ class Warmer {
 };
 
 }  // namespace stowtable::internal
-
-#endif  // STOWTABLE_TABLE_WARMER_H_

@@ -1,7 +1,6 @@
 // A table's settings, and opening it by them.
 
-#ifndef STOWTABLE_TENSORFLOW_ATTACHMENT_H_
-#define STOWTABLE_TENSORFLOW_ATTACHMENT_H_
+#pragma once
 
 #include <cstdint>
 #include <string>
@@ -118,5 +117,3 @@ class Attachment {
 };
 
 }  // namespace stowtable_op
-
-#endif  // STOWTABLE_TENSORFLOW_ATTACHMENT_H_

@@ -4,8 +4,7 @@
 // abseil. It is one translation unit, since TensorFlow's headers are slow to
 // compile, and so its parts are headers.
 
-#ifndef STOWTABLE_TENSORFLOW_BRIDGE_H_
-#define STOWTABLE_TENSORFLOW_BRIDGE_H_
+#pragma once
 
 #include <algorithm>
 #include <cstring>
@@ -158,5 +157,3 @@ auto WithKeys(const Tensor& keys, const Use& use) {
 }
 
 }  // namespace stowtable_op
-
-#endif  // STOWTABLE_TENSORFLOW_BRIDGE_H_

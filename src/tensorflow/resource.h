@@ -1,8 +1,7 @@
 // The resource on which TensorFlow's own LookupTable kernels work. They have
 // checked dtypes and shapes by the time they call it.
 
-#ifndef STOWTABLE_TENSORFLOW_RESOURCE_H_
-#define STOWTABLE_TENSORFLOW_RESOURCE_H_
+#pragma once
 
 #include <algorithm>
 #include <cstdint>
@@ -324,5 +323,3 @@ class DurableTable final : public tf::lookup::LookupInterface {
 };
 
 }  // namespace stowtable_op
-
-#endif  // STOWTABLE_TENSORFLOW_RESOURCE_H_

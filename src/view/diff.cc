@@ -2,7 +2,6 @@
 #include <cmath>
 #include <map>
 #include <type_traits>
-#include <utility>
 
 #include "base/bytes.h"
 #include "base/meter.h"

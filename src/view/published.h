@@ -1,5 +1,4 @@
-#ifndef STOWTABLE_VIEW_PUBLISHED_H_
-#define STOWTABLE_VIEW_PUBLISHED_H_
+#pragma once
 
 #include <atomic>
 #include <memory>
@@ -62,5 +61,3 @@ class Published {
 };
 
 }  // namespace stowtable::internal
-
-#endif  // STOWTABLE_VIEW_PUBLISHED_H_

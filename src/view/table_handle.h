@@ -1,7 +1,6 @@
 // What stands behind an AnyTable, and the way into the public classes.
 
-#ifndef STOWTABLE_VIEW_TABLE_HANDLE_H_
-#define STOWTABLE_VIEW_TABLE_HANDLE_H_
+#pragma once
 
 #include <utility>
 
@@ -71,5 +70,3 @@ struct Access {
 };
 
 }  // namespace stowtable::internal
-
-#endif  // STOWTABLE_VIEW_TABLE_HANDLE_H_

@@ -9,8 +9,7 @@
 //
 // Any thread may use a view. A cursor is for one thread at a time.
 
-#ifndef STOWTABLE_VIEW_VIEW_STATE_H_
-#define STOWTABLE_VIEW_VIEW_STATE_H_
+#pragma once
 
 #include <memory>
 #include <optional>
@@ -74,5 +73,3 @@ inline std::shared_ptr<const ViewContent> ContentOf(const View& view) {
 }
 
 }  // namespace stowtable::internal
-
-#endif  // STOWTABLE_VIEW_VIEW_STATE_H_

@@ -8,7 +8,6 @@
 #include "base/status.h"
 
 namespace stowtable::internal {
-namespace {
 
 constexpr absl::Duration kLongestDelay = absl::Milliseconds(100);
 // A shorter sleep would take far longer than asked, so delays add up to this.
@@ -16,8 +15,6 @@ constexpr absl::Duration kShortestDelay = absl::Milliseconds(1);
 constexpr absl::Duration kPollPeriod = absl::Milliseconds(20);
 // How long a write waits for room while folds fail.
 constexpr absl::Duration kPatience = absl::Seconds(5);
-
-}  // namespace
 
 // Halfway through the second half, writers go as fast as folds do.
 absl::Time BackPressure::TurnOf(uint64_t cost, absl::Time now) {

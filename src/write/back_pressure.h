@@ -1,5 +1,4 @@
-#ifndef STOWTABLE_WRITE_BACK_PRESSURE_H_
-#define STOWTABLE_WRITE_BACK_PRESSURE_H_
+#pragma once
 
 #include <atomic>
 #include <cstdint>
@@ -65,5 +64,3 @@ class BackPressure {
 };
 
 }  // namespace stowtable::internal
-
-#endif  // STOWTABLE_WRITE_BACK_PRESSURE_H_

@@ -11,8 +11,7 @@
 //
 // Any thread may commit, unless it is inside a callback of the same store.
 
-#ifndef STOWTABLE_WRITE_COMMITTER_H_
-#define STOWTABLE_WRITE_COMMITTER_H_
+#pragma once
 
 #include <atomic>
 #include <cstdint>
@@ -100,5 +99,3 @@ class Committer {
 };
 
 }  // namespace stowtable::internal
-
-#endif  // STOWTABLE_WRITE_COMMITTER_H_

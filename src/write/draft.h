@@ -1,5 +1,4 @@
-#ifndef STOWTABLE_WRITE_DRAFT_H_
-#define STOWTABLE_WRITE_DRAFT_H_
+#pragma once
 
 #include <cstdint>
 #include <memory_resource>
@@ -101,5 +100,3 @@ class Draft {
 };
 
 }  // namespace stowtable::internal
-
-#endif  // STOWTABLE_WRITE_DRAFT_H_

@@ -1,5 +1,4 @@
-#ifndef STOWTABLE_WRITE_EXPIRY_PACE_H_
-#define STOWTABLE_WRITE_EXPIRY_PACE_H_
+#pragma once
 
 #include <algorithm>
 #include <atomic>
@@ -55,5 +54,3 @@ class WrittenKeys {
 };
 
 }  // namespace stowtable::internal
-
-#endif  // STOWTABLE_WRITE_EXPIRY_PACE_H_

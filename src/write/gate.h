@@ -1,7 +1,6 @@
 // Whether an open store may be used or written to just now. Thread-safe.
 
-#ifndef STOWTABLE_WRITE_GATE_H_
-#define STOWTABLE_WRITE_GATE_H_
+#pragma once
 
 #include <atomic>
 #include <utility>
@@ -66,5 +65,3 @@ class Gate {
 };
 
 }  // namespace stowtable::internal
-
-#endif  // STOWTABLE_WRITE_GATE_H_

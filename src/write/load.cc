@@ -8,14 +8,11 @@
 #include "base/status.h"
 
 namespace stowtable::internal {
-namespace {
 
 constexpr size_t kLargeLoadBytes = size_t{32} << 20;
 constexpr size_t kLoadSliceRows = 1024;
 // Once a repeat is found, how many more keys to read for an earlier one.
 constexpr size_t kKeysReadAfterRepeat = 1 << 20;
-
-}  // namespace
 
 LoadedRows::LoadedRows(const TableOptions& table, const LoadOptions& options,
                        size_t memory_bytes, std::string scratch_folder)

@@ -1,8 +1,7 @@
 // The rows of a Loader or of AnyTable::Replace. They are checked and sorted
 // outside RocksDB, so that they can be written once, in key order.
 
-#ifndef STOWTABLE_WRITE_LOAD_H_
-#define STOWTABLE_WRITE_LOAD_H_
+#pragma once
 
 #include <cstdint>
 #include <span>
@@ -55,5 +54,3 @@ class LoadedRows {
 };
 
 }  // namespace stowtable::internal
-
-#endif  // STOWTABLE_WRITE_LOAD_H_

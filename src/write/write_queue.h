@@ -1,5 +1,4 @@
-#ifndef STOWTABLE_WRITE_WRITE_QUEUE_H_
-#define STOWTABLE_WRITE_WRITE_QUEUE_H_
+#pragma once
 
 #include <algorithm>
 #include <deque>
@@ -7,7 +6,6 @@
 #include <vector>
 
 #include "absl/functional/function_ref.h"
-#include "absl/status/status.h"
 #include "base/checks.h"
 #include "base/interrupt.h"
 #include "base/mutex.h"
@@ -98,5 +96,3 @@ class WriteQueue {
 };
 
 }  // namespace stowtable::internal
-
-#endif  // STOWTABLE_WRITE_WRITE_QUEUE_H_

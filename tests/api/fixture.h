@@ -1,7 +1,6 @@
 // What the tests of the public API share.
 
-#ifndef STOWTABLE_TESTS_API_FIXTURE_H_
-#define STOWTABLE_TESTS_API_FIXTURE_H_
+#pragma once
 
 #include <atomic>
 #include <map>
@@ -137,5 +136,3 @@ class TinyStoreTest : public StoreTest,
                            })
 
 }  // namespace stowtable
-
-#endif  // STOWTABLE_TESTS_API_FIXTURE_H_

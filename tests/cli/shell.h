@@ -1,7 +1,6 @@
 // Running the built programs as a user would: from a shell, in an empty folder.
 
-#ifndef STOWTABLE_TESTS_CLI_SHELL_H_
-#define STOWTABLE_TESTS_CLI_SHELL_H_
+#pragma once
 
 #include <sys/types.h>
 
@@ -73,5 +72,3 @@ class ShellTest : public testing::Test {
 testing::AssertionResult Has(std::string_view text, std::string_view part);
 
 }  // namespace stowtable::test
-
-#endif  // STOWTABLE_TESTS_CLI_SHELL_H_

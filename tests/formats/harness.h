@@ -1,7 +1,6 @@
 // What the tests of file formats share.
 
-#ifndef STOWTABLE_TESTS_FORMATS_HARNESS_H_
-#define STOWTABLE_TESTS_FORMATS_HARNESS_H_
+#pragma once
 
 #include <initializer_list>
 #include <string>
@@ -64,5 +63,3 @@ class WithStore : public testing::Test {
 };
 
 }  // namespace stowtable::test
-
-#endif  // STOWTABLE_TESTS_FORMATS_HARNESS_H_

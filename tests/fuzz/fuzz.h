@@ -1,7 +1,6 @@
 // What a fuzz target defines. CMakeLists.txt builds it in either of two ways.
 
-#ifndef STOWTABLE_TESTS_FUZZ_FUZZ_H_
-#define STOWTABLE_TESTS_FUZZ_FUZZ_H_
+#pragma once
 
 #include <cstddef>
 #include <cstdint>
@@ -25,5 +24,3 @@ inline void Require(bool holds, const char* promise) {
 }
 
 }  // namespace stowtable::test
-
-#endif  // STOWTABLE_TESTS_FUZZ_FUZZ_H_

@@ -1,7 +1,6 @@
 // Replays the scenarios that conformance/README.md describes.
 
-#ifndef STOWTABLE_TESTS_OPS_REPLAY_H_
-#define STOWTABLE_TESTS_OPS_REPLAY_H_
+#pragma once
 
 #include <string>
 #include <vector>
@@ -20,5 +19,3 @@ absl::StatusOr<std::vector<std::string>> ReadScenarios(
 absl::Status Replay(const std::string& scenario, bool reopen);
 
 }  // namespace stowtable::ops
-
-#endif  // STOWTABLE_TESTS_OPS_REPLAY_H_

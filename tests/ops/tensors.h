@@ -1,7 +1,6 @@
 // What the tests of the ops share.
 
-#ifndef STOWTABLE_TESTS_OPS_TENSORS_H_
-#define STOWTABLE_TESTS_OPS_TENSORS_H_
+#pragma once
 
 #include <algorithm>
 #include <optional>
@@ -91,5 +90,3 @@ class OpsTest : public testing::Test {
 };
 
 }  // namespace stowtable::ops
-
-#endif  // STOWTABLE_TESTS_OPS_TENSORS_H_

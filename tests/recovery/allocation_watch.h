@@ -1,8 +1,7 @@
 // Sees, and can fail or hold up, one thread's allocations. The test program
 // defines operator new for this, so RocksDB's are seen too.
 
-#ifndef STOWTABLE_TESTS_RECOVERY_ALLOCATION_WATCH_H_
-#define STOWTABLE_TESTS_RECOVERY_ALLOCATION_WATCH_H_
+#pragma once
 
 #include <cstddef>
 #include <cstdint>
@@ -38,5 +37,3 @@ class AllocationWatch {
 bool IsInsideRocksDb();
 
 }  // namespace stowtable::test
-
-#endif  // STOWTABLE_TESTS_RECOVERY_ALLOCATION_WATCH_H_

@@ -4,8 +4,7 @@
 // makes its names durable, and not their bytes. A rename is atomic. Nothing
 // else is promised.
 
-#ifndef STOWTABLE_TESTS_RECOVERY_DISK_MODEL_H_
-#define STOWTABLE_TESTS_RECOVERY_DISK_MODEL_H_
+#pragma once
 
 #include <cstddef>
 #include <map>
@@ -87,5 +86,3 @@ class DiskModel {
 };
 
 }  // namespace stowtable::test
-
-#endif  // STOWTABLE_TESTS_RECOVERY_DISK_MODEL_H_

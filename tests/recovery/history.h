@@ -1,8 +1,7 @@
 // The record of acknowledged and in-flight calls, and the check of a crashed
 // store against it.
 
-#ifndef STOWTABLE_TESTS_RECOVERY_HISTORY_H_
-#define STOWTABLE_TESTS_RECOVERY_HISTORY_H_
+#pragma once
 
 #include <cstddef>
 #include <string>
@@ -42,5 +41,3 @@ absl::StatusOr<Aftermath> CheckAftermath(const Image& image,
                                          size_t position, Crash crash);
 
 }  // namespace stowtable::test
-
-#endif  // STOWTABLE_TESTS_RECOVERY_HISTORY_H_

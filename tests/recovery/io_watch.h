@@ -5,8 +5,7 @@
 // those. No sync ever reaches the kernel: what a sync means is for DiskModel to
 // say, and a killed process loses nothing without one.
 
-#ifndef STOWTABLE_TESTS_RECOVERY_IO_WATCH_H_
-#define STOWTABLE_TESTS_RECOVERY_IO_WATCH_H_
+#pragma once
 
 #include <cstddef>
 #include <cstdint>
@@ -69,5 +68,3 @@ class IoWatch {
 };
 
 }  // namespace stowtable::test
-
-#endif  // STOWTABLE_TESTS_RECOVERY_IO_WATCH_H_

@@ -1,7 +1,6 @@
 // What a store should hold, as plain maps, and the way between them and tables.
 
-#ifndef STOWTABLE_TESTS_RECOVERY_MODEL_H_
-#define STOWTABLE_TESTS_RECOVERY_MODEL_H_
+#pragma once
 
 #include <cstdint>
 #include <map>
@@ -56,5 +55,3 @@ absl::Status CheckSame(const absl::StatusOr<Tables>& found,
                        const Tables& expected);
 
 }  // namespace stowtable::test
-
-#endif  // STOWTABLE_TESTS_RECOVERY_MODEL_H_

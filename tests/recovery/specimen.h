@@ -1,7 +1,6 @@
 // A small store with a past, to fail and to damage.
 
-#ifndef STOWTABLE_TESTS_RECOVERY_SPECIMEN_H_
-#define STOWTABLE_TESTS_RECOVERY_SPECIMEN_H_
+#pragma once
 
 #include <string>
 #include <string_view>
@@ -54,5 +53,3 @@ absl::Status CheckRefusal(const absl::Status& status, const Image& before,
                           const std::string& root);
 
 }  // namespace stowtable::test
-
-#endif  // STOWTABLE_TESTS_RECOVERY_SPECIMEN_H_

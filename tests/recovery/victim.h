@@ -1,8 +1,7 @@
 // A process that runs a workload on a store until SIGKILL ends it. It is this
 // program started again, because RocksDB's threads do not survive fork().
 
-#ifndef STOWTABLE_TESTS_RECOVERY_VICTIM_H_
-#define STOWTABLE_TESTS_RECOVERY_VICTIM_H_
+#pragma once
 
 #include <cstdint>
 #include <string>
@@ -34,5 +33,3 @@ absl::StatusOr<int> RunAndKill(const Victim& victim);
 int VictimMain(char** arguments);
 
 }  // namespace stowtable::test
-
-#endif  // STOWTABLE_TESTS_RECOVERY_VICTIM_H_

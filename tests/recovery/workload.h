@@ -1,7 +1,6 @@
 // A seeded stream of calls on a store, each with the state it must lead to.
 
-#ifndef STOWTABLE_TESTS_RECOVERY_WORKLOAD_H_
-#define STOWTABLE_TESTS_RECOVERY_WORKLOAD_H_
+#pragma once
 
 #include <gtest/gtest.h>
 
@@ -134,5 +133,3 @@ absl::StatusOr<Model> Inspect(const std::string& root,
 StoreOptions Timeless(OpenMode mode = OpenMode::kMustExist);
 
 }  // namespace stowtable::test
-
-#endif  // STOWTABLE_TESTS_RECOVERY_WORKLOAD_H_

@@ -1,7 +1,6 @@
 // Tables in memory, to write snapshots from and to compare them with.
 
-#ifndef STOWTABLE_TESTS_SNAPSHOT_FAKE_TABLE_H_
-#define STOWTABLE_TESTS_SNAPSHOT_FAKE_TABLE_H_
+#pragma once
 
 #include <cstdint>
 #include <map>
@@ -79,5 +78,3 @@ absl::Status Compare(const std::vector<FakeTable>& expected,
 void RepairChecksums(std::string& file);
 
 }  // namespace stowtable::test
-
-#endif  // STOWTABLE_TESTS_SNAPSHOT_FAKE_TABLE_H_

@@ -1,7 +1,6 @@
 // Shorthand for the tests of views.
 
-#ifndef STOWTABLE_TESTS_SNAPSHOT_VIEWS_H_
-#define STOWTABLE_TESTS_SNAPSHOT_VIEWS_H_
+#pragma once
 
 #include <filesystem>
 #include <string>
@@ -59,5 +58,3 @@ inline void DamageRows(const std::string& path) {
 }
 
 }  // namespace stowtable::test
-
-#endif  // STOWTABLE_TESTS_SNAPSHOT_VIEWS_H_

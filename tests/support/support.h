@@ -1,7 +1,6 @@
 // What all tests share.
 
-#ifndef STOWTABLE_TESTS_SUPPORT_SUPPORT_H_
-#define STOWTABLE_TESTS_SUPPORT_SUPPORT_H_
+#pragma once
 
 #include <gtest/gtest.h>
 
@@ -70,5 +69,3 @@ std::string ReadFile(const std::string& path);
 void WriteFile(const std::string& path, std::string_view bytes);
 
 }  // namespace stowtable::test
-
-#endif  // STOWTABLE_TESTS_SUPPORT_SUPPORT_H_

@@ -1,7 +1,6 @@
 // Real mounts, limits and users, for tests of a store's surroundings.
 
-#ifndef STOWTABLE_TESTS_SUPPORT_SURROUNDINGS_H_
-#define STOWTABLE_TESTS_SUPPORT_SURROUNDINGS_H_
+#pragma once
 
 #include <sys/resource.h>
 
@@ -50,5 +49,3 @@ class DescriptorLimit {
 bool PassesUnprivileged(const std::function<void()>& body);
 
 }  // namespace stowtable::test
-
-#endif  // STOWTABLE_TESTS_SUPPORT_SURROUNDINGS_H_

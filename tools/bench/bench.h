@@ -4,8 +4,7 @@
 // and its memory can be read off the process. The parent opens no database,
 // which keeps it small and makes fork() safe.
 
-#ifndef STOWTABLE_TOOLS_BENCH_BENCH_H_
-#define STOWTABLE_TOOLS_BENCH_BENCH_H_
+#pragma once
 
 #include <cstdint>
 #include <functional>
@@ -67,5 +66,3 @@ class Bench {
 };
 
 }  // namespace stowtable::bench
-
-#endif  // STOWTABLE_TOOLS_BENCH_BENCH_H_

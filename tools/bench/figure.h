@@ -1,7 +1,6 @@
 // What was measured, and how it stands against its targets.
 
-#ifndef STOWTABLE_TOOLS_BENCH_FIGURE_H_
-#define STOWTABLE_TOOLS_BENCH_FIGURE_H_
+#pragma once
 
 #include <string>
 #include <string_view>
@@ -58,5 +57,3 @@ struct Figure {
 };
 
 }  // namespace stowtable::bench
-
-#endif  // STOWTABLE_TOOLS_BENCH_FIGURE_H_

@@ -1,7 +1,6 @@
 // Any failure ends a group of measures, so the benchmark throws.
 
-#ifndef STOWTABLE_TOOLS_BENCH_MUST_H_
-#define STOWTABLE_TOOLS_BENCH_MUST_H_
+#pragma once
 
 #include <stdexcept>
 #include <utility>
@@ -27,5 +26,3 @@ inline void Require(bool condition, const char* complaint) {
 }
 
 }  // namespace stowtable::bench
-
-#endif  // STOWTABLE_TOOLS_BENCH_MUST_H_

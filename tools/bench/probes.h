@@ -1,7 +1,6 @@
 // Readings of the clock, the process and the machine. Linux only.
 
-#ifndef STOWTABLE_TOOLS_BENCH_PROBES_H_
-#define STOWTABLE_TOOLS_BENCH_PROBES_H_
+#pragma once
 
 #include <chrono>
 #include <cstdint>
@@ -55,5 +54,3 @@ void DropFromPageCache(const std::string& folder);
 Facts DescribeMachine(const std::string& folder);
 
 }  // namespace stowtable::bench
-
-#endif  // STOWTABLE_TOOLS_BENCH_PROBES_H_

@@ -1,7 +1,6 @@
 // Contenders doing the same job in turns, with their answers checked.
 
-#ifndef STOWTABLE_TOOLS_BENCH_RACE_H_
-#define STOWTABLE_TOOLS_BENCH_RACE_H_
+#pragma once
 
 #include <cstdint>
 #include <functional>
@@ -67,5 +66,3 @@ class Writer {
 };
 
 }  // namespace stowtable::bench
-
-#endif  // STOWTABLE_TOOLS_BENCH_RACE_H_

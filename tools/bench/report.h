@@ -1,7 +1,6 @@
 // The results as JSON, which publish.py reads.
 
-#ifndef STOWTABLE_TOOLS_BENCH_REPORT_H_
-#define STOWTABLE_TOOLS_BENCH_REPORT_H_
+#pragma once
 
 #include <cstdint>
 #include <string>
@@ -37,5 +36,3 @@ void AddToReport(const std::string& path, const GroupRun& run);
 void PrintSummary(const std::string& path);
 
 }  // namespace stowtable::bench
-
-#endif  // STOWTABLE_TOOLS_BENCH_REPORT_H_

@@ -1,8 +1,7 @@
 // The benchmark's data. Keys and values are functions of a row number, so any
 // answer from any contender can be checked without a copy of the table.
 
-#ifndef STOWTABLE_TOOLS_BENCH_WORKLOAD_H_
-#define STOWTABLE_TOOLS_BENCH_WORKLOAD_H_
+#pragma once
 
 #include <cstdint>
 #include <span>
@@ -95,5 +94,3 @@ uint64_t SumWords(const void* values, size_t bytes);
 uint64_t SumOfTable(const Dataset& data);
 
 }  // namespace stowtable::bench
-
-#endif  // STOWTABLE_TOOLS_BENCH_WORKLOAD_H_

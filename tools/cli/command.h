@@ -1,8 +1,7 @@
 // What the subcommands share. To add one, derive from Command, declare its
 // maker at the end of this file, and list it in main.cc.
 
-#ifndef STOWTABLE_TOOLS_CLI_COMMAND_H_
-#define STOWTABLE_TOOLS_CLI_COMMAND_H_
+#pragma once
 
 #include <CLI/CLI.hpp>
 #include <memory>
@@ -102,5 +101,3 @@ NewCommand NewVerify, NewDiff, NewRecover;  // check_commands.cc
 NewCommand NewReshard;                      // reshard.cc
 
 }  // namespace stowtable::cli
-
-#endif  // STOWTABLE_TOOLS_CLI_COMMAND_H_

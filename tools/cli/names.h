@@ -1,7 +1,6 @@
 // Table names: showing them, and helping with mistyped ones.
 
-#ifndef STOWTABLE_TOOLS_CLI_NAMES_H_
-#define STOWTABLE_TOOLS_CLI_NAMES_H_
+#pragma once
 
 #include <string>
 #include <string_view>
@@ -32,5 +31,3 @@ absl::StatusOr<AnyTable> GetTable(const Store& store, const TableName& name,
                                   const std::string& path);
 
 }  // namespace stowtable::cli
-
-#endif  // STOWTABLE_TOOLS_CLI_NAMES_H_

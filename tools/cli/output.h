@@ -1,7 +1,6 @@
 // Printing, for people and as JSON. No user's byte reaches a terminal raw.
 
-#ifndef STOWTABLE_TOOLS_CLI_OUTPUT_H_
-#define STOWTABLE_TOOLS_CLI_OUTPUT_H_
+#pragma once
 
 #include <cstdint>
 #include <nlohmann/json.hpp>
@@ -51,5 +50,3 @@ Json SnapshotJson(const SnapshotInfo& snapshot);
 std::string JsonText(const Json& json);
 
 }  // namespace stowtable::cli
-
-#endif  // STOWTABLE_TOOLS_CLI_OUTPUT_H_

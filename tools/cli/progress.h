@@ -1,7 +1,6 @@
 // Following long work on a terminal, and stopping it with Ctrl-C.
 
-#ifndef STOWTABLE_TOOLS_CLI_PROGRESS_H_
-#define STOWTABLE_TOOLS_CLI_PROGRESS_H_
+#pragma once
 
 #include <cstdint>
 #include <string>
@@ -54,5 +53,3 @@ std::string SizeText(uint64_t bytes);
 void RaisePendingSignal();
 
 }  // namespace stowtable::cli
-
-#endif  // STOWTABLE_TOOLS_CLI_PROGRESS_H_

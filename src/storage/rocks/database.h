@@ -14,8 +14,7 @@
 //
 // Everything here is thread-safe, and a read takes none of this class's locks.
 
-#ifndef STOWTABLE_STORAGE_ROCKS_DATABASE_H_
-#define STOWTABLE_STORAGE_ROCKS_DATABASE_H_
+#pragma once
 
 #include <atomic>
 #include <cstdint>
@@ -187,5 +186,3 @@ class Database : public std::enable_shared_from_this<Database> {
 };
 
 }  // namespace stowtable
-
-#endif  // STOWTABLE_STORAGE_ROCKS_DATABASE_H_

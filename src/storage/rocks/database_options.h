@@ -1,7 +1,6 @@
 // How to open a Database. settings.cc turns these into RocksDB's options.
 
-#ifndef STOWTABLE_STORAGE_ROCKS_DATABASE_OPTIONS_H_
-#define STOWTABLE_STORAGE_ROCKS_DATABASE_OPTIONS_H_
+#pragma once
 
 #include <cstddef>
 #include <string>
@@ -29,5 +28,3 @@ struct DatabaseOptions {
 };
 
 }  // namespace stowtable
-
-#endif  // STOWTABLE_STORAGE_ROCKS_DATABASE_OPTIONS_H_

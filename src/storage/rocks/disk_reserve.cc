@@ -9,15 +9,12 @@
 #include "base/status.h"
 
 namespace stowtable {
-namespace {
 
 constexpr uint64_t kLeastReserveBytes = uint64_t{1} << 20;
 constexpr uint64_t kReserveBytesPerFamily = uint64_t{24} << 10;
 constexpr uint64_t kReserveStepBytes = uint64_t{16} << 10;
 // For the small writes that end a job, and for those of other threads.
 constexpr uint64_t kRoomToSpareBytes = uint64_t{256} << 10;
-
-}  // namespace
 
 absl::Status DiskReserve::Open(const std::string& path) {
   ASSIGN_OR_RETURN(file_, File::Open(path, O_RDWR | O_CREAT));

@@ -2,8 +2,7 @@
 // closing all write a little, so without it a store on a full disk could never
 // free its own space. Thread-safe.
 
-#ifndef STOWTABLE_STORAGE_ROCKS_DISK_RESERVE_H_
-#define STOWTABLE_STORAGE_ROCKS_DISK_RESERVE_H_
+#pragma once
 
 #include <atomic>
 #include <cstdint>
@@ -59,5 +58,3 @@ absl::Status CheckFreeSpace(const std::string& folder, uint64_t bytes,
                             std::string_view purpose);
 
 }  // namespace stowtable
-
-#endif  // STOWTABLE_STORAGE_ROCKS_DISK_RESERVE_H_

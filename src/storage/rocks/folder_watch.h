@@ -1,5 +1,4 @@
-#ifndef STOWTABLE_STORAGE_ROCKS_FOLDER_WATCH_H_
-#define STOWTABLE_STORAGE_ROCKS_FOLDER_WATCH_H_
+#pragma once
 
 #include <optional>
 #include <string>
@@ -48,5 +47,3 @@ class FolderWatch {
 };
 
 }  // namespace stowtable
-
-#endif  // STOWTABLE_STORAGE_ROCKS_FOLDER_WATCH_H_

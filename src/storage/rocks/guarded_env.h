@@ -2,8 +2,7 @@
 // which it loses data when the disk or the power fails, keeps it from changing
 // what it must not, and bounds the descriptors that it holds. Thread-safe.
 
-#ifndef STOWTABLE_STORAGE_ROCKS_GUARDED_ENV_H_
-#define STOWTABLE_STORAGE_ROCKS_GUARDED_ENV_H_
+#pragma once
 
 #include <rocksdb/env.h>
 
@@ -115,5 +114,3 @@ class GuardedEnv : public rocksdb::EnvWrapper {
 };
 
 }  // namespace stowtable
-
-#endif  // STOWTABLE_STORAGE_ROCKS_GUARDED_ENV_H_

@@ -1,5 +1,4 @@
-#ifndef STOWTABLE_STORAGE_ROCKS_RANGE_H_
-#define STOWTABLE_STORAGE_ROCKS_RANGE_H_
+#pragma once
 
 #include <memory>
 #include <string>
@@ -67,5 +66,3 @@ inline absl::StatusOr<std::string> ReadValue(const Family& family,
 }
 
 }  // namespace stowtable
-
-#endif  // STOWTABLE_STORAGE_ROCKS_RANGE_H_

@@ -1,8 +1,7 @@
 // Every RocksDB option, with its reason, and every difference between versions.
 // Only src/storage includes this.
 
-#ifndef STOWTABLE_STORAGE_ROCKS_SETTINGS_H_
-#define STOWTABLE_STORAGE_ROCKS_SETTINGS_H_
+#pragma once
 
 #include <rocksdb/db.h>
 #include <rocksdb/options.h>
@@ -58,5 +57,3 @@ class RocksSettings {
 rocksdb::IngestExternalFileOptions IngestOptions();
 
 }  // namespace stowtable
-
-#endif  // STOWTABLE_STORAGE_ROCKS_SETTINGS_H_

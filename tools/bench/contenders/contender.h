@@ -1,7 +1,6 @@
 // The two interfaces that contenders stand behind, and the peers.
 
-#ifndef STOWTABLE_TOOLS_BENCH_CONTENDERS_CONTENDER_H_
-#define STOWTABLE_TOOLS_BENCH_CONTENDERS_CONTENDER_H_
+#pragma once
 
 #include <cstdint>
 #include <memory>
@@ -85,5 +84,3 @@ std::shared_ptr<Database> OpenLmdb(const std::string& path, const Dataset& data,
 std::string DescribeLmdb();
 
 }  // namespace stowtable::bench
-
-#endif  // STOWTABLE_TOOLS_BENCH_CONTENDERS_CONTENDER_H_

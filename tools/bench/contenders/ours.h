@@ -1,7 +1,6 @@
 // stowtable as a contender, through its public API alone.
 
-#ifndef STOWTABLE_TOOLS_BENCH_CONTENDERS_OURS_H_
-#define STOWTABLE_TOOLS_BENCH_CONTENDERS_OURS_H_
+#pragma once
 
 #include <memory>
 #include <string>
@@ -50,5 +49,3 @@ std::shared_ptr<const Finder> FinderFor(AnyTable table);
 uint64_t ScanTable(const AnyTable& table);
 
 }  // namespace stowtable::bench
-
-#endif  // STOWTABLE_TOOLS_BENCH_CONTENDERS_OURS_H_

@@ -1,7 +1,6 @@
 // The groups of measures, one to a file. Each holds its own targets.
 
-#ifndef STOWTABLE_TOOLS_BENCH_GROUPS_GROUPS_H_
-#define STOWTABLE_TOOLS_BENCH_GROUPS_GROUPS_H_
+#pragma once
 
 #include "bench/bench.h"
 
@@ -26,5 +25,3 @@ void RunSnapshot(const Bench& bench);
 void RunReader(const Bench& bench);
 
 }  // namespace stowtable::bench
-
-#endif  // STOWTABLE_TOOLS_BENCH_GROUPS_GROUPS_H_
