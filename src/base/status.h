@@ -1,5 +1,10 @@
-// Status plumbing. Debian's abseil has no status macros, and a string_view of
-// its own, so messages are built with fmt and converted here.
+// src/base is what any program might have: statuses, files, locks, threads and
+// hashes. It knows nothing of tables. Nothing in it prints or aborts on input,
+// and each class says which threads may use it.
+//
+// The core reports every failure as a status, but for two exceptions that it
+// lets unwind to CatchAsStatus: a lack of memory, and an interrupt. Messages
+// are built with fmt, as Debian's abseil has a string_view of its own.
 
 #pragma once
 

@@ -1,17 +1,17 @@
-// The in-memory table: an Index from tags to row numbers, and a RowArray.
+// src/dense is the in-memory table: an Index from tags to row numbers, and a
+// RowArray.
 //
 // A key of up to 8 bytes is its own tag, scrambled one to one, so equal tags
 // mean equal keys and a hit costs two cache misses: bucket, then value. A
 // longer key's tag is its hash, and the row holds the key. Both are seeded at
 // random, so no pattern of keys is slower than another.
 //
-// An entry is a row or a removal, which records that a key is absent. Each
-// remembers the epoch of its last write, and is evicted only once the caller
-// says that epoch is safe elsewhere. The table knows no more of disks than
-// that.
-//
-// A write is split so that its last step cannot fail: Stage and Reserve do all
-// the allocating, and Apply only copies.
+// Invariants:
+// 1. An entry is a row or a removal, which records that a key is absent.
+// 2. An entry is evicted only once the caller says that the epoch of its last
+//    write is safe elsewhere. The table knows no more of disks than that.
+// 3. Apply cannot fail, as StagedBatch and Reserve have done all the
+// allocating.
 //
 // Not synchronized. Const calls may run together; the others run alone, except
 // that Find may run beside BuildAhead, and beside a call that takes an

@@ -6,7 +6,7 @@
 
 namespace stowtable::internal {
 
-// Trims slow reads and hold disk space until the journal is compacted.
+// Each fold's trim slows reads and holds disk space until a compaction.
 constexpr uint64_t kTrimsPerCompaction = 32;
 constexpr uint64_t kTrimmedBytesPerCompaction = uint64_t{128} << 20;
 // How many stored rows to allow for each live one.

@@ -5,8 +5,7 @@
 // Invariants:
 // 1. Users' handles own the engine and its own threads do not, so the last
 //    handle closes it.
-// 2. Close shuts the gate, stops the threads and waits for the writes under
-// way,
+// 2. Close shuts the gate, stops the threads, waits for the writes under way,
 //    and only then syncs. So every write that was acknowledged is kept.
 // 3. A background job that fails has changed no row. Its error shows in Stats,
 //    and it is tried again.

@@ -25,7 +25,7 @@
 
 namespace stowtable::internal {
 
-// A database with its catalog read.
+// A database that is open, with the tables that its catalog names.
 struct OpenDatabase {
   static absl::StatusOr<OpenDatabase> Open(
       const DatabaseOptions& options, std::shared_ptr<const void> held = {});

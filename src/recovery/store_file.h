@@ -15,6 +15,7 @@
 
 namespace stowtable {
 
+// How far one table had got. It must never be found short of this.
 struct Floor {
   static Floor Of(const TableState& state) {
     return {state.position.generation, state.position.number, state.counter};

@@ -1,4 +1,11 @@
-// What a table is and how far it has got: checked, described and encoded.
+// src/schema says what a table is: its dtypes and shapes, its definition, how
+// far it has got, and how its keys and values become bytes (codec.h).
+//
+// Invariants:
+// 1. A definition has passed CheckDefinition before anything else uses it.
+// 2. Encoded keys sort as their bytes do, so no later layer knows of dtypes.
+//
+// Nothing here has shared state, so any thread may call it.
 
 #pragma once
 
@@ -18,9 +25,10 @@ inline constexpr int64_t kNeverWritten = INT64_MIN;
 // A point in a table's history. Restores, copied directories and lost unsynced
 // tails all reuse numbers, so only all three together name a content.
 struct Position {
-  uint64_t generation = 0;
-  uint64_t number = 0;
-  uint64_t chain = 0;
+  uint64_t generation =
+      0;                // random, and new when the table is made or replaced
+  uint64_t number = 0;  // of its latest journal record
+  uint64_t chain = 0;   // a hash of that record and all before it
 
   bool operator==(const Position&) const = default;
 };
@@ -29,7 +37,7 @@ struct Position {
 struct TableState {
   Position position = {};
   int64_t rows = 0;
-  uint64_t counter = 0;
+  uint64_t counter = 0;  // the next id that AssignIds or TakeIds would give
   int64_t written_micros = kNeverWritten;
 
   bool operator==(const TableState&) const = default;

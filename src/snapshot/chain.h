@@ -1,3 +1,13 @@
+// src/snapshot is the only code that knows the snapshot file. A file holds a
+// Part for each table, a chain is a full file with the deltas on it, and a
+// folder holds chains. format.h has the layout.
+//
+// Invariants:
+// 1. A file appears whole and synced or not at all, and then never changes.
+// 2. No byte is used before its checksum and its bounds have been checked.
+//
+// Any thread may read, and no reader takes a lock or waits for another.
+
 #pragma once
 
 #include <string>

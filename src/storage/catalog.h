@@ -1,3 +1,14 @@
+// src/storage is the only code that sees RocksDB. The catalog says which tables
+// exist, and each has one column family, laid out as keys.h shows.
+//
+// Invariants:
+// 1. A table is its folded rows, with the journal after its seal on top.
+// 2. Rows change only by ingestion, together with the seal that covers them.
+// 3. The journal is trimmed only up to the seal, and has no gap after it.
+//
+// Any thread may read, at the RocksSnapshot that it gives. The caller sees to
+// it that a table has one writer and one fold at a time.
+
 #pragma once
 
 #include <cstdint>
@@ -28,7 +39,7 @@ struct KeptLayers {
 struct StoredTable {
   TableOptions options;
   Layout layout;
-  // Before its first journal record.
+  // The table as it was made or loaded, before its first journal record.
   TableState initial;
   // Null if damage has taken it.
   std::shared_ptr<Family> family;
@@ -55,10 +66,10 @@ class Catalog {
                                       std::vector<StoredTablePtr>& tables);
 
   uint64_t store_id() const { return header_.store_id; }
-  // Counts changes.
+  // Goes up with each change, so the STORE file can show that one was lost.
   uint64_t version() const { return header_.version; }
 
-  // One synced write. Private tables are passed over.
+  // Makes the change in one synced write. Private tables are not recorded.
   absl::Status Change(const std::vector<StoredTablePtr>& added,
                       const std::vector<StoredTablePtr>& removed);
 

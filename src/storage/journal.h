@@ -37,7 +37,7 @@ struct Record {
 // position. `batch` must outlive it.
 absl::StatusOr<Record> MakeRecord(RecordHeader header, const Batch& batch);
 
-// What a record counts against the journal's bound: the memory to fold it.
+// A record counts against the journal's bound as the memory needed to fold it.
 inline uint64_t JournalCost(size_t bytes, size_t rows) {
   return bytes + rows * SortedRows::kBytesPerRow + SortedRows::kBytesPerBatch;
 }

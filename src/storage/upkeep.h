@@ -29,7 +29,7 @@ absl::Status CompactRows(const Family& family, int64_t live_rows, double most,
 // table.
 absl::Status CheckRoomForMoreFiles(const Family& family);
 
-// Its files, and its part of the WAL.
+// What the family takes in its own files and in the WAL.
 uint64_t DiskBytes(const Family& family);
 
 // Reads every block of the family's table files, in use or not, and its change

@@ -98,7 +98,7 @@ class ABSL_LOCKABLE Cache {
     return FoldDelay(&delays);
   }
 
-  // These need Change.
+  // These four must run within Change.
   void Swap(std::unique_ptr<DenseTable>& dense) noexcept;
   void Apply(StagedBatch& staged, Reservation room,
              bool keep_removals) noexcept;
@@ -170,7 +170,7 @@ class ABSL_LOCKABLE Cache {
   uint32_t safe_epoch_ = 0;
 
   size_t reserved_ ABSL_GUARDED_BY(change_) = 0;
-  std::vector<uint8_t> missed_ ABSL_GUARDED_BY(change_);
+  std::vector<uint8_t> missed_ ABSL_GUARDED_BY(change_);  // see MissedBefore
 
   // For odd and even epochs, so that new delays cannot starve a fold.
   mutable std::array<std::atomic<int>, 2> fold_delays_{};

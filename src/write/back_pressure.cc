@@ -16,7 +16,8 @@ constexpr absl::Duration kPollPeriod = absl::Milliseconds(20);
 // How long a write waits for room while folds fail.
 constexpr absl::Duration kPatience = absl::Seconds(5);
 
-// Halfway through the second half, writers go as fast as folds do.
+// When a write may go ahead. With the journal three quarters full, writers go
+// just as fast as folds do; below that faster, and above it slower.
 absl::Time BackPressure::TurnOf(uint64_t cost, absl::Time now) {
   const double fill =
       2 * static_cast<double>(bytes_) / static_cast<double>(bound_) - 1;

@@ -96,7 +96,7 @@ class Database : public std::enable_shared_from_this<Database> {
   // For files on their way in. Emptied when the database opens.
   std::string scratch_folder() const { return options_.path + "/scratch"; }
 
-  // A family that Open found; null if there is none. Once for each.
+  // Hands out a family that Open found, once. Null if there is no such family.
   std::shared_ptr<Family> ClaimFamily(uint64_t generation);
   // Drops the families that nobody has claimed.
   absl::Status DropOrphans();
@@ -105,7 +105,7 @@ class Database : public std::enable_shared_from_this<Database> {
   absl::Status DropUnused();
   absl::StatusOr<std::shared_ptr<Family>> NewFamily();
 
-  // UNKNOWN if it fails.
+  // A failure is UNKNOWN, as the write may be there after reopening.
   absl::Status Write(rocksdb::WriteBatch& batch, bool sync);
   // Makes every write that has returned, or that a reader has seen, durable.
   absl::Status Sync();
@@ -123,6 +123,7 @@ class Database : public std::enable_shared_from_this<Database> {
 
   // FAILED_PRECONDITION, with the cause, once writes have stopped.
   absl::Status Writable() const;
+  // Every later write and sync then fails, naming the first `cause` given.
   void StopWrites(const absl::Status& cause);
   bool read_only() const {
     return options_.mode >= DatabaseOptions::Mode::kRead;
