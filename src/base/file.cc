@@ -160,12 +160,12 @@ absl::StatusOr<PendingFile> PendingFile::Create(const std::string& path) {
   if (!file.ok()) return At(path, file.status());
   // A private file stays private. Some file systems have no modes, and refuse.
   if (replaces) ::fchmod(file->fd(), old.st_mode & ACCESSPERMS);
-  std::string pending = std::exchange(file->path_, std::move(final_path));
-  return PendingFile(*std::move(file), std::move(pending));
+  return PendingFile(*std::move(file), std::move(final_path));
 }
 
 PendingFile::~PendingFile() {
-  if (!temporary_path_.empty()) ::unlink(temporary_path_.c_str());
+  if (temporary_path_.empty() || ::unlink(temporary_path_.c_str()) == 0) return;
+  CatchAsStatus([this] { return RemoveTree(temporary_path_); }).IgnoreError();
 }
 
 absl::Status PendingFile::Publish() {
@@ -177,7 +177,7 @@ absl::Status PendingFile::Publish() {
   return SyncNameOf(file_.path());
 }
 
-absl::StatusOr<PendingFolder> PendingFolder::Create(const std::string& path) {
+absl::StatusOr<PendingFile> PendingFile::CreateFolder(const std::string& path) {
   const auto make = [](const std::string& pending) -> absl::StatusOr<File> {
     while (true) {
       if (::mkdir(pending.c_str(), 0777) != 0) {
@@ -189,21 +189,7 @@ absl::StatusOr<PendingFolder> PendingFolder::Create(const std::string& path) {
   };
   absl::StatusOr<File> folder = StartPendingIn(ParentOf(path), make);
   if (!folder.ok()) return At(path, folder.status());
-  return PendingFolder(*std::move(folder), path);
-}
-
-// Once it is published, nothing has the temporary name.
-PendingFolder::~PendingFolder() {
-  if (folder_.fd() < 0) return;
-  CatchAsStatus([this] { return RemoveTree(folder_.path()); }).IgnoreError();
-}
-
-absl::Status PendingFolder::Publish() {
-  RETURN_IF_ERROR(folder_.Sync());
-  if (::rename(folder_.path().c_str(), path_.c_str()) != 0) {
-    return ErrnoError(errno, "create", path_);
-  }
-  return SyncNameOf(path_);
+  return PendingFile(*std::move(folder), path);
 }
 
 bool IsPendingFileName(std::string_view name) {
@@ -305,7 +291,7 @@ absl::Status RemoveTree(const std::string& path) {
 absl::Status MoveDirectory(const std::string& from, const std::string& to) {
   if (::rename(from.c_str(), to.c_str()) == 0) return SyncNameOf(to);
   if (errno != EXDEV) return ErrnoError(errno, "move", from);
-  ASSIGN_OR_RETURN(PendingFolder copy, PendingFolder::Create(to));
+  ASSIGN_OR_RETURN(PendingFile copy, PendingFile::CreateFolder(to));
   RETURN_IF_ERROR(LinkOrCopyContent(from, copy.temporary_path()));
   RETURN_IF_ERROR(copy.Publish());
   return RemoveTree(from);

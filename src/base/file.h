@@ -69,6 +69,9 @@ class File {
 class PendingFile {
  public:
   static absl::StatusOr<PendingFile> Create(const std::string& path);
+  // The same for a folder, whose files the caller must sync. `path` has no
+  // trailing slash.
+  static absl::StatusOr<PendingFile> CreateFolder(const std::string& path);
 
   PendingFile(PendingFile&& other) noexcept
       : file_(std::move(other.file_)),
@@ -83,34 +86,12 @@ class PendingFile {
   absl::Status Publish();
 
  private:
-  PendingFile(File file, std::string temporary_path)
-      : file_(std::move(file)), temporary_path_(std::move(temporary_path)) {}
+  PendingFile(File temporary, std::string path)
+      : file_(std::move(temporary)),
+        temporary_path_(std::exchange(file_.path_, std::move(path))) {}
 
   File file_;
   std::string temporary_path_;  // empty once published
-};
-
-// A folder that is filled under a temporary name, likewise.
-class PendingFolder {
- public:
-  // `path` has no trailing slash.
-  static absl::StatusOr<PendingFolder> Create(const std::string& path);
-
-  PendingFolder(PendingFolder&& other) noexcept
-      : folder_(std::move(other.folder_)), path_(std::move(other.path_)) {}
-  PendingFolder& operator=(PendingFolder&&) = delete;
-  ~PendingFolder();
-
-  const std::string& temporary_path() const { return folder_.path(); }
-  // The files in it must have been synced.
-  absl::Status Publish();
-
- private:
-  PendingFolder(File folder, std::string path)
-      : folder_(std::move(folder)), path_(std::move(path)) {}
-
-  File folder_;
-  std::string path_;
 };
 
 bool IsPendingFileName(std::string_view name);

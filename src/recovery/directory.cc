@@ -120,20 +120,16 @@ absl::StatusOr<std::shared_ptr<Directory>> Directory::Lock(
   }
   if (!exists) RETURN_IF_ERROR(MakeDirectory(path));
   directory->made_ = !exists;
-  RETURN_IF_ERROR(directory->TakeLock(use));
-  return directory;
-}
-
-absl::Status Directory::TakeLock(Use use) {
-  if (std::error_code error; std::filesystem::is_regular_file(path_, error)) {
-    return Error(Code::kFailedPrecondition, "{} is a file, not a store",
-                 given_path_);
+  if (std::filesystem::is_regular_file(path, error)) {
+    return Error(Code::kFailedPrecondition, "{} is a file, not a store", path);
   }
-  ASSIGN_OR_RETURN(lock_, DirectoryLock::Try(path_, use == Use::kRead));
-  if (lock_ == nullptr) return HeldError();
-  if (use == Use::kRead) return absl::OkStatus();
-  if (!IsStore(path_)) RETURN_IF_ERROR(CheckVacant());
-  return NoteHolder(path_);
+  ASSIGN_OR_RETURN(directory->lock_,
+                   DirectoryLock::Try(directory->path_, use == Use::kRead));
+  if (directory->lock_ == nullptr) return directory->HeldError();
+  if (use == Use::kRead) return directory;
+  if (!IsStore(path)) RETURN_IF_ERROR(directory->CheckVacant());
+  RETURN_IF_ERROR(NoteHolder(directory->path_));
+  return directory;
 }
 
 absl::Status Directory::HeldError() const {

@@ -73,7 +73,6 @@ class Directory : public std::enable_shared_from_this<Directory> {
 
  private:
   Directory() = default;
-  absl::Status TakeLock(Use use);
   absl::Status HeldError() const;
   absl::Status CheckVacant() const;
 

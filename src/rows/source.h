@@ -146,8 +146,9 @@ class TableSource {
     return since == state().position ? NoRows() : nullptr;
   }
 
-  // Checks the stored bytes that Scan does not read, such as indexes.
-  virtual absl::Status CheckFiles() const = 0;
+  // Checks what Scan does not read of a store's files. A chain has its own
+  // Verify.
+  virtual absl::Status CheckFiles() const { return absl::OkStatus(); }
 
   // What the table takes in its files; 0 if it has none.
   virtual uint64_t DiskBytes() const { return 0; }

@@ -117,7 +117,6 @@ class NewShard final : public TableSource {
                     const Answers& /*answers*/) const override {
     return absl::InternalError("spilled rows can only be scanned");
   }
-  absl::Status CheckFiles() const override { return absl::OkStatus(); }
 
  private:
   const TableOptions options_;
@@ -227,7 +226,7 @@ absl::StatusOr<std::vector<SnapshotInfo>> PublishShards(
       origin.whole_store = whole;
   }
 
-  ASSIGN_OR_RETURN(PendingFolder pending, PendingFolder::Create(folder));
+  ASSIGN_OR_RETURN(PendingFile pending, PendingFile::CreateFolder(folder));
   const std::string& partial = pending.temporary_path();
   ASSIGN_OR_RETURN(auto written, WriteShards(tables, count, partial, origin));
   for (SnapshotInfo& file : written) {

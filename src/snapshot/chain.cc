@@ -58,12 +58,6 @@ class ChainTable final : public TableSource {
     return BatchSourcePtr();
   }
 
-  absl::Status CheckFiles() const override {
-    Meter unwatched;
-    for (const auto& part : parts_) RETURN_IF_ERROR(part->Check(unwatched));
-    return absl::OkStatus();
-  }
-
   // Chunks, directories and indexes, in all the files.
   uint64_t DiskBytes() const override {
     uint64_t bytes = 0;

@@ -40,7 +40,6 @@ class FakeTable final : public TableSource {
   absl::StatusOr<BatchSourcePtr> Scan() const override;
   absl::StatusOr<BatchSourcePtr> ScanChanges(
       const Position& since) const override;
-  absl::Status CheckFiles() const override { return absl::OkStatus(); }
 
  private:
   struct Cell {
