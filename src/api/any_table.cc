@@ -11,17 +11,16 @@
 
 namespace stowtable {
 
-absl::Status internal::CheckDTypes(const TableOptions& table, DType key,
-                                   DType value) {
+Status internal::CheckDTypes(const TableOptions& table, DType key,
+                             DType value) {
   if (table.key_dtype == key && table.value_dtype == value) {
-    return absl::OkStatus();
+    return OkStatus();
   }
   return Invalid("{} is {}, not {} -> {}", Describe(table.name()),
                  DescribeType(table), DTypeName(key), DTypeName(value));
 }
 
-absl::Status internal::DoesNotFit(long double number, const char* role,
-                                  DType dtype) {
+Status internal::DoesNotFit(long double number, const char* role, DType dtype) {
   // A long double holds every 64-bit integer.
   const bool is_integer =
       std::abs(number) <= 0x1p64L && std::trunc(number) == number;
@@ -33,9 +32,8 @@ absl::Status internal::DoesNotFit(long double number, const char* role,
 
 const TableOptions& AnyTable::options() const { return handle_->options(); }
 
-absl::Status AnyTable::Find(Elements keys, Elements default_value,
-                            MutableElements out,
-                            std::span<uint8_t> found) const {
+Status AnyTable::Find(Elements keys, Elements default_value,
+                      MutableElements out, std::span<uint8_t> found) const {
   return CatchAsStatus([&] {
     return handle_->codec().Find(
         keys, default_value, out, found,
@@ -43,7 +41,7 @@ absl::Status AnyTable::Find(Elements keys, Elements default_value,
   });
 }
 
-absl::Status AnyTable::Contains(Elements keys, std::span<uint8_t> found) const {
+Status AnyTable::Contains(Elements keys, std::span<uint8_t> found) const {
   return CatchAsStatus([&] {
     return handle_->codec().Contains(
         keys, found,
@@ -51,17 +49,17 @@ absl::Status AnyTable::Contains(Elements keys, std::span<uint8_t> found) const {
   });
 }
 
-absl::StatusOr<int64_t> AnyTable::Size() const { return handle_->Size(); }
+StatusOr<int64_t> AnyTable::Size() const { return handle_->Size(); }
 
-absl::StatusOr<TableInfo> AnyTable::Info() const {
+StatusOr<TableInfo> AnyTable::Info() const {
   return CatchAsStatus([this] { return handle_->Info(); });
 }
 
-absl::StatusOr<TableStats> AnyTable::Stats() const {
+StatusOr<TableStats> AnyTable::Stats() const {
   return CatchAsStatus([this] { return handle_->Stats(); });
 }
 
-absl::Status AnyTable::WaitUntilWarm(absl::Duration timeout) const {
+Status AnyTable::WaitUntilWarm(absl::Duration timeout) const {
   return CatchAsStatus([&] { return handle_->WaitUntilWarm(timeout); });
 }
 

@@ -21,8 +21,8 @@ namespace stowtable::internal {
 // A table of an open store, behind an AnyTable.
 class LiveHandle final : public TableHandle {
  public:
-  static absl::StatusOr<AnyTable> Make(std::shared_ptr<Engine> engine,
-                                       OpenTablePtr table) {
+  static StatusOr<AnyTable> Make(std::shared_ptr<Engine> engine,
+                                 OpenTablePtr table) {
     ASSIGN_OR_RETURN(const auto version, table->cached.Current());
     if (table->warmer.Want()) engine->WakeCacher();
     // In a child, even a private table's destructor must not take locks.
@@ -30,7 +30,7 @@ class LiveHandle final : public TableHandle {
         std::move(engine), std::move(table), version.stored->options)));
   }
   // FAILED_PRECONDITION for the table of a view, or after a fork.
-  static absl::StatusOr<const LiveHandle*> Of(const AnyTable& table) {
+  static StatusOr<const LiveHandle*> Of(const AnyTable& table) {
     const auto* live =
         dynamic_cast<const LiveHandle*>(&Access::HandleOf(table));
     if (live == nullptr) {
@@ -52,29 +52,29 @@ class LiveHandle final : public TableHandle {
   Committer& committer() const { return engine_->committer(); }
   TableWriter& writer() const { return table_->writer; }
 
-  absl::StatusOr<TableSourcePtr> Source() const override {
+  StatusOr<TableSourcePtr> Source() const override {
     RETURN_IF_ERROR(engine_->gate().InOwnProcess());
     return table_->cached.Source();
   }
-  absl::Status Find(const Column& keys, const Answers& answers) const override {
+  Status Find(const Column& keys, const Answers& answers) const override {
     RETURN_IF_ERROR(engine_->gate().InOwnProcess());
     return table_->cached.Find(keys, answers, CachedTable::Asker::kReader);
   }
-  absl::StatusOr<int64_t> Size() const override {
+  StatusOr<int64_t> Size() const override {
     RETURN_IF_ERROR(engine_->gate().InOwnProcess());
     ASSIGN_OR_RETURN(const auto version, table_->cached.Current());
     return version.state.rows;
   }
-  absl::StatusOr<TableInfo> Info() const override {
+  StatusOr<TableInfo> Info() const override {
     RETURN_IF_ERROR(engine_->gate().InOwnProcess());
     ASSIGN_OR_RETURN(const auto version, table_->cached.Current());
     return InfoOf(version.stored->options, version.state);
   }
-  absl::StatusOr<TableStats> Stats() const override {
+  StatusOr<TableStats> Stats() const override {
     RETURN_IF_ERROR(engine_->gate().InOwnProcess());
     return engine_->Stats(*table_);
   }
-  absl::Status WaitUntilWarm(absl::Duration timeout) const override {
+  Status WaitUntilWarm(absl::Duration timeout) const override {
     RETURN_IF_ERROR(engine_->gate().InOwnProcess());
     return table_->warmer.Wait(timeout);
   }

@@ -23,8 +23,7 @@ class LoadState {
         rows_(std::in_place, table_, options_, engine_->sort_bytes(),
               engine_->database().scratch_folder()) {}
 
-  absl::Status Add(Elements keys, Elements values,
-                   std::span<const int64_t> places) {
+  Status Add(Elements keys, Elements values, std::span<const int64_t> places) {
     RETURN_IF_ERROR(failure_);
     failure_ = CatchAsStatus([&] {
       RETURN_IF_ERROR(engine_->gate().Writable());
@@ -33,9 +32,9 @@ class LoadState {
     return failure_;
   }
 
-  absl::StatusOr<int64_t> Finish() {
+  StatusOr<int64_t> Finish() {
     RETURN_IF_ERROR(failure_);
-    absl::Status finished;
+    Status finished;
     failure_ = CatchAsStatus([&] {
       // First, since nothing may fail once the rows are published.
       finished = absl::FailedPreconditionError("the load has finished");
@@ -50,7 +49,7 @@ class LoadState {
   }
 
  private:
-  absl::Status Publish() {
+  Status Publish() {
     RETURN_IF_ERROR(engine_->gate().Writable());
     Meter meter(engine_->gate().Guarded(options_.progress), rows_->added());
     now_ = absl::ToUnixMicros(engine_->Now());
@@ -70,30 +69,30 @@ class LoadState {
     return tables.Replace(target_, std::move(built));
   }
 
-  absl::StatusOr<StoredTable> Build(const TableOptions& options,
-                                    BatchSource& rows, Meter& meter) {
+  StatusOr<StoredTable> Build(const TableOptions& options, BatchSource& rows,
+                              Meter& meter) {
     auto built = BuildTable(engine_->database(), options, rows,
                             {.written_micros = now_}, meter);
     if (built.ok()) built->initial.counter = rows_->next_id();
     return built;
   }
 
-  absl::Status MergeAsWrite(BatchSource& rows, Meter& meter) {
+  Status MergeAsWrite(BatchSource& rows, Meter& meter) {
     BatchBuffer merged(LayoutOf(table_));
     RETURN_IF_ERROR(ForEachBatch(rows, meter, [&merged](const Batch& batch) {
       merged.Add(batch);
-      return absl::OkStatus();
+      return OkStatus();
     }));
     const auto edit = [&merged](Draft& draft) {
       draft.Borrow(merged.batch());
       draft.RequireSync();
-      return absl::OkStatus();
+      return OkStatus();
     };
     return engine_->committer().CommitOne(
         target_->writer, {merged.bytes(), merged.size()}, {}, edit);
   }
 
-  absl::Status MergeByRewriting(BatchSourcePtr rows) {
+  Status MergeByRewriting(BatchSourcePtr rows) {
     const auto writer = LockInterruptibly(target_->writer.mutex);
     ASSIGN_OR_RETURN(const auto old, target_->cached.Source());
     ASSIGN_OR_RETURN(BatchSourcePtr old_rows, old->Scan());
@@ -110,7 +109,7 @@ class LoadState {
   const LoadOptions options_;
   std::optional<LoadedRows> rows_;
   int64_t now_ = 0;
-  absl::Status failure_;
+  Status failure_;
 };
 
 }  // namespace internal
@@ -121,16 +120,16 @@ Loader::Loader(Loader&&) noexcept = default;
 Loader& Loader::operator=(Loader&&) noexcept = default;
 Loader::~Loader() = default;
 
-absl::Status Loader::Add(Elements keys, Elements values,
-                         std::span<const int64_t> places) {
+Status Loader::Add(Elements keys, Elements values,
+                   std::span<const int64_t> places) {
   return state_->Add(keys, values, places);
 }
 
-absl::StatusOr<int64_t> Loader::Finish() { return state_->Finish(); }
+StatusOr<int64_t> Loader::Finish() { return state_->Finish(); }
 
-absl::StatusOr<Loader> Store::Load(const TableOptions& table,
-                                   const LoadOptions& options) const {
-  return CatchAsStatus([&]() -> absl::StatusOr<Loader> {
+StatusOr<Loader> Store::Load(const TableOptions& table,
+                             const LoadOptions& options) const {
+  return CatchAsStatus([&]() -> StatusOr<Loader> {
     RETURN_IF_ERROR(engine_->gate().Writable());
     ASSIGN_OR_RETURN(TableOptions checked, CheckDefinition(table));
     if (checked.is_private) {
@@ -152,7 +151,7 @@ absl::StatusOr<Loader> Store::Load(const TableOptions& table,
   });
 }
 
-absl::Status AnyTable::Replace(Elements keys, Elements values) const {
+Status AnyTable::Replace(Elements keys, Elements values) const {
   return CatchAsStatus([&] {
     ASSIGN_OR_RETURN(const auto* live, internal::LiveHandle::Of(*this));
     ASSIGN_OR_RETURN(const TableInfo info, Info());

@@ -16,8 +16,8 @@ using internal::Engine;
 using internal::OpenTablePtr;
 
 // Null if somebody else creates it first.
-absl::StatusOr<OpenTablePtr> CreateEmptyTable(Engine& engine,
-                                              const TableOptions& options) {
+StatusOr<OpenTablePtr> CreateEmptyTable(Engine& engine,
+                                        const TableOptions& options) {
   RETURN_IF_ERROR(engine.gate().Writable());
   Meter unwatched;
   ASSIGN_OR_RETURN(
@@ -39,37 +39,36 @@ OpenTablePtr FindNamed(Engine& engine, const TableName& name) {
 
 }  // namespace
 
-absl::StatusOr<Store> Store::Open(const std::string& path,
-                                  const StoreOptions& options) {
-  return CatchAsStatus([&]() -> absl::StatusOr<Store> {
+StatusOr<Store> Store::Open(const std::string& path,
+                            const StoreOptions& options) {
+  return CatchAsStatus([&]() -> StatusOr<Store> {
     ASSIGN_OR_RETURN(auto engine, Engine::Open(path, options));
     return Store(std::move(engine));
   });
 }
 
-absl::StatusOr<RecoveryReport> Store::Recover(const std::string& path,
-                                              const RecoverOptions& options) {
+StatusOr<RecoveryReport> Store::Recover(const std::string& path,
+                                        const RecoverOptions& options) {
   return CatchAsStatus([&] { return internal::Recover(path, options); });
 }
 
-absl::Status Store::RestoreNew(const std::string& snapshot,
-                               const std::string& path,
-                               const RestoreOptions& options) {
+Status Store::RestoreNew(const std::string& snapshot, const std::string& path,
+                         const RestoreOptions& options) {
   return CatchAsStatus([&] {
     ASSIGN_OR_RETURN(const View view, View::Open(snapshot));
     return internal::RestoreNew(view, path, options);
   });
 }
 
-absl::Status Store::Close() const { return engine_->Close(); }
+Status Store::Close() const { return engine_->Close(); }
 
-absl::Status Store::Sync() const {
+Status Store::Sync() const {
   RETURN_IF_ERROR(engine_->gate().Usable());
   return engine_->database().Sync();
 }
 
-absl::StatusOr<AnyTable> Store::OpenTable(const TableOptions& options) const {
-  return CatchAsStatus([&]() -> absl::StatusOr<AnyTable> {
+StatusOr<AnyTable> Store::OpenTable(const TableOptions& options) const {
+  return CatchAsStatus([&]() -> StatusOr<AnyTable> {
     ASSIGN_OR_RETURN(const TableOptions wanted, CheckDefinition(options));
     // Again whenever another thread creates or drops the table in between.
     while (true) {
@@ -99,8 +98,8 @@ absl::StatusOr<AnyTable> Store::OpenTable(const TableOptions& options) const {
   });
 }
 
-absl::StatusOr<AnyTable> Store::GetTable(const TableName& name) const {
-  return CatchAsStatus([&]() -> absl::StatusOr<AnyTable> {
+StatusOr<AnyTable> Store::GetTable(const TableName& name) const {
+  return CatchAsStatus([&]() -> StatusOr<AnyTable> {
     RETURN_IF_ERROR(engine_->gate().Usable());
     if (name.shared_name.empty()) return Invalid("a table needs a shared_name");
     OpenTablePtr table = FindNamed(*engine_, name);
@@ -109,8 +108,8 @@ absl::StatusOr<AnyTable> Store::GetTable(const TableName& name) const {
   });
 }
 
-absl::StatusOr<std::vector<TableInfo>> Store::ListTables() const {
-  return CatchAsStatus([&]() -> absl::StatusOr<std::vector<TableInfo>> {
+StatusOr<std::vector<TableInfo>> Store::ListTables() const {
+  return CatchAsStatus([&]() -> StatusOr<std::vector<TableInfo>> {
     RETURN_IF_ERROR(engine_->gate().Usable());
     std::vector<TableInfo> list;
     for (const OpenTablePtr& table : engine_->tables().Named()) {
@@ -123,18 +122,18 @@ absl::StatusOr<std::vector<TableInfo>> Store::ListTables() const {
   });
 }
 
-absl::Status Store::DropTable(const TableName& name) const {
+Status Store::DropTable(const TableName& name) const {
   if (name.shared_name.empty()) return Invalid("a table needs a shared_name");
   return CatchAsStatus([&] {
     const auto is_it = [wanted = Canonical(name)](const TableName& key) {
       return key == wanted;
     };
     ASSIGN_OR_RETURN(const size_t dropped, engine_->tables().Drop(is_it));
-    return dropped > 0 ? absl::OkStatus() : NoSuchTable(name);
+    return dropped > 0 ? OkStatus() : NoSuchTable(name);
   });
 }
 
-absl::Status Store::ResetContainer(const std::string& container) const {
+Status Store::ResetContainer(const std::string& container) const {
   return CatchAsStatus([&] {
     const std::string wanted = Canonical({container}).container;
     return engine_->tables()
@@ -144,8 +143,8 @@ absl::Status Store::ResetContainer(const std::string& container) const {
 }
 
 // Nothing shows until all the tables have been read, checked and written.
-absl::Status Store::Restore(const std::string& snapshot,
-                            const RestoreOptions& options) const {
+Status Store::Restore(const std::string& snapshot,
+                      const RestoreOptions& options) const {
   return CatchAsStatus([&] {
     RETURN_IF_ERROR(engine_->gate().Writable());
     std::vector<TableName> present;
@@ -167,8 +166,8 @@ absl::Status Store::Restore(const std::string& snapshot,
   });
 }
 
-absl::StatusOr<View> Store::GetView() const {
-  return CatchAsStatus([this]() -> absl::StatusOr<View> {
+StatusOr<View> Store::GetView() const {
+  return CatchAsStatus([this]() -> StatusOr<View> {
     RETURN_IF_ERROR(engine_->gate().Usable());
     ASSIGN_OR_RETURN(TableSources sources, engine_->tables().View());
     // As long as the view or any table of it lives, so does the store.
@@ -181,7 +180,7 @@ absl::StatusOr<View> Store::GetView() const {
   });
 }
 
-absl::StatusOr<SnapshotInfo> Store::WriteSnapshot(
+StatusOr<SnapshotInfo> Store::WriteSnapshot(
     const std::string& path, const SnapshotOptions& options) const {
   ASSIGN_OR_RETURN(const View view, GetView());
   ASSIGN_OR_RETURN(SnapshotInfo info, view.WriteSnapshot(path, options));
@@ -190,15 +189,15 @@ absl::StatusOr<SnapshotInfo> Store::WriteSnapshot(
   return info;
 }
 
-absl::Status Store::Compact() const {
+Status Store::Compact() const {
   RETURN_IF_ERROR(engine_->gate().Writable());
-  absl::Status status = CatchAsStatus([this] { return engine_->Compact(); });
+  Status status = CatchAsStatus([this] { return engine_->Compact(); });
   // Close cancels compactions too.
   if (absl::IsCancelled(status)) RETURN_IF_ERROR(engine_->gate().Usable());
   return status;
 }
 
-absl::StatusOr<StoreStats> Store::Stats() const {
+StatusOr<StoreStats> Store::Stats() const {
   return CatchAsStatus([this] { return engine_->Stats(); });
 }
 

@@ -11,9 +11,9 @@
 
 namespace stowtable {
 
-absl::StatusOr<View> View::Open(const std::string& path) {
+StatusOr<View> View::Open(const std::string& path) {
   using internal::ViewContent;
-  return CatchAsStatus([&]() -> absl::StatusOr<View> {
+  return CatchAsStatus([&]() -> StatusOr<View> {
     // Whatever is wrong with the path, opening it as a file will say.
     std::error_code ignored;
     if (path.find('\0') != std::string::npos ||
@@ -30,7 +30,7 @@ absl::StatusOr<View> View::Open(const std::string& path) {
   });
 }
 
-absl::StatusOr<bool> View::Refresh() const {
+StatusOr<bool> View::Refresh() const {
   return CatchAsStatus([this] { return state_->Refresh(); });
 }
 
@@ -50,17 +50,17 @@ std::vector<SnapshotInfo> View::Snapshots() const {
   return list;
 }
 
-absl::StatusOr<AnyTable> View::GetTable(const TableName& name) const {
+StatusOr<AnyTable> View::GetTable(const TableName& name) const {
   return CatchAsStatus([&] { return state_->GetTable(name); });
 }
 
-absl::StatusOr<SnapshotInfo> View::WriteSnapshot(
+StatusOr<SnapshotInfo> View::WriteSnapshot(
     const std::string& path, const SnapshotOptions& options) const {
   return CatchAsStatus(
       [&] { return state_->content.Get()->WriteSnapshot(path, options); });
 }
 
-absl::Status View::Verify(const Progress& progress) const {
+Status View::Verify(const Progress& progress) const {
   return CatchAsStatus([&] { return state_->content.Get()->Verify(progress); });
 }
 

@@ -17,8 +17,8 @@ using internal::LiveHandle;
 
 // The arguments of one write, checked and encoded.
 struct EncodedRows {
-  absl::Status Encode(const Codec& codec, Elements given_keys,
-                      const Elements* given_values) {
+  Status Encode(const Codec& codec, Elements given_keys,
+                const Elements* given_values) {
     removes = given_values == nullptr;
     if (!removes) {
       ASSIGN_OR_RETURN(const size_t rows,
@@ -28,7 +28,7 @@ struct EncodedRows {
     if (values.column().bytes() <= kMaxBatchBytes) {
       RETURN_IF_ERROR(codec.EncodeKeys(given_keys, keys));
     }
-    if (bytes() <= kMaxBatchBytes) return absl::OkStatus();
+    if (bytes() <= kMaxBatchBytes) return OkStatus();
     return internal::BatchTooLarge();
   }
   size_t size() const { return keys.column().size(); }
@@ -45,9 +45,8 @@ struct EncodedRows {
   bool removes = false;
 };
 
-absl::Status InsertOrRemove(const AnyTable& table, Elements keys,
-                            const Elements* values,
-                            const WriteOptions& options) {
+Status InsertOrRemove(const AnyTable& table, Elements keys,
+                      const Elements* values, const WriteOptions& options) {
   return CatchAsStatus([&] {
     ASSIGN_OR_RETURN(const LiveHandle* live, LiveHandle::Of(table));
     EncodedRows rows;
@@ -57,25 +56,24 @@ absl::Status InsertOrRemove(const AnyTable& table, Elements keys,
 }
 
 // For writes whose size is not known beforehand.
-absl::Status EditTable(const AnyTable& table, const WriteOptions& options,
-                       absl::FunctionRef<absl::Status(Draft&)> edit) {
+Status EditTable(const AnyTable& table, const WriteOptions& options,
+                 absl::FunctionRef<Status(Draft&)> edit) {
   ASSIGN_OR_RETURN(const LiveHandle* live, LiveHandle::Of(table));
   return live->committer().CommitOne(live->writer(), {}, options, edit);
 }
 
-absl::Status FindInDraft(const Draft& draft, Elements keys,
-                         Elements default_value, MutableElements out,
-                         std::span<uint8_t> found) {
+Status FindInDraft(const Draft& draft, Elements keys, Elements default_value,
+                   MutableElements out, std::span<uint8_t> found) {
   return draft.codec().Find(keys, default_value, out, found,
                             std::bind_front(&Draft::Find, &draft));
 }
 
-absl::Status WriteToDraft(Draft& draft, Elements keys, const Elements* values) {
-  absl::Status status = CatchAsStatus([&] {
+Status WriteToDraft(Draft& draft, Elements keys, const Elements* values) {
+  Status status = CatchAsStatus([&] {
     EncodedRows rows;
     RETURN_IF_ERROR(rows.Encode(draft.codec(), keys, values));
     draft.Copy(rows.batch());
-    return absl::OkStatus();
+    return OkStatus();
   });
   if (absl::IsResourceExhausted(status) || absl::IsCancelled(status))
     draft.Spoil(status);
@@ -84,9 +82,9 @@ absl::Status WriteToDraft(Draft& draft, Elements keys, const Elements* values) {
 
 // Most calls find every key, and then need neither the writer mutex nor room in
 // the journal.
-absl::StatusOr<bool> FindsAll(const AnyTable& table, Elements keys,
-                              Elements default_value, MutableElements out,
-                              std::span<uint8_t> found) {
+StatusOr<bool> FindsAll(const AnyTable& table, Elements keys,
+                        Elements default_value, MutableElements out,
+                        std::span<uint8_t> found) {
   RETURN_IF_ERROR(LiveHandle::Of(table).status());
   RETURN_IF_ERROR(table.Find(keys, default_value, out, found));
   return std::find(found.begin(), found.end(), 0) == found.end();
@@ -94,8 +92,8 @@ absl::StatusOr<bool> FindsAll(const AnyTable& table, Elements keys,
 
 // Stores the default, which `out` now holds, at the first position of each
 // absent key.
-absl::Status InsertDefaults(Draft& draft, Elements keys, Elements default_value,
-                            MutableElements out, std::span<uint8_t> found) {
+Status InsertDefaults(Draft& draft, Elements keys, Elements default_value,
+                      MutableElements out, std::span<uint8_t> found) {
   RETURN_IF_ERROR(FindInDraft(draft, keys, default_value, out, found));
   const Elements values =
       out.dtype() == DType::kString
@@ -114,43 +112,41 @@ absl::Status InsertDefaults(Draft& draft, Elements keys, Elements default_value,
       draft.Put(rows.keys.column()[i], rows.values.column()[i]);
     }
   }
-  if (!repeats) return absl::OkStatus();
+  if (!repeats) return OkStatus();
   return FindInDraft(draft, keys, default_value, out, {});
 }
 
 }  // namespace
 
-absl::Status Transaction::Find(Elements keys, Elements default_value,
-                               MutableElements out, std::span<uint8_t> found) {
+Status Transaction::Find(Elements keys, Elements default_value,
+                         MutableElements out, std::span<uint8_t> found) {
   return CatchAsStatus(
       [&] { return FindInDraft(*draft_, keys, default_value, out, found); });
 }
 
-absl::Status Transaction::Insert(Elements keys, Elements values) {
+Status Transaction::Insert(Elements keys, Elements values) {
   return WriteToDraft(*draft_, keys, &values);
 }
 
-absl::Status Transaction::Remove(Elements keys) {
+Status Transaction::Remove(Elements keys) {
   return WriteToDraft(*draft_, keys, nullptr);
 }
 
-absl::StatusOr<int64_t> Transaction::TakeIds(int64_t count) {
+StatusOr<int64_t> Transaction::TakeIds(int64_t count) {
   return draft_->TakeIds(count);
 }
 
-absl::Status AnyTable::Insert(Elements keys, Elements values,
-                              const WriteOptions& options) const {
+Status AnyTable::Insert(Elements keys, Elements values,
+                        const WriteOptions& options) const {
   return InsertOrRemove(*this, keys, &values, options);
 }
 
-absl::Status AnyTable::Remove(Elements keys,
-                              const WriteOptions& options) const {
+Status AnyTable::Remove(Elements keys, const WriteOptions& options) const {
   return InsertOrRemove(*this, keys, nullptr, options);
 }
 
-absl::Status AnyTable::Update(
-    const std::function<absl::Status(Transaction&)>& edit,
-    const WriteOptions& options) const {
+Status AnyTable::Update(const std::function<Status(Transaction&)>& edit,
+                        const WriteOptions& options) const {
   if (!edit) return Invalid("Update needs a function");
   return CatchAsStatus([&] {
     ASSIGN_OR_RETURN(const LiveHandle* live, LiveHandle::Of(*this));
@@ -161,8 +157,8 @@ absl::Status AnyTable::Update(
   });
 }
 
-absl::Status AnyTable::Accumulate(Elements keys, Elements deltas,
-                                  const WriteOptions& options) const {
+Status AnyTable::Accumulate(Elements keys, Elements deltas,
+                            const WriteOptions& options) const {
   return CatchAsStatus([&] {
     ASSIGN_OR_RETURN(const LiveHandle* live, LiveHandle::Of(*this));
     EncodedRows rows;
@@ -175,25 +171,24 @@ absl::Status AnyTable::Accumulate(Elements keys, Elements deltas,
   });
 }
 
-absl::Status AnyTable::FindOrInsert(Elements keys, Elements default_value,
-                                    MutableElements out,
-                                    std::span<uint8_t> found,
-                                    const WriteOptions& options) const {
+Status AnyTable::FindOrInsert(Elements keys, Elements default_value,
+                              MutableElements out, std::span<uint8_t> found,
+                              const WriteOptions& options) const {
   return CatchAsStatus([&] {
     ASSIGN_OR_RETURN(const size_t rows, handle_->codec().CountRows(keys));
     std::vector<uint8_t> own_mask(found.empty() ? rows : 0);
     if (found.empty()) found = own_mask;
     ASSIGN_OR_RETURN(const bool done,
                      FindsAll(*this, keys, default_value, out, found));
-    if (done) return absl::OkStatus();
+    if (done) return OkStatus();
     return EditTable(*this, options, [&](Draft& draft) {
       return InsertDefaults(draft, keys, default_value, out, found);
     });
   });
 }
 
-absl::Status AnyTable::AssignIds(Elements keys, std::span<int64_t> ids,
-                                 const WriteOptions& options) const {
+Status AnyTable::AssignIds(Elements keys, std::span<int64_t> ids,
+                           const WriteOptions& options) const {
   if (!internal::IdCounter::HoldsIds(this->options())) {
     return Invalid("ids need a table of int64 scalars, and {} is {}",
                    Describe(this->options().name()),
@@ -203,7 +198,7 @@ absl::Status AnyTable::AssignIds(Elements keys, std::span<int64_t> ids,
     const std::array<int64_t, 1> none = {-1};
     std::vector<uint8_t> found(ids.size());
     ASSIGN_OR_RETURN(const bool done, FindsAll(*this, keys, none, ids, found));
-    if (done) return absl::OkStatus();
+    if (done) return OkStatus();
     return EditTable(*this, options, [&](Draft& draft) {
       RETURN_IF_ERROR(FindInDraft(draft, keys, none, ids, found));
       EncodedRows rows;
@@ -218,7 +213,7 @@ absl::Status AnyTable::AssignIds(Elements keys, std::span<int64_t> ids,
           draft.Put(key, BytesOf(ids[i]));
         }
       }
-      return absl::OkStatus();
+      return OkStatus();
     });
   });
 }
@@ -239,8 +234,7 @@ Commit& Commit::Accumulate(const AnyTable& table, Elements keys,
   return *this;
 }
 
-absl::Status Store::Apply(const Commit& commit,
-                          const WriteOptions& options) const {
+Status Store::Apply(const Commit& commit, const WriteOptions& options) const {
   struct EncodedStep {
     internal::TableWriter* writer = nullptr;
     bool accumulates = false;
@@ -261,7 +255,7 @@ absl::Status Store::Apply(const Commit& commit,
       encoded.writer = writers.emplace_back(&live->writer());
       encoded.accumulates = step.kind == Commit::Kind::kAccumulate;
       const Elements values = step.values;
-      const absl::Status status = encoded.rows.Encode(
+      const Status status = encoded.rows.Encode(
           live->codec(), step.keys,
           step.kind == Commit::Kind::kRemove ? nullptr : &values);
       if (!status.ok()) return At(name(), status);
@@ -282,7 +276,7 @@ absl::Status Store::Apply(const Commit& commit,
               draft.Borrow(rows.batch());
             }
           }
-          return absl::OkStatus();
+          return OkStatus();
         });
   });
 }

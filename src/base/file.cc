@@ -13,7 +13,6 @@
 #include <memory>
 
 #include "base/hash.h"
-#include "base/status.h"
 
 namespace stowtable {
 namespace {
@@ -27,7 +26,7 @@ std::string PendingPathIn(const std::string& folder) {
 // Makes a pending file or folder with `make`, and locks it to tell
 // RemoveAbandonedFiles that its writer is alive.
 template <typename Make>
-absl::StatusOr<File> StartPendingIn(const std::string& folder, Make make) {
+StatusOr<File> StartPendingIn(const std::string& folder, Make make) {
   RemoveAbandonedFiles(folder);
   // Another writer may take it for abandoned just before it is locked.
   while (true) {
@@ -38,8 +37,8 @@ absl::StatusOr<File> StartPendingIn(const std::string& folder, Make make) {
   }
 }
 
-absl::Status LinkOrCopy(const std::string& from, const std::string& to) {
-  if (::link(from.c_str(), to.c_str()) == 0) return absl::OkStatus();
+Status LinkOrCopy(const std::string& from, const std::string& to) {
+  if (::link(from.c_str(), to.c_str()) == 0) return OkStatus();
   ASSIGN_OR_RETURN(const File source, File::Open(from, O_RDONLY));
   ASSIGN_OR_RETURN(const uint64_t size, source.Size());
   ASSIGN_OR_RETURN(const File copy,
@@ -53,7 +52,7 @@ absl::Status LinkOrCopy(const std::string& from, const std::string& to) {
   return copy.Sync();
 }
 
-absl::Status LinkOrCopyContent(const std::string& from, const std::string& to) {
+Status LinkOrCopyContent(const std::string& from, const std::string& to) {
   ASSIGN_OR_RETURN(const auto names, ListDirectory(from));
   for (const std::string& name : names) {
     const std::string source = fmt::format("{}/{}", from, name);
@@ -70,20 +69,20 @@ absl::Status LinkOrCopyContent(const std::string& from, const std::string& to) {
 
 }  // namespace
 
-absl::StatusOr<FileId> FileId::At(const std::string& path) {
+StatusOr<FileId> FileId::At(const std::string& path) {
   struct stat info {};
   if (::stat(path.c_str(), &info) != 0)
     return ErrnoError(errno, "examine", path);
   return FileId{info.st_dev, info.st_ino};
 }
 
-absl::StatusOr<FileId> FileId::Of(int fd) {
+StatusOr<FileId> FileId::Of(int fd) {
   struct stat info {};
   if (::fstat(fd, &info) != 0) return ErrnoError(errno, "examine", "a file");
   return FileId{info.st_dev, info.st_ino};
 }
 
-absl::StatusOr<File> File::Open(const std::string& path, int flags) {
+StatusOr<File> File::Open(const std::string& path, int flags) {
   if (path.find('\0') != std::string::npos) {
     return Invalid("the path {} holds a NUL byte", Quoted(path));
   }
@@ -93,7 +92,7 @@ absl::StatusOr<File> File::Open(const std::string& path, int flags) {
   return File(fd, path);
 }
 
-absl::StatusOr<File> File::Scratch(const std::string& folder) {
+StatusOr<File> File::Scratch(const std::string& folder) {
   ASSIGN_OR_RETURN(File file,
                    Open(PendingPathIn(folder), O_RDWR | O_CREAT | O_EXCL));
   ::unlink(file.path().c_str());
@@ -104,14 +103,13 @@ File::~File() {
   if (fd_ >= 0) ::close(fd_);
 }
 
-absl::StatusOr<uint64_t> File::Size() const {
+StatusOr<uint64_t> File::Size() const {
   struct stat info {};
   if (::fstat(fd_, &info) != 0) return ErrnoError(errno, "examine", path_);
   return static_cast<uint64_t>(info.st_size);
 }
 
-absl::StatusOr<size_t> File::ReadUpTo(uint64_t offset, char* out,
-                                      size_t size) const {
+StatusOr<size_t> File::ReadUpTo(uint64_t offset, char* out, size_t size) const {
   size_t done = 0;
   for (ssize_t count = 1; done < size && count > 0; done += count) {
     count = TEMP_FAILURE_RETRY(::pread(fd_, out + done, size - done,
@@ -121,28 +119,28 @@ absl::StatusOr<size_t> File::ReadUpTo(uint64_t offset, char* out,
   return done;
 }
 
-absl::Status File::ReadAt(uint64_t offset, char* out, size_t size) const {
+Status File::ReadAt(uint64_t offset, char* out, size_t size) const {
   ASSIGN_OR_RETURN(const size_t done, ReadUpTo(offset, out, size));
-  if (done == size) return absl::OkStatus();
+  if (done == size) return OkStatus();
   return DataLoss("{} ends early, at byte {}", path_, offset + done);
 }
 
-absl::Status File::Write(std::string_view bytes) const {
+Status File::Write(std::string_view bytes) const {
   while (!bytes.empty()) {
     const ssize_t count =
         TEMP_FAILURE_RETRY(::write(fd_, bytes.data(), bytes.size()));
     if (count < 0) return ErrnoError(errno, "write", path_);
     bytes.remove_prefix(count);
   }
-  return absl::OkStatus();
+  return OkStatus();
 }
 
-absl::Status File::Sync() const {
+Status File::Sync() const {
   if (::fsync(fd_) != 0) return ErrnoError(errno, "sync", path_);
-  return absl::OkStatus();
+  return OkStatus();
 }
 
-absl::StatusOr<PendingFile> PendingFile::Create(const std::string& path) {
+StatusOr<PendingFile> PendingFile::Create(const std::string& path) {
   if (path.empty() || path.find('\0') != std::string::npos) {
     return Invalid("{} is not a file name", Quoted(path));
   }
@@ -153,7 +151,7 @@ absl::StatusOr<PendingFile> PendingFile::Create(const std::string& path) {
     return Error(Code::kFailedPrecondition, "{} is not a regular file", path);
   }
   std::string final_path = path;
-  absl::StatusOr<File> file =
+  StatusOr<File> file =
       StartPendingIn(ParentOf(path), [](const std::string& pending) {
         return File::Open(pending, O_RDWR | O_CREAT | O_EXCL);
       });
@@ -168,7 +166,7 @@ PendingFile::~PendingFile() {
   CatchAsStatus([this] { return RemoveTree(temporary_path_); }).IgnoreError();
 }
 
-absl::Status PendingFile::Publish() {
+Status PendingFile::Publish() {
   RETURN_IF_ERROR(file_.Sync());
   if (::rename(temporary_path_.c_str(), file_.path().c_str()) != 0) {
     return ErrnoError(errno, "create", file_.path());
@@ -177,8 +175,8 @@ absl::Status PendingFile::Publish() {
   return SyncNameOf(file_.path());
 }
 
-absl::StatusOr<PendingFile> PendingFile::CreateFolder(const std::string& path) {
-  const auto make = [](const std::string& pending) -> absl::StatusOr<File> {
+StatusOr<PendingFile> PendingFile::CreateFolder(const std::string& path) {
+  const auto make = [](const std::string& pending) -> StatusOr<File> {
     while (true) {
       if (::mkdir(pending.c_str(), 0777) != 0) {
         return ErrnoError(errno, "create the directory", pending);
@@ -187,7 +185,7 @@ absl::StatusOr<PendingFile> PendingFile::CreateFolder(const std::string& path) {
       if (!absl::IsNotFound(folder.status())) return folder;
     }
   };
-  absl::StatusOr<File> folder = StartPendingIn(ParentOf(path), make);
+  StatusOr<File> folder = StartPendingIn(ParentOf(path), make);
   if (!folder.ok()) return At(path, folder.status());
   return PendingFile(*std::move(folder), path);
 }
@@ -217,46 +215,45 @@ std::string ParentOf(const std::string& path) {
   return whole.has_parent_path() ? whole.parent_path().string() : ".";
 }
 
-absl::Status SyncDirectory(const std::string& path) {
+Status SyncDirectory(const std::string& path) {
   ASSIGN_OR_RETURN(File directory, File::Open(path, O_RDONLY | O_DIRECTORY));
   return directory.Sync();
 }
 
-absl::Status SyncNameOf(const std::string& path) {
+Status SyncNameOf(const std::string& path) {
   const auto parent = File::Open(ParentOf(path), O_RDONLY | O_DIRECTORY);
   if (parent.ok()) return parent->Sync();
   if (!absl::IsFailedPrecondition(parent.status())) return parent.status();
   // A folder that we may write to but not list is synced with its file system.
   ASSIGN_OR_RETURN(const File file, File::Open(path, O_RDONLY));
   if (::syncfs(file.fd()) != 0) return ErrnoError(errno, "sync", path);
-  return absl::OkStatus();
+  return OkStatus();
 }
 
-absl::Status AdoptDirectory(const std::string& path) {
+Status AdoptDirectory(const std::string& path) {
   const std::string parent = ParentOf(path);
   // If we could not have made it, then no killed run of ours did.
   if (::faccessat(AT_FDCWD, parent.c_str(), R_OK | W_OK, AT_EACCESS) != 0) {
-    return absl::OkStatus();
+    return OkStatus();
   }
-  absl::Status synced = SyncDirectory(parent);
+  Status synced = SyncDirectory(parent);
   const bool cannot =
       absl::IsFailedPrecondition(synced) || absl::IsInvalidArgument(synced);
-  return cannot ? absl::OkStatus() : synced;
+  return cannot ? OkStatus() : synced;
 }
 
-absl::Status MakeDirectory(const std::string& path) {
+Status MakeDirectory(const std::string& path) {
   if (::mkdir(path.c_str(), 0777) != 0) {
-    return errno == EEXIST ? absl::OkStatus()
+    return errno == EEXIST ? OkStatus()
                            : ErrnoError(errno, "create the directory", path);
   }
-  absl::Status synced = SyncNameOf(path);
+  Status synced = SyncNameOf(path);
   // Or the next attempt would take it for durable.
   if (!synced.ok()) ::rmdir(path.c_str());
   return synced;
 }
 
-absl::StatusOr<std::vector<std::string>> ListDirectory(
-    const std::string& path) {
+StatusOr<std::vector<std::string>> ListDirectory(const std::string& path) {
   std::vector<std::string> names;
   std::error_code error;
   for (std::filesystem::directory_iterator entry(path, error), end;
@@ -268,7 +265,7 @@ absl::StatusOr<std::vector<std::string>> ListDirectory(
   return names;
 }
 
-absl::StatusOr<bool> PathExists(const std::string& path) {
+StatusOr<bool> PathExists(const std::string& path) {
   if (::access(path.c_str(), F_OK) == 0) return true;
   if (errno == ENOENT || errno == ENOTDIR) return false;
   return ErrnoError(errno, "examine", path);
@@ -281,14 +278,14 @@ uint64_t FreeBytes(const std::string& path) {
   return ::geteuid() == 0 ? disk.free : disk.available;
 }
 
-absl::Status RemoveTree(const std::string& path) {
+Status RemoveTree(const std::string& path) {
   std::error_code error;
   std::filesystem::remove_all(path, error);
   if (error) return ErrnoError(error.value(), "remove", path);
-  return absl::OkStatus();
+  return OkStatus();
 }
 
-absl::Status MoveDirectory(const std::string& from, const std::string& to) {
+Status MoveDirectory(const std::string& from, const std::string& to) {
   if (::rename(from.c_str(), to.c_str()) == 0) return SyncNameOf(to);
   if (errno != EXDEV) return ErrnoError(errno, "move", from);
   ASSIGN_OR_RETURN(PendingFile copy, PendingFile::CreateFolder(to));

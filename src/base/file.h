@@ -10,15 +10,15 @@
 #include <utility>
 #include <vector>
 
-#include "absl/status/statusor.h"
+#include "base/status.h"
 
 namespace stowtable {
 
 // Tells one file from another, for as long as something holds it open.
 struct FileId {
   // NOT_FOUND if nothing has that path.
-  static absl::StatusOr<FileId> At(const std::string& path);
-  static absl::StatusOr<FileId> Of(int fd);
+  static StatusOr<FileId> At(const std::string& path);
+  static StatusOr<FileId> Of(int fd);
 
   dev_t device = 0;
   ino_t inode = 0;
@@ -30,9 +30,9 @@ struct FileId {
 class File {
  public:
   // `flags` are those of open(2); O_CLOEXEC is added.
-  static absl::StatusOr<File> Open(const std::string& path, int flags);
+  static StatusOr<File> Open(const std::string& path, int flags);
   // A file in `folder` with no name, so that a crash leaves nothing.
-  static absl::StatusOr<File> Scratch(const std::string& folder);
+  static StatusOr<File> Scratch(const std::string& folder);
 
   File(File&& other) noexcept
       : fd_(std::exchange(other.fd_, -1)), path_(std::move(other.path_)) {}
@@ -46,14 +46,13 @@ class File {
   int fd() const { return fd_; }
   const std::string& path() const { return path_; }
 
-  absl::StatusOr<uint64_t> Size() const;
+  StatusOr<uint64_t> Size() const;
   // Reads `size` bytes, or fewer at the end of the file, and returns how many.
-  absl::StatusOr<size_t> ReadUpTo(uint64_t offset, char* out,
-                                  size_t size) const;
+  StatusOr<size_t> ReadUpTo(uint64_t offset, char* out, size_t size) const;
   // Reads exactly `size` bytes; DATA_LOSS if the file ends first.
-  absl::Status ReadAt(uint64_t offset, char* out, size_t size) const;
-  absl::Status Write(std::string_view bytes) const;
-  absl::Status Sync() const;
+  Status ReadAt(uint64_t offset, char* out, size_t size) const;
+  Status Write(std::string_view bytes) const;
+  Status Sync() const;
 
  private:
   friend class PendingFile;
@@ -68,10 +67,10 @@ class File {
 // a killed writer leaves is removed by the next to write into that folder.
 class PendingFile {
  public:
-  static absl::StatusOr<PendingFile> Create(const std::string& path);
+  static StatusOr<PendingFile> Create(const std::string& path);
   // The same for a folder, whose files the caller must sync. `path` has no
   // trailing slash.
-  static absl::StatusOr<PendingFile> CreateFolder(const std::string& path);
+  static StatusOr<PendingFile> CreateFolder(const std::string& path);
 
   PendingFile(PendingFile&& other) noexcept
       : file_(std::move(other.file_)),
@@ -83,7 +82,7 @@ class PendingFile {
   const File& file() const { return file_; }
   const std::string& temporary_path() const { return temporary_path_; }
   // Sync, rename, sync the directory.
-  absl::Status Publish();
+  Status Publish();
 
  private:
   PendingFile(File temporary, std::string path)
@@ -101,26 +100,26 @@ void RemoveAbandonedFiles(const std::string& folder);
 
 // "." for a bare name.
 std::string ParentOf(const std::string& path);
-absl::Status SyncDirectory(const std::string& path);
+Status SyncDirectory(const std::string& path);
 // Makes the name of something that we have created or renamed durable.
-absl::Status SyncNameOf(const std::string& path);
+Status SyncNameOf(const std::string& path);
 // For a directory that we are the first to use, and whose maker may not have
 // synced its name. A parent that is not ours to sync is left alone.
-absl::Status AdoptDirectory(const std::string& path);
+Status AdoptDirectory(const std::string& path);
 // Makes one directory, durably. If it is there, its parent is not touched.
-absl::Status MakeDirectory(const std::string& path);
+Status MakeDirectory(const std::string& path);
 // The names in a directory, sorted.
-absl::StatusOr<std::vector<std::string>> ListDirectory(const std::string& path);
+StatusOr<std::vector<std::string>> ListDirectory(const std::string& path);
 // False only if the path is known not to exist.
-absl::StatusOr<bool> PathExists(const std::string& path);
+StatusOr<bool> PathExists(const std::string& path);
 // What this user may still write on the disk that holds `path`, quotas aside.
 // The largest number if the file system does not say.
 uint64_t FreeBytes(const std::string& path);
 // Removes a file or a tree, if there is one.
-absl::Status RemoveTree(const std::string& path);
+Status RemoveTree(const std::string& path);
 // Renames a directory of files, durably. Where the file system cannot, as with
 // a lower layer of overlayfs, its files are linked or copied instead. Either
 // way `to` appears whole, but a crash may then leave some of `from` as well.
-absl::Status MoveDirectory(const std::string& from, const std::string& to);
+Status MoveDirectory(const std::string& from, const std::string& to);
 
 }  // namespace stowtable

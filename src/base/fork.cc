@@ -11,7 +11,6 @@
 
 #include "base/file.h"
 #include "base/mutex.h"
-#include "base/status.h"
 
 namespace stowtable {
 namespace {
@@ -42,13 +41,13 @@ ProcessMark::ProcessMark() : made_at_(forks_) {
       });
 }
 
-absl::Status ProcessMark::Refusal() {
+Status ProcessMark::Refusal() {
   return absl::FailedPreconditionError(
       "the store was opened before fork(), and only the parent can use it; a "
       "child can read its snapshots");
 }
 
-absl::StatusOr<std::unique_ptr<DirectoryLock>> DirectoryLock::Try(
+StatusOr<std::unique_ptr<DirectoryLock>> DirectoryLock::Try(
     const std::string& path, bool shared) {
   std::unique_ptr<DirectoryLock> lock(new DirectoryLock);
   int error = 0;
@@ -69,7 +68,7 @@ absl::StatusOr<std::unique_ptr<DirectoryLock>> DirectoryLock::Try(
 }
 
 bool DirectoryLock::IsHeldHere(const std::string& path) {
-  const absl::StatusOr<FileId> id = FileId::At(path);
+  const StatusOr<FileId> id = FileId::At(path);
   const MutexLock guard(Held().mutex);
   return id.ok() && std::ranges::any_of(Held().fds, [&id](int fd) {
            return FileId::Of(fd) == id;

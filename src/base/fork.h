@@ -7,7 +7,7 @@
 #include <memory>
 #include <string>
 
-#include "absl/status/statusor.h"
+#include "base/status.h"
 
 namespace stowtable {
 
@@ -19,10 +19,10 @@ class ProcessMark {
   bool forked() const {
     return forks_.load(std::memory_order_relaxed) != made_at_;
   }
-  absl::Status Check() const { return forked() ? Refusal() : absl::OkStatus(); }
+  Status Check() const { return forked() ? Refusal() : OkStatus(); }
 
  private:
-  static absl::Status Refusal();
+  static Status Refusal();
 
   static inline std::atomic<unsigned> forks_{0};
   unsigned made_at_;
@@ -42,8 +42,8 @@ std::shared_ptr<T> OwnedByThisProcess(T* object) {
 class DirectoryLock {
  public:
   // Null if the lock is held in a way that excludes this one.
-  static absl::StatusOr<std::unique_ptr<DirectoryLock>> Try(
-      const std::string& path, bool shared);
+  static StatusOr<std::unique_ptr<DirectoryLock>> Try(const std::string& path,
+                                                      bool shared);
 
   // Whether this process holds a lock on the directory. A pid cannot say, as
   // each container numbers its processes for itself.

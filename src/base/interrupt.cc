@@ -6,7 +6,6 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "base/checks.h"
-#include "base/status.h"
 
 namespace stowtable {
 namespace {
@@ -48,10 +47,10 @@ std::unique_lock<Mutex> LockInterruptibly(Mutex& mutex) {
   }
 }
 
-absl::Status BlockingWork::Run(const Work& work) {
+Status BlockingWork::Run(const Work& work) {
   const auto stop = std::make_shared<std::atomic<bool>>(false);
   if (innermost_scope == nullptr) return work(*stop);
-  std::shared_future<absl::Status> result;
+  std::shared_future<Status> result;
   try {
     const MutexLock lock(mutex_);
     std::erase_if(running_, [](const auto& earlier) {

@@ -16,8 +16,8 @@
 #include <future>
 #include <vector>
 
-#include "absl/status/status.h"
 #include "base/mutex.h"
+#include "base/status.h"
 
 namespace stowtable {
 
@@ -76,18 +76,17 @@ std::unique_lock<Mutex> LockInterruptibly(Mutex& mutex);
 // stop and leaves behind. Thread-safe.
 class BlockingWork {
  public:
-  using Work = std::function<absl::Status(std::atomic<bool>& stop)>;
+  using Work = std::function<Status(std::atomic<bool>& stop)>;
 
   ~BlockingWork() { WaitForAll(); }
 
   // The caller must hold nothing. What `work` uses must outlive this object.
-  absl::Status Run(const Work& work);
+  Status Run(const Work& work);
   void WaitForAll();
 
  private:
   Mutex mutex_;
-  std::vector<std::shared_future<absl::Status>> running_
-      ABSL_GUARDED_BY(mutex_);
+  std::vector<std::shared_future<Status>> running_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace stowtable

@@ -4,8 +4,8 @@
 #include <optional>
 #include <utility>
 
-#include "absl/status/status.h"
 #include "base/interrupt.h"
+#include "base/status.h"
 #include "stowtable/types.h"
 
 namespace stowtable {
@@ -23,15 +23,15 @@ class Meter {
   }
 
   // CANCELLED once the callback says stop. The first call always asks it.
-  absl::Status Advance(int64_t rows = 1) {
+  Status Advance(int64_t rows = 1) {
     done_ += rows;
     // Wide rows can take long to reach the next report.
     if (done_ / kRowsPerCheck != (done_ - rows) / kRowsPerCheck)
       CheckInterrupt();
-    if (done_ < next_report_ || !progress_) return absl::OkStatus();
+    if (done_ < next_report_ || !progress_) return OkStatus();
     next_report_ = done_ + kRowsPerReport;
     const InterruptScope hidden;
-    return progress_(done_, total_) ? absl::OkStatus()
+    return progress_(done_, total_) ? OkStatus()
                                     : absl::CancelledError("cancelled");
   }
 

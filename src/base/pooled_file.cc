@@ -7,7 +7,6 @@
 #include <utility>
 
 #include "base/fork.h"
-#include "base/status.h"
 
 namespace stowtable {
 
@@ -55,7 +54,7 @@ PooledFile::PooledFile(std::string path)
       path_(std::move(path)),
       advice_(POSIX_FADV_NORMAL) {}
 
-absl::StatusOr<std::unique_ptr<PooledFile>> PooledFile::Open(std::string path) {
+StatusOr<std::unique_ptr<PooledFile>> PooledFile::Open(std::string path) {
   std::unique_ptr<PooledFile> file(new PooledFile(std::move(path)));
   RETURN_IF_ERROR(file->Reopen().status());
   return file;
@@ -67,14 +66,14 @@ PooledFile::~PooledFile() {
   if (file_ != nullptr) pool_.open.erase(place_);
 }
 
-absl::StatusOr<std::shared_ptr<const File>> PooledFile::Get() {
+StatusOr<std::shared_ptr<const File>> PooledFile::Get() {
   used_.store(true, std::memory_order_relaxed);
   if (const MutexLock lock(mutex_); file_ != nullptr) return file_;
   return Reopen();
 }
 
-absl::StatusOr<std::shared_ptr<const File>> PooledFile::Reopen() {
-  absl::StatusOr<File> opened = File::Open(path_, O_RDONLY);
+StatusOr<std::shared_ptr<const File>> PooledFile::Reopen() {
+  StatusOr<File> opened = File::Open(path_, O_RDONLY);
   if (absl::IsResourceExhausted(opened.status())) {
     // The rest of the program needs more descriptors than were left to it.
     const MutexLock lock(pool_.mutex);

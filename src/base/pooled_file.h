@@ -5,9 +5,9 @@
 #include <memory>
 #include <string>
 
-#include "absl/status/statusor.h"
 #include "base/file.h"
 #include "base/mutex.h"
+#include "base/status.h"
 
 namespace stowtable {
 
@@ -17,21 +17,21 @@ namespace stowtable {
 // opened again when next needed. Thread-safe.
 class PooledFile {
  public:
-  static absl::StatusOr<std::unique_ptr<PooledFile>> Open(std::string path);
+  static StatusOr<std::unique_ptr<PooledFile>> Open(std::string path);
   PooledFile(const PooledFile&) = delete;
   PooledFile& operator=(const PooledFile&) = delete;
   ~PooledFile();
 
   // The file stays open while the result is held. NOT_FOUND if it had been
   // closed, and its path no longer leads to it.
-  absl::StatusOr<std::shared_ptr<const File>> Get();
+  StatusOr<std::shared_ptr<const File>> Get();
   // As posix_fadvise for the whole file, now and after each reopening.
   void Advise(int advice);
 
  private:
   struct Pool;
   explicit PooledFile(std::string path);
-  absl::StatusOr<std::shared_ptr<const File>> Reopen();
+  StatusOr<std::shared_ptr<const File>> Reopen();
 
   Pool& pool_;
   const std::string path_;

@@ -35,18 +35,17 @@ Code CodeOfErrno(int error) {
 
 }  // namespace
 
-absl::Status At(std::string_view place, const absl::Status& status) {
+Status At(std::string_view place, const Status& status) {
   if (status.ok()) return status;
   return Error(status.code(), "{}: {}", place, Message(status));
 }
 
-absl::Status ErrnoError(int error, std::string_view action,
-                        std::string_view path) {
+Status ErrnoError(int error, std::string_view action, std::string_view path) {
   return Error(CodeOfErrno(error), "cannot {} {}: {}", action, path,
                std::generic_category().message(error));
 }
 
-bool IsDiskFull(const absl::Status& status) {
+bool IsDiskFull(const Status& status) {
   // RocksDB passes on only the text of an errno.
   const auto mentions = [&status](int error) {
     return Message(status).find(std::generic_category().message(error)) !=

@@ -17,6 +17,7 @@
 #include <utility>
 
 #include "absl/status/status.h"
+#include "absl/status/statusor.h"
 
 #define RETURN_IF_ERROR(expression)                           \
   do {                                                        \
@@ -38,41 +39,42 @@
 
 namespace stowtable {
 
+using absl::OkStatus;
+using absl::Status;
+using absl::StatusOr;
 using Code = absl::StatusCode;
 
 template <typename... Args>
-absl::Status Error(Code code, fmt::format_string<Args...> format,
-                   Args&&... args) {
+Status Error(Code code, fmt::format_string<Args...> format, Args&&... args) {
   return {code, fmt::format(format, std::forward<Args>(args)...)};
 }
 
 template <typename... Args>
-absl::Status Invalid(fmt::format_string<Args...> format, Args&&... args) {
+Status Invalid(fmt::format_string<Args...> format, Args&&... args) {
   return Error(Code::kInvalidArgument, format, std::forward<Args>(args)...);
 }
 
 template <typename... Args>
-absl::Status DataLoss(fmt::format_string<Args...> format, Args&&... args) {
+Status DataLoss(fmt::format_string<Args...> format, Args&&... args) {
   return Error(Code::kDataLoss, format, std::forward<Args>(args)...);
 }
 
-inline std::string_view Message(const absl::Status& status) {
+inline std::string_view Message(const Status& status) {
   return {status.message().data(), status.message().size()};
 }
 
 // The same code with "place: " before the message. OK stays OK.
-absl::Status At(std::string_view place, const absl::Status& status);
+Status At(std::string_view place, const Status& status);
 
 // "cannot <action> <path>: <strerror>". Never UNKNOWN, which is kept for writes
 // whose outcome is.
-absl::Status ErrnoError(int error, std::string_view action,
-                        std::string_view path);
+Status ErrnoError(int error, std::string_view action, std::string_view path);
 
 // Marks a loader's refusal of a repeated key, to which an import adds advice.
 inline constexpr char kRepeatedKeyPayload[] = "stowtable/repeated-key";
 
 // Whether the cause was a full disk or quota, in our I/O or in RocksDB's.
-bool IsDiskFull(const absl::Status& status);
+bool IsDiskFull(const Status& status);
 
 // Users' bytes for a message: in quotes, safe on a terminal, and cut if long.
 std::string Quoted(std::string_view text);

@@ -6,7 +6,6 @@
 
 #include "absl/time/clock.h"
 #include "base/file.h"
-#include "base/status.h"
 #include "snapshot/folder.h"
 #include "snapshot/series.h"
 #include "snapshot/snapshot_writer.h"
@@ -64,9 +63,9 @@ void AutoSnapshots::LookAtFolder() {
       newest.ok() ? newest->last().info.time : absl::InfinitePast();
 }
 
-absl::Status AutoSnapshots::Tick(
-    uint64_t changed_bytes, absl::FunctionRef<absl::StatusOr<View>()> get_view,
-    const Progress& progress) {
+Status AutoSnapshots::Tick(uint64_t changed_bytes,
+                           absl::FunctionRef<StatusOr<View>()> get_view,
+                           const Progress& progress) {
   if (ticks_to_wait_ > 0) {
     --ticks_to_wait_;
     return outcome_;
@@ -91,10 +90,9 @@ absl::Status AutoSnapshots::Tick(
   return outcome_;
 }
 
-absl::Status AutoSnapshots::Attempt(
-    uint64_t changed_bytes, bool is_due,
-    absl::FunctionRef<absl::StatusOr<View>()> get_view,
-    const Progress& progress) {
+Status AutoSnapshots::Attempt(uint64_t changed_bytes, bool is_due,
+                              absl::FunctionRef<StatusOr<View>()> get_view,
+                              const Progress& progress) {
   const absl::Time now = clock_();
   {
     ASSIGN_OR_RETURN(const View view, get_view());
@@ -108,10 +106,9 @@ absl::Status AutoSnapshots::Attempt(
     }
     first_look_ = false;
   }
-  if (!is_due || !trim_due_) return absl::OkStatus();
+  if (!is_due || !trim_due_) return OkStatus();
   ASSIGN_OR_RETURN(const auto series, snapshot::Series::List(options_.folder));
-  absl::Status trimmed =
-      series.Trim(std::max(options_.chains_kept, 1), progress);
+  Status trimmed = series.Trim(std::max(options_.chains_kept, 1), progress);
   // Damage stays until a newer chain outlives it, so looking again sooner would
   // only cost reads. It may be in the current chain, though.
   trim_due_ = !trimmed.ok() && !absl::IsDataLoss(trimmed);
@@ -119,21 +116,21 @@ absl::Status AutoSnapshots::Attempt(
   return trimmed;
 }
 
-absl::Status AutoSnapshots::WriteIfChanged(const View& view,
-                                           const Progress& progress) {
+Status AutoSnapshots::WriteIfChanged(const View& view,
+                                     const Progress& progress) {
   const auto content = ContentOf(view);
   RETURN_IF_ERROR(MakeDirectory(options_.folder));
   LookAtFolder();
   ASSIGN_OR_RETURN(const auto series, snapshot::Series::List(options_.folder));
-  if (series.empty() && content->tables.empty()) return absl::OkStatus();
+  if (series.empty() && content->tables.empty()) return OkStatus();
   if (series.empty()) RETURN_IF_ERROR(AdoptDirectory(options_.folder));
 
   // A delta on a damaged chain would protect nothing: start a new one.
   std::optional<snapshot::Chain> last;
   if (auto chain = series.OpenLast(); chain.ok()) {
-    absl::Status sound = chain->last().info.id == trusted_id_
-                             ? absl::OkStatus()
-                             : chain->Verify(progress);
+    Status sound = chain->last().info.id == trusted_id_
+                       ? OkStatus()
+                       : chain->Verify(progress);
     if (absl::IsCancelled(sound)) return sound;
     if (sound.ok()) {
       trusted_id_ = chain->last().info.id;
@@ -141,7 +138,7 @@ absl::Status AutoSnapshots::WriteIfChanged(const View& view,
     }
   }
   if (last && SamePositions(last->tables(), content->tables)) {
-    return absl::OkStatus();
+    return OkStatus();
   }
 
   const bool is_delta =
@@ -159,7 +156,7 @@ absl::Status AutoSnapshots::WriteIfChanged(const View& view,
   trim_due_ = trim_due_ || !is_delta;
   const MutexLock lock(mutex_);
   newest_in_folder_ = info.time;
-  return absl::OkStatus();
+  return OkStatus();
 }
 
 }  // namespace stowtable::internal

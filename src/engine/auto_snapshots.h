@@ -5,9 +5,9 @@
 #include <string>
 
 #include "absl/functional/function_ref.h"
-#include "absl/status/statusor.h"
 #include "absl/time/time.h"
 #include "base/mutex.h"
+#include "base/status.h"
 #include "stowtable/options.h"
 #include "stowtable/view.h"
 
@@ -23,9 +23,9 @@ class AutoSnapshots {
   // Called about ten times a second from one thread, and cheap when nothing is
   // due. `changed_bytes` only grows, from 0 at open. Returns the outcome of the
   // latest attempt, so an error repeats until a later attempt succeeds.
-  absl::Status Tick(uint64_t changed_bytes,
-                    absl::FunctionRef<absl::StatusOr<View>()> get_view,
-                    const Progress& progress);
+  Status Tick(uint64_t changed_bytes,
+              absl::FunctionRef<StatusOr<View>()> get_view,
+              const Progress& progress);
 
   // Of the newest snapshot in the folder, also from before this open, or of a
   // newer one that was noted. InfinitePast if there is none. Both are
@@ -34,10 +34,10 @@ class AutoSnapshots {
   void NoteManual(absl::Time time);
 
  private:
-  absl::Status Attempt(uint64_t changed_bytes, bool is_due,
-                       absl::FunctionRef<absl::StatusOr<View>()> get_view,
-                       const Progress& progress);
-  absl::Status WriteIfChanged(const View& view, const Progress& progress);
+  Status Attempt(uint64_t changed_bytes, bool is_due,
+                 absl::FunctionRef<StatusOr<View>()> get_view,
+                 const Progress& progress);
+  Status WriteIfChanged(const View& view, const Progress& progress);
   void LookAtFolder();
 
   const AutoSnapshotOptions options_;
@@ -56,7 +56,7 @@ class AutoSnapshots {
   std::string trusted_id_;
   bool trim_due_ = true;
 
-  absl::Status outcome_;
+  Status outcome_;
   // Counted in ticks, so that no clock can stretch them.
   int backoff_ticks_ = 0;
   int ticks_to_wait_ = 0;

@@ -6,7 +6,7 @@
 
 namespace stowtable::internal {
 
-absl::Status Engine::StartThreads() {
+Status Engine::StartThreads() {
   constexpr absl::Duration kRound = absl::Milliseconds(100);
   if (syncer_.Start("stow-syncer", absl::Seconds(1),
                     [this] { EachSecond(); }) &&
@@ -14,7 +14,7 @@ absl::Status Engine::StartThreads() {
       cacher_.Start("stow-cacher", kRound, [this] { TendCaches(); }) &&
       sweeper_.Start("stow-sweeper", kRound, [this] { SweepWhatIsDue(); }) &&
       keeper_.Start("stow-keeper", kRound, [this] { KeepHouse(); })) {
-    return absl::OkStatus();
+    return OkStatus();
   }
   return absl::ResourceExhaustedError("cannot start the store's threads");
 }
@@ -78,7 +78,7 @@ void Engine::KeepHouse() {
     if (gate_.Writable().ok()) CompactIfDue(*table, compacting_now_);
   }
   database_->DropUnused().IgnoreError();
-  const auto get_view = [this]() -> absl::StatusOr<View> {
+  const auto get_view = [this]() -> StatusOr<View> {
     // The snapshots' folder now belongs to whatever has taken our place.
     RETURN_IF_ERROR(database_->CheckInPlace());
     ASSIGN_OR_RETURN(TableSources sources, tables_.View());
@@ -89,12 +89,12 @@ void Engine::KeepHouse() {
       [this](int64_t, int64_t) { return !gate_.is_shut(); }));
 }
 
-absl::Status Engine::Compact() {
+Status Engine::Compact() {
   return compacts_.Run(
       [this](std::atomic<bool>& stop) { return CompactUntil(stop); });
 }
 
-absl::Status Engine::CompactUntil(std::atomic<bool>& stop) {
+Status Engine::CompactUntil(std::atomic<bool>& stop) {
   ++compacting_now_;
   const absl::Cleanup done = [this] { --compacting_now_; };
   // Somebody is waiting, but each thread has buffers that no budget counts. It
@@ -115,7 +115,7 @@ absl::Status Engine::CompactUntil(std::atomic<bool>& stop) {
 }
 
 // For Close, once the threads have stopped.
-absl::Status Engine::ShortenNextReplay() {
+Status Engine::ShortenNextReplay() {
   database_->DropUnused().IgnoreError();
   for (const OpenTablePtr& table : tables_.Named()) {
     ASSIGN_OR_RETURN(const auto version, table->cached.Current());

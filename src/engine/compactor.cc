@@ -13,12 +13,12 @@ constexpr uint64_t kTrimmedBytesPerCompaction = uint64_t{128} << 20;
 constexpr double kIdleRowRatio = 1.2;
 constexpr double kBusyRowRatio = 4;
 
-absl::Status ClearTrimmedJournal(OpenTable& table, std::atomic<bool>* stop) {
+Status ClearTrimmedJournal(OpenTable& table, std::atomic<bool>* stop) {
   const uint64_t trims = table.trims;
   const auto version = table.cached.Current();
-  if (trims == 0 || !version.ok()) return absl::OkStatus();
+  if (trims == 0 || !version.ok()) return OkStatus();
   table.rows_unchecked = true;
-  absl::Status status = CompactJournal(*version->stored->family, stop);
+  Status status = CompactJournal(*version->stored->family, stop);
   if (!absl::IsCancelled(status) && !IsDiskFull(status)) {
     // Folds meanwhile stay counted; a second caller's are at worst forgotten.
     table.trims -= std::min<uint64_t>(trims, table.trims);
@@ -35,7 +35,7 @@ void CompactIfDue(OpenTable& table, const std::atomic<int>& compacting_now) {
                        table.trimmed_bytes >= kTrimmedBytesPerCompaction;
   if (!overdue && !(idle && (table.trims > 0 || table.rows_unchecked))) return;
   const absl::Time start = absl::Now();
-  absl::Status status = ClearTrimmedJournal(table);
+  Status status = ClearTrimmedJournal(table);
   // Starting on the rows now would leave CompactNow waiting for a single
   // thread.
   if (compacting_now > 0 && status.ok()) return;
@@ -50,8 +50,7 @@ void CompactIfDue(OpenTable& table, const std::atomic<int>& compacting_now) {
   }
 }
 
-absl::Status CompactNow(OpenTable& table, unsigned threads,
-                        std::atomic<bool>* stop) {
+Status CompactNow(OpenTable& table, unsigned threads, std::atomic<bool>* stop) {
   RETURN_IF_ERROR(ClearTrimmedJournal(table, stop));
   ASSIGN_OR_RETURN(const auto version, table.cached.Current());
   return CompactRows(*version.stored->family, version.state.rows, kIdleRowRatio,

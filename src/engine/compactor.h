@@ -13,9 +13,7 @@ namespace stowtable::internal {
 void CompactIfDue(OpenTable& table, const std::atomic<int>& compacting_now);
 
 // Both end with CANCELLED soon after `*stop` is set.
-absl::Status CompactNow(OpenTable& table, unsigned threads,
-                        std::atomic<bool>* stop);
-absl::Status ClearTrimmedJournal(OpenTable& table,
-                                 std::atomic<bool>* stop = nullptr);
+Status CompactNow(OpenTable& table, unsigned threads, std::atomic<bool>* stop);
+Status ClearTrimmedJournal(OpenTable& table, std::atomic<bool>* stop = nullptr);
 
 }  // namespace stowtable::internal

@@ -11,7 +11,7 @@
 namespace stowtable::internal {
 namespace {
 
-absl::Status CheckStoreOptions(const StoreOptions& options) {
+Status CheckStoreOptions(const StoreOptions& options) {
   const AutoSnapshotOptions& snapshots = options.snapshots;
   if (snapshots.interval <= absl::ZeroDuration()) {
     return Invalid("snapshots.interval must be positive");
@@ -21,14 +21,13 @@ absl::Status CheckStoreOptions(const StoreOptions& options) {
         "snapshots.chains_kept must be at least 1, and deltas_per_chain at "
         "least 0");
   }
-  return absl::OkStatus();
+  return OkStatus();
 }
 
 // Returns once the store exists and has been found whole.
-absl::StatusOr<StoreFile> CheckOrCreate(const Directory& directory,
-                                        const std::string& path,
-                                        OpenMode mode) {
-  absl::StatusOr<StoreFile> store_file = directory.ReadyStoreFile();
+StatusOr<StoreFile> CheckOrCreate(const Directory& directory,
+                                  const std::string& path, OpenMode mode) {
+  StatusOr<StoreFile> store_file = directory.ReadyStoreFile();
   if (absl::IsNotFound(store_file.status()) && mode != OpenMode::kMustExist) {
     return directory.Create({}, {});
   }
@@ -43,12 +42,12 @@ absl::StatusOr<StoreFile> CheckOrCreate(const Directory& directory,
 
 // Recover and other processes learn the folder from the STORE file. A store
 // that is opened without automatic snapshots keeps the folder that it had.
-absl::Status RecordSnapshotFolder(const Directory& directory,
-                                  const AutoSnapshotOptions& options,
-                                  StoreFile& store_file) {
+Status RecordSnapshotFolder(const Directory& directory,
+                            const AutoSnapshotOptions& options,
+                            StoreFile& store_file) {
   const bool automatic = options.interval != absl::InfiniteDuration() ||
                          options.changed_bytes != 0;
-  if (!automatic && options.folder.empty()) return absl::OkStatus();
+  if (!automatic && options.folder.empty()) return OkStatus();
   std::string folder;
   if (!options.folder.empty()) {
     std::error_code error;
@@ -56,16 +55,16 @@ absl::Status RecordSnapshotFolder(const Directory& directory,
     if (error) return ErrnoError(error.value(), "find", options.folder);
   }
   if (std::exchange(store_file.snapshot_folder, folder) == folder) {
-    return absl::OkStatus();
+    return OkStatus();
   }
   return WriteStoreFile(directory.store_file_path(), store_file);
 }
 
 // On a full disk it spends the reserve, and failing that opens only to read.
-absl::StatusOr<OpenDatabase> OpenToWrite(
+StatusOr<OpenDatabase> OpenToWrite(
     DatabaseOptions options, const std::shared_ptr<Directory>& directory) {
   using Mode = DatabaseOptions::Mode;
-  const auto open = [&](Mode mode) -> absl::StatusOr<OpenDatabase> {
+  const auto open = [&](Mode mode) -> StatusOr<OpenDatabase> {
     options.mode = mode;
     ASSIGN_OR_RETURN(OpenDatabase opened,
                      OpenDatabase::Open(options, directory));
@@ -86,8 +85,8 @@ AutoSnapshotOptions InFolder(AutoSnapshotOptions options, std::string folder) {
   return options;
 }
 
-absl::Status UnlessDiskFull(const absl::Status& status) {
-  return IsDiskFull(status) ? absl::OkStatus() : status;
+Status UnlessDiskFull(const Status& status) {
+  return IsDiskFull(status) ? OkStatus() : status;
 }
 
 }  // namespace
@@ -117,8 +116,8 @@ struct Engine::MemoryPlan {
   DatabaseOptions database;
 };
 
-absl::StatusOr<std::shared_ptr<Engine>> Engine::Open(
-    const std::string& path, const StoreOptions& options) {
+StatusOr<std::shared_ptr<Engine>> Engine::Open(const std::string& path,
+                                               const StoreOptions& options) {
   RETURN_IF_ERROR(CheckStoreOptions(options));
   ASSIGN_OR_RETURN(const auto directory,
                    Directory::Lock(path, options.mode == OpenMode::kMustExist
@@ -164,17 +163,17 @@ Engine::Engine(const StoreOptions& options, const MemoryPlan& plan,
           InFolder(options.snapshots, directory.SnapshotFolder(store_file)),
           clock_) {}
 
-absl::Status Engine::Close() {
+Status Engine::Close() {
   RETURN_IF_ERROR(gate_.InOwnProcess());
   RETURN_IF_ERROR(gate_.OutsideCallback());
   const MutexLock lock(close_mutex_);
-  if (!gate_.Shut()) return absl::OkStatus();
-  absl::Status status = CatchAsStatus([this] {
-    if (!replayed_) return absl::OkStatus();
+  if (!gate_.Shut()) return OkStatus();
+  Status status = CatchAsStatus([this] {
+    if (!replayed_) return OkStatus();
     StopThreads();
     tables_.WaitForWriters();
-    absl::Status settled = database_->read_only() ? absl::OkStatus() : Settle();
-    const absl::Status closed = gate_.Usable();
+    Status settled = database_->read_only() ? OkStatus() : Settle();
+    const Status closed = gate_.Usable();
     for (const OpenTablePtr& table : tables_.All()) tables_.End(*table, closed);
     return settled;
   });
@@ -182,17 +181,17 @@ absl::Status Engine::Close() {
   return status;
 }
 
-absl::Status Engine::Settle() {
+Status Engine::Settle() {
   RETURN_IF_ERROR(database_->WithReserve([this] {
     RETURN_IF_ERROR(database_->Sync());
     return tables_.RaiseFloor();
   }));
   // Everything is safe by now, so a failure here only makes reopening slower.
   CatchAsStatus([this] { return ShortenNextReplay(); }).IgnoreError();
-  return absl::OkStatus();
+  return OkStatus();
 }
 
-absl::StatusOr<TableStats> Engine::Stats(OpenTable& table) const {
+StatusOr<TableStats> Engine::Stats(OpenTable& table) const {
   ASSIGN_OR_RETURN(TableStats stats, table.cached.Stats());
   stats.warm = stats.warm || table.warmer.Wait(absl::ZeroDuration()).ok();
   if (const int64_t expiry = table.writer.pace.first_expiry_micros;
@@ -203,7 +202,7 @@ absl::StatusOr<TableStats> Engine::Stats(OpenTable& table) const {
   return stats;
 }
 
-absl::StatusOr<StoreStats> Engine::Stats() {
+StatusOr<StoreStats> Engine::Stats() {
   RETURN_IF_ERROR(gate_.Usable());
   StoreStats stats{
       .memory_bytes = budget_.used + database_->MemoryBytes(),
@@ -216,7 +215,7 @@ absl::StatusOr<StoreStats> Engine::Stats() {
       .background_error = floor_record_.result()};
   stats.background_error.Update(snapshot_record_.result());
   for (const OpenTablePtr& table : tables_.All()) {
-    absl::StatusOr<TableStats> of_table = Stats(*table);
+    StatusOr<TableStats> of_table = Stats(*table);
     if (absl::IsNotFound(of_table.status())) continue;
     RETURN_IF_ERROR(of_table.status());
     for (const JobRecord* job :

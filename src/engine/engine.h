@@ -36,10 +36,10 @@ namespace stowtable::internal {
 
 class Engine {
  public:
-  static absl::StatusOr<std::shared_ptr<Engine>> Open(
-      const std::string& path, const StoreOptions& options);
+  static StatusOr<std::shared_ptr<Engine>> Open(const std::string& path,
+                                                const StoreOptions& options);
   ~Engine() { Close().IgnoreError(); }
-  absl::Status Close();
+  Status Close();
 
   const Gate& gate() const { return gate_; }
   Database& database() const { return *database_; }
@@ -52,11 +52,11 @@ class Engine {
   // Has the background warm the tables that are wanted, without delay.
   void WakeCacher() { cacher_.Wake(); }
   // Does now all that the background would do in time, and waits for it.
-  absl::Status Compact();
+  Status Compact();
   // Counts a snapshot that the user took as the store's newest.
   void NoteSnapshot(absl::Time time) { snapshots_.NoteManual(time); }
-  absl::StatusOr<StoreStats> Stats();
-  absl::StatusOr<TableStats> Stats(OpenTable& table) const;
+  StatusOr<StoreStats> Stats();
+  StatusOr<TableStats> Stats(OpenTable& table) const;
 
  private:
   struct MemoryPlan;
@@ -64,10 +64,10 @@ class Engine {
   Engine(const StoreOptions& options, const MemoryPlan& plan,
          OpenDatabase& opened, const Directory& directory,
          const StoreFile& store_file);
-  absl::Status Settle();
+  Status Settle();
 
   // These are in background.cc.
-  absl::Status StartThreads();
+  Status StartThreads();
   void StopThreads();
   void WakeWhatIsDue();
   void EachSecond();
@@ -75,8 +75,8 @@ class Engine {
   void TendCaches();
   void SweepWhatIsDue();
   void KeepHouse();
-  absl::Status CompactUntil(std::atomic<bool>& stop);
-  absl::Status ShortenNextReplay();
+  Status CompactUntil(std::atomic<bool>& stop);
+  Status ShortenNextReplay();
 
   const std::shared_ptr<Database> database_;
   const StoreClock clock_;

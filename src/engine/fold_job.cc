@@ -39,11 +39,11 @@ OpenTablePtr FoldJob::NextDue() {
   return is_futile ? nullptr : next;
 }
 
-absl::Status FoldJob::Fold(OpenTable& table) {
+Status FoldJob::Fold(OpenTable& table) {
   const auto lock = LockInterruptibly(mutex_);
   RETURN_IF_ERROR(database_.Writable());
   const absl::Time start = absl::Now();
-  const absl::StatusOr<uint64_t> freed =
+  const StatusOr<uint64_t> freed =
       CatchAsStatus([&table] { return table.cached.FoldJournal(); });
   if (absl::IsCancelled(freed.status())) return freed.status();
   table.folds.NoteResult(freed.status());
@@ -59,7 +59,7 @@ absl::Status FoldJob::Fold(OpenTable& table) {
   table.trimmed_bytes += *freed;
   back_pressure_.NoteFold(*freed, absl::Now() - start);
   back_pressure_.Remove(*freed);
-  return absl::OkStatus();
+  return OkStatus();
 }
 
 }  // namespace stowtable::internal

@@ -20,7 +20,7 @@ class FoldJob {
   // The table with the longest journal of those that are due, or null.
   OpenTablePtr NextDue();
   // Also records the result, for Stats and for writers that wait.
-  absl::Status Fold(OpenTable& table);
+  Status Fold(OpenTable& table);
   // For when the caches are over the budget and hold only unfolded rows.
   void MakeOneDue() { is_wanted_ = true; }
 

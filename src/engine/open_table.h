@@ -16,11 +16,11 @@ namespace stowtable::internal {
 // How the latest run of a background job ended, and when it may run again.
 class JobRecord {
  public:
-  void NoteResult(const absl::Status& status) {
+  void NoteResult(const Status& status) {
     const MutexLock lock(mutex_);
     result_ = status;
   }
-  absl::Status result() const {
+  Status result() const {
     const MutexLock lock(mutex_);
     return result_;
   }
@@ -39,7 +39,7 @@ class JobRecord {
 
  private:
   mutable Mutex mutex_;
-  absl::Status result_ ABSL_GUARDED_BY(mutex_);
+  Status result_ ABSL_GUARDED_BY(mutex_);
   absl::Time failed_at_ ABSL_GUARDED_BY(mutex_);
   absl::Duration rest_ ABSL_GUARDED_BY(mutex_);
 };
@@ -86,8 +86,8 @@ struct OpenTable {
 using OpenTablePtr = std::shared_ptr<OpenTable>;
 
 // A table may be dropped under any job, which is no failure of the job's.
-inline absl::Status UnlessDropped(const absl::Status& status) {
-  return absl::IsNotFound(status) ? absl::OkStatus() : status;
+inline Status UnlessDropped(const Status& status) {
+  return absl::IsNotFound(status) ? OkStatus() : status;
 }
 
 }  // namespace stowtable::internal

@@ -22,7 +22,7 @@ Sweep::Sweep(Committer& committer, TableWriter& writer, const StoreClock& clock,
       written_(std::make_shared<WrittenKeys>(version.state.rows)),
       expired_(version.stored->layout.key_width) {}
 
-absl::StatusOr<bool> Sweep::Step() {
+StatusOr<bool> Sweep::Step() {
   if (has_read_all_ || expired_.bytes() >= kSweepBatchBytes) {
     RETURN_IF_ERROR(RemoveExpired());
   } else {
@@ -34,19 +34,19 @@ absl::StatusOr<bool> Sweep::Step() {
 }
 
 // Each write is then either in the view or in `written_`.
-absl::Status Sweep::Begin() {
+Status Sweep::Begin() {
   if (const auto lock = writer_.mutex.TryLockFor(kSweepLockWait)) {
     writer_.mutex.AssertHeld();
     writer_.written = written_;
   } else {
-    return absl::OkStatus();
+    return OkStatus();
   }
   ASSIGN_OR_RETURN(const auto source, writer_.table.Source());
   ASSIGN_OR_RETURN(rows_, source->Scan());
-  return absl::OkStatus();
+  return OkStatus();
 }
 
-absl::Status Sweep::ReadSome() {
+Status Sweep::ReadSome() {
   // Taken anew at each step, as rows go on expiring during a long sweep.
   const absl::Time cutoff = clock_() - time_to_live_;
   RETURN_IF_ERROR(batch_.Refill(*rows_));
@@ -64,29 +64,29 @@ absl::Status Sweep::ReadSome() {
       oldest_ = std::min(oldest_, written);
     }
   }
-  return absl::OkStatus();
+  return OkStatus();
 }
 
-absl::Status Sweep::RemoveExpired() {
+Status Sweep::RemoveExpired() {
   RETURN_IF_ERROR(
       committer_.Admit({}, {expired_.bytes(), expired_.size()}, {}));
   const auto lock = writer_.mutex.TryLockFor(kSweepLockWait);
-  if (!lock) return absl::OkStatus();
+  if (!lock) return OkStatus();
   RETURN_IF_ERROR(committer_.CommitLocked(
       std::array{&writer_}, [this](std::span<Draft* const> drafts) {
         return RemoveIfStillExpired(*drafts[0]);
       }));
   expired_.Clear();
-  return absl::OkStatus();
+  return OkStatus();
 }
 
 // Writers have not been held off since the scan. But looking each key up again
 // would cost more than all the rest, so only those that they may have written
 // are.
-absl::Status Sweep::RemoveIfStillExpired(Draft& draft) const {
+Status Sweep::RemoveIfStillExpired(Draft& draft) const {
   const StoredTable& stored = draft.stored();
   // The rows that have replaced these get a sweep of their own.
-  if (stored.family->generation() != generation_) return absl::OkStatus();
+  if (stored.family->generation() != generation_) return OkStatus();
   ColumnBuffer certain(stored.layout.key_width);
   ColumnBuffer doubtful(stored.layout.key_width);
   for (size_t i = 0; i < expired_.size(); ++i) {
@@ -105,7 +105,7 @@ absl::Status Sweep::RemoveIfStillExpired(Draft& draft) const {
   }
   draft.Copy({.removals = certain.column()});
   draft.SkipLookupOfRemovals();
-  return absl::OkStatus();
+  return OkStatus();
 }
 
 }  // namespace stowtable::internal

@@ -19,7 +19,7 @@ class Sweep {
 
   // Reads or removes some rows, or finds the table busy and does nothing.
   // Returns whether more is left to do.
-  absl::StatusOr<bool> Step();
+  StatusOr<bool> Step();
 
   int64_t rows_read() const { return rows_read_; }
   // The time spent on reading, which leaves out removing.
@@ -30,10 +30,10 @@ class Sweep {
   absl::Time first_expiry() const { return oldest_ + time_to_live_; }
 
  private:
-  absl::Status Begin();
-  absl::Status ReadSome();
-  absl::Status RemoveExpired();
-  absl::Status RemoveIfStillExpired(Draft& draft) const;
+  Status Begin();
+  Status ReadSome();
+  Status RemoveExpired();
+  Status RemoveIfStillExpired(Draft& draft) const;
 
   Committer& committer_;
   TableWriter& writer_;

@@ -9,7 +9,7 @@ int64_t PartOf(int64_t rows, int64_t divisor) {
   return std::max(rows / divisor, ExpiryPace::kFewRows);
 }
 
-bool Expires(const absl::StatusOr<CachedTable::Version>& version) {
+bool Expires(const StatusOr<CachedTable::Version>& version) {
   return version.ok() && HasExpiry(version->stored->options);
 }
 
@@ -28,7 +28,7 @@ bool Sweeper::Step(const std::vector<OpenTablePtr>& tables) {
       continue;
     }
     table->writer.pace.Reset(/*has_expiry=*/false);
-    table->sweeps.NoteResult(absl::OkStatus());
+    table->sweeps.NoteResult(OkStatus());
     entry = schedules_.erase(entry);
   }
   return more;
@@ -56,7 +56,7 @@ bool Sweeper::StepTable(OpenTable& table, const CachedTable::Version& version,
   pace.wake_after = ExpiryPace::kNever;
   pace.hold_after = schedule.added + PartOf(schedule.rows, 8) +
                     schedule.sweep->rows_read() / 4;
-  const absl::StatusOr<bool> more =
+  const StatusOr<bool> more =
       CatchAsStatus([&] { return schedule.sweep->Step(); });
   pace.first_expiry_micros =
       std::min<int64_t>(pace.first_expiry_micros,
@@ -78,7 +78,7 @@ bool Sweeper::IsDue(OpenTable& table, const Schedule& schedule) const {
 }
 
 void Sweeper::Finish(OpenTable& table, absl::Duration time_to_live,
-                     const absl::Status& status, Schedule& schedule) {
+                     const Status& status, Schedule& schedule) {
   ExpiryPace& pace = table.writer.pace;
   if (status.ok()) {
     pace.wake_after = schedule.added + PartOf(schedule.rows, 4);
@@ -100,8 +100,8 @@ void Sweeper::Finish(OpenTable& table, absl::Duration time_to_live,
   pace.served = schedule.request;
 }
 
-absl::Status SweepNow(OpenTable& table, Worker& thread, const Gate& gate) {
-  if (!Expires(table.cached.Current())) return absl::OkStatus();
+Status SweepNow(OpenTable& table, Worker& thread, const Gate& gate) {
+  if (!Expires(table.cached.Current())) return OkStatus();
   const uint64_t request = ++table.writer.pace.requested;
   thread.Wake();
   while (table.writer.pace.served < request &&

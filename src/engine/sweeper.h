@@ -49,7 +49,7 @@ class Sweeper {
                  Schedule& schedule);
   bool IsDue(OpenTable& table, const Schedule& schedule) const;
   static void Finish(OpenTable& table, absl::Duration time_to_live,
-                     const absl::Status& status, Schedule& schedule);
+                     const Status& status, Schedule& schedule);
 
   Committer& committer_;
   const StoreClock clock_;
@@ -57,6 +57,6 @@ class Sweeper {
 };
 
 // Has the Sweeper's `thread` sweep the table, if it has expiry, and waits.
-absl::Status SweepNow(OpenTable& table, Worker& thread, const Gate& gate);
+Status SweepNow(OpenTable& table, Worker& thread, const Gate& gate);
 
 }  // namespace stowtable::internal

@@ -20,7 +20,7 @@ TableSet::TableSet(const Gate& gate, Database& database, CacheBudget& budget,
       store_file_(std::move(store_file)),
       catalog_(std::move(catalog)) {}
 
-absl::Status TableSet::Replay(const std::vector<StoredTablePtr>& tables) {
+Status TableSet::Replay(const std::vector<StoredTablePtr>& tables) {
   for (const StoredTablePtr& stored : tables) {
     const auto table =
         std::make_shared<OpenTable>(KeyOf(*stored), stored, budget_);
@@ -29,7 +29,7 @@ absl::Status TableSet::Replay(const std::vector<StoredTablePtr>& tables) {
     const MutexLock lock(tables_mutex_);
     tables_[table->key] = table;
   }
-  return absl::OkStatus();
+  return OkStatus();
 }
 
 OpenTablePtr TableSet::Find(const TableName& key) const {
@@ -72,7 +72,7 @@ std::vector<OpenTablePtr> TableSet::TablesTouchedBy(
   return {touched.begin(), touched.end()};
 }
 
-absl::StatusOr<size_t> TableSet::Switch(const Change& change) {
+StatusOr<size_t> TableSet::Switch(const Change& change) {
   RETURN_IF_ERROR(gate_.Writable());
   std::map<TableName, StoredTable> put;
   for (const StoredTable& table : change.put) put.emplace(KeyOf(table), table);
@@ -95,13 +95,12 @@ absl::StatusOr<size_t> TableSet::Switch(const Change& change) {
   return old.size();
 }
 
-absl::StatusOr<size_t> TableSet::Drop(
-    std::function<bool(const TableName&)> drops) {
+StatusOr<size_t> TableSet::Drop(std::function<bool(const TableName&)> drops) {
   RETURN_IF_ERROR(gate_.Writable());
   size_t dropped = 0;
   RETURN_IF_ERROR(database_.WithReserve([&] {
     ASSIGN_OR_RETURN(dropped, Switch({.drops = std::move(drops)}));
-    return absl::OkStatus();
+    return OkStatus();
   }));
   // On a full disk the next write needs the space, which the background may be
   // about to let go of. The tables are gone, so nothing here may fail the call.
@@ -112,12 +111,12 @@ absl::StatusOr<size_t> TableSet::Drop(
       absl::SleepFor(absl::Milliseconds(5));
       database_.DropUnused().IgnoreError();
     }
-    return absl::OkStatus();
+    return OkStatus();
   }).IgnoreError();
   return dropped;
 }
 
-absl::Status TableSet::Replace(const OpenTablePtr& table, StoredTable next) {
+Status TableSet::Replace(const OpenTablePtr& table, StoredTable next) {
   table->writer.mutex.AssertHeld();
   Contents contents;
   {
@@ -126,14 +125,14 @@ absl::Status TableSet::Replace(const OpenTablePtr& table, StoredTable next) {
         Publish({table}, {{table->key, std::move(next)}}, contents));
   }
   Finish(contents);
-  return absl::OkStatus();
+  return OkStatus();
 }
 
 // Everything is allocated before the catalog is written, so that nothing after
 // that can fail. `contents` gets what the `old` tables held.
-absl::Status TableSet::Publish(const std::vector<OpenTablePtr>& old,
-                               std::map<TableName, StoredTable> put,
-                               Contents& contents) {
+Status TableSet::Publish(const std::vector<OpenTablePtr>& old,
+                         std::map<TableName, StoredTable> put,
+                         Contents& contents) {
   RETURN_IF_ERROR(gate_.Writable());
   std::vector<StoredTablePtr> added;
   std::vector<StoredTablePtr> removed;
@@ -179,7 +178,7 @@ absl::Status TableSet::Publish(const std::vector<OpenTablePtr>& old,
   });
   tables_.merge(created);
   changed_bytes_ += changed_bytes;
-  return absl::OkStatus();
+  return OkStatus();
 }
 
 // Within Cache::Change.
@@ -197,7 +196,7 @@ void TableSet::Finish(Contents& old) {
   CatchAsStatus([this] { return database_.DropUnused(); }).IgnoreError();
 }
 
-void TableSet::End(OpenTable& table, const absl::Status& reason) {
+void TableSet::End(OpenTable& table, const Status& reason) {
   CachedTable::Content content{reason};  // freed after the locks
   const MutexLock writer(table.writer.mutex);
   const MutexLock lock(tables_mutex_);
@@ -205,7 +204,7 @@ void TableSet::End(OpenTable& table, const absl::Status& reason) {
   table.cached.cache().Change([&] { Swap(table, content); });
 }
 
-absl::StatusOr<TableSources> TableSet::View() {
+StatusOr<TableSources> TableSet::View() {
   std::vector<StoredTablePtr> stored;
   RocksSnapshot snapshot;
   {
@@ -222,7 +221,7 @@ absl::StatusOr<TableSources> TableSet::View() {
   return ViewTables(stored, snapshot);
 }
 
-absl::Status TableSet::RaiseFloor() {
+Status TableSet::RaiseFloor() {
   const MutexLock floor_lock(floor_mutex_);
   // Keeps the directory ours until the file is written.
   ASSIGN_OR_RETURN(const auto open, database_.KeepOpen());
@@ -236,13 +235,13 @@ absl::Status TableSet::RaiseFloor() {
       raised.floors[table->key] = Floor::Of(version.state);
     }
   }
-  if (raised == store_file_) return absl::OkStatus();
+  if (raised == store_file_) return OkStatus();
   RETURN_IF_ERROR(database_.Sync());
   // Again, as a sync can be slow, and the path must not lead to another store.
   RETURN_IF_ERROR(database_.CheckInPlace());
   RETURN_IF_ERROR(WriteStoreFile(store_file_path_, raised));
   store_file_ = std::move(raised);
-  return absl::OkStatus();
+  return OkStatus();
 }
 
 void TableSet::WaitForWriters() {

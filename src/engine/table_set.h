@@ -28,7 +28,7 @@ class TableSet {
   TableSet(const Gate& gate, Database& database, CacheBudget& budget,
            BackPressure& back_pressure, Catalog catalog,
            std::string store_file_path, StoreFile store_file);
-  absl::Status Replay(const std::vector<StoredTablePtr>& tables);
+  Status Replay(const std::vector<StoredTablePtr>& tables);
 
   // Null if there is none.
   OpenTablePtr Find(const TableName& key) const;
@@ -39,20 +39,20 @@ class TableSet {
   static TableName KeyOf(const StoredTable& table);
 
   // All or nothing. Returns how many tables it has replaced or dropped.
-  absl::StatusOr<size_t> Switch(const Change& change);
+  StatusOr<size_t> Switch(const Change& change);
   // A Switch that only drops, and so may spend the disk's reserve.
-  absl::StatusOr<size_t> Drop(std::function<bool(const TableName&)> drops);
+  StatusOr<size_t> Drop(std::function<bool(const TableName&)> drops);
   // For a caller that holds the table's writer mutex.
-  absl::Status Replace(const OpenTablePtr& table, StoredTable next);
+  Status Replace(const OpenTablePtr& table, StoredTable next);
   // Makes every later call on the table fail with `reason`. It forgets a
   // private table too, even when writes have stopped. The others stay in the
   // set, so that nobody mistakes a closed store for an empty one.
-  void End(OpenTable& table, const absl::Status& reason);
+  void End(OpenTable& table, const Status& reason);
 
   // The named tables at one instant, which is then made durable.
-  absl::StatusOr<TableSources> View();
+  StatusOr<TableSources> View();
   // Syncs, and records how far everything has got in the STORE file.
-  absl::Status RaiseFloor();
+  Status RaiseFloor();
   // Returns when the changes and writes under way have ended.
   void WaitForWriters();
 
@@ -63,8 +63,8 @@ class TableSet {
   using Contents = std::vector<CachedTable::Content>;
 
   std::vector<OpenTablePtr> TablesTouchedBy(const Change& change) const;
-  absl::Status Publish(const std::vector<OpenTablePtr>& old,
-                       std::map<TableName, StoredTable> put, Contents& contents)
+  Status Publish(const std::vector<OpenTablePtr>& old,
+                 std::map<TableName, StoredTable> put, Contents& contents)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(catalog_mutex_);
   void Swap(OpenTable& table, CachedTable::Content& content);
   void Finish(Contents& old);

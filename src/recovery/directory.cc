@@ -10,7 +10,6 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/meter.h"
-#include "base/status.h"
 #include "recovery/holder.h"
 #include "snapshot/folder.h"
 #include "storage/fold.h"
@@ -31,13 +30,13 @@ std::string AgeText(absl::Duration age) {
   return absl::FormatDuration(absl::Trunc(age, absl::Seconds(1)));
 }
 
-absl::Status CheckTable(const StoredTable& table, const StoreFile& store_file) {
+Status CheckTable(const StoredTable& table, const StoreFile& store_file) {
   ASSIGN_OR_RETURN(const Seal seal, ReadSeal(table, {}));
   Position reached = seal.state.position;
   RETURN_IF_ERROR(ReadJournal(table, {}, seal.state.position, kWholeJournal,
                               [&reached](const Record& record) {
                                 reached = record.header.state.position;
-                                return absl::OkStatus();
+                                return OkStatus();
                               }));
   const auto floor = store_file.floors.find(table.options.name());
   if (floor != store_file.floors.end() &&
@@ -46,13 +45,13 @@ absl::Status CheckTable(const StoredTable& table, const StoreFile& store_file) {
     return DataLoss("writes {} to {} are missing", reached.number + 1,
                     floor->second.number);
   }
-  return absl::OkStatus();
+  return OkStatus();
 }
 
 }  // namespace
 
-absl::StatusOr<OpenDatabase> OpenDatabase::Open(
-    const DatabaseOptions& options, std::shared_ptr<const void> held) {
+StatusOr<OpenDatabase> OpenDatabase::Open(const DatabaseOptions& options,
+                                          std::shared_ptr<const void> held) {
   ASSIGN_OR_RETURN(auto database, Database::Open(options, std::move(held)));
   std::vector<StoredTablePtr> tables;
   ASSIGN_OR_RETURN(Catalog catalog, Catalog::Read(database, tables));
@@ -60,8 +59,8 @@ absl::StatusOr<OpenDatabase> OpenDatabase::Open(
                       std::move(tables)};
 }
 
-absl::Status BuildDatabase(const std::string& path, const TableSources& tables,
-                           const Progress& progress, StoreFile& store_file) {
+Status BuildDatabase(const std::string& path, const TableSources& tables,
+                     const Progress& progress, StoreFile& store_file) {
   RETURN_IF_ERROR(RemoveTree(path));
   ASSIGN_OR_RETURN(const auto database,
                    Database::Open({.path = path,
@@ -77,7 +76,7 @@ absl::Status BuildDatabase(const std::string& path, const TableSources& tables,
     built.push_back(std::make_shared<StoredTable>(std::move(table)));
   }
   Catalog catalog(database, store_file.id);
-  const absl::Status stored = catalog.Change(built, {});
+  const Status stored = catalog.Change(built, {});
   // Nobody will open this database, so the outcome is known after all.
   if (!stored.ok()) return absl::UnavailableError(stored.message());
   store_file.catalog_version = catalog.version();
@@ -94,17 +93,17 @@ bool IsStore(const std::string& path) {
   return parts >= 2;
 }
 
-absl::StatusOr<TableSources> ReadStore(const std::string& path) {
+StatusOr<TableSources> ReadStore(const std::string& path) {
   ASSIGN_OR_RETURN(const auto directory,
                    Directory::Lock(path, Directory::Use::kRead));
   ASSIGN_OR_RETURN(const StoreFile store_file, directory->ReadyStoreFile());
-  absl::StatusOr<OpenDatabase> opened = directory->Check(store_file);
+  StatusOr<OpenDatabase> opened = directory->Check(store_file);
   RETURN_IF_ERROR(directory->WithAdvice(opened.status()));
   return ViewTables(opened->tables, {});
 }
 
-absl::StatusOr<std::shared_ptr<Directory>> Directory::Lock(
-    const std::string& path, Use use) {
+StatusOr<std::shared_ptr<Directory>> Directory::Lock(const std::string& path,
+                                                     Use use) {
   if (path.empty() || path.find('\0') != std::string::npos) {
     return Invalid("{} is not a path", Quoted(path));
   }
@@ -132,7 +131,7 @@ absl::StatusOr<std::shared_ptr<Directory>> Directory::Lock(
   return directory;
 }
 
-absl::Status Directory::HeldError() const {
+Status Directory::HeldError() const {
   if (const auto shared = DirectoryLock::Try(path_, /*shared=*/true);
       shared.ok() && *shared != nullptr) {
     return Error(Code::kUnavailable,
@@ -143,11 +142,11 @@ absl::Status Directory::HeldError() const {
                                        given_path_, DescribeHolder(path_));
   const std::string folder =
       SnapshotFolder(ReadStoreFile(store_file_path()).value_or(StoreFile()));
-  const absl::StatusOr<snapshot::Chain> newest =
+  const StatusOr<snapshot::Chain> newest =
       IsStore(folder) ? absl::NotFoundError("") : snapshot::OpenNewest(folder);
   if (!newest.ok()) return absl::UnavailableError(held);
   const absl::Duration age = absl::Now() - newest->last().info.time;
-  absl::Status status =
+  Status status =
       Error(Code::kUnavailable,
             "{}; its snapshots in {} can be read, and the newest is {} old",
             held, folder, AgeText(age));
@@ -155,7 +154,7 @@ absl::Status Directory::HeldError() const {
   return status;
 }
 
-absl::Status Directory::CheckVacant() const {
+Status Directory::CheckVacant() const {
   ASSIGN_OR_RETURN(const auto names, ListDirectory(path_));
   for (const std::string& name : names) {
     if (name != "LOCK" && name != "lost+found" && !IsPendingFileName(name)) {
@@ -164,7 +163,7 @@ absl::Status Directory::CheckVacant() const {
                    given_path_, Quoted(name));
     }
   }
-  return absl::OkStatus();
+  return OkStatus();
 }
 
 std::string Directory::operator/(std::string_view name) const {
@@ -176,11 +175,11 @@ std::string Directory::SnapshotFolder(const StoreFile& store_file) const {
                                             : store_file.snapshot_folder;
 }
 
-absl::StatusOr<StoreFile> Directory::ReadyStoreFile() const {
+StatusOr<StoreFile> Directory::ReadyStoreFile() const {
   const auto none = [this] {
     return Error(Code::kNotFound, "there is no store at {}", given_path_);
   };
-  absl::StatusOr<StoreFile> store_file = ReadStoreFile(store_file_path());
+  StatusOr<StoreFile> store_file = ReadStoreFile(store_file_path());
   if (absl::IsNotFound(store_file.status())) {
     if (!IsStore(path_)) return none();
     return WithAdvice(DataLoss("its STORE file is missing"));
@@ -193,11 +192,11 @@ absl::StatusOr<StoreFile> Directory::ReadyStoreFile() const {
   return store_file;
 }
 
-absl::StatusOr<StoreFile> Directory::Create(const TableSources& tables,
-                                            const Progress& progress) const {
+StatusOr<StoreFile> Directory::Create(const TableSources& tables,
+                                      const Progress& progress) const {
   const StoreFile building{RandomId(), StoreFile::Phase::kBuilding};
   StoreFile store_file{building.id};
-  const absl::Status status = CatchAsStatus([&] {
+  const Status status = CatchAsStatus([&] {
     if (!made_) RETURN_IF_ERROR(AdoptDirectory(path_));
     RETURN_IF_ERROR(WriteStoreFile(store_file_path(), building));
     RETURN_IF_ERROR(
@@ -219,8 +218,7 @@ absl::StatusOr<StoreFile> Directory::Create(const TableSources& tables,
   return status;
 }
 
-absl::StatusOr<OpenDatabase> Directory::Check(
-    const StoreFile& store_file) const {
+StatusOr<OpenDatabase> Directory::Check(const StoreFile& store_file) const {
   ASSIGN_OR_RETURN(
       OpenDatabase opened,
       OpenDatabase::Open({.path = database_path(), .budgeted = true},
@@ -237,7 +235,7 @@ absl::StatusOr<OpenDatabase> Directory::Check(
   return opened;
 }
 
-absl::Status Directory::WithAdvice(const absl::Status& status) const {
+Status Directory::WithAdvice(const Status& status) const {
   if (!absl::IsDataLoss(status)) return status;
   return DataLoss(
       "the store {0} is damaged: {1}. Nothing was modified. Run `stowtable "

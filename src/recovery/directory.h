@@ -17,8 +17,8 @@
 #include <string>
 #include <vector>
 
-#include "absl/status/statusor.h"
 #include "base/fork.h"
+#include "base/status.h"
 #include "recovery/store_file.h"
 #include "rows/source.h"
 #include "storage/catalog.h"
@@ -27,8 +27,8 @@ namespace stowtable::internal {
 
 // A database that is open, with the tables that its catalog names.
 struct OpenDatabase {
-  static absl::StatusOr<OpenDatabase> Open(
-      const DatabaseOptions& options, std::shared_ptr<const void> held = {});
+  static StatusOr<OpenDatabase> Open(const DatabaseOptions& options,
+                                     std::shared_ptr<const void> held = {});
 
   std::shared_ptr<Database> database;
   Catalog catalog;
@@ -38,8 +38,8 @@ struct OpenDatabase {
 // Writes a new database at `path`, and sets the floors in `store_file` to
 // match. No table's counter ends up below that of the floor which it had there
 // before.
-absl::Status BuildDatabase(const std::string& path, const TableSources& tables,
-                           const Progress& progress, StoreFile& store_file);
+Status BuildDatabase(const std::string& path, const TableSources& tables,
+                     const Progress& progress, StoreFile& store_file);
 
 class Directory : public std::enable_shared_from_this<Directory> {
  public:
@@ -47,8 +47,8 @@ class Directory : public std::enable_shared_from_this<Directory> {
 
   // Readers share the lock. UNAVAILABLE, naming the holder, if it is taken.
   // NOT_FOUND if there is no store, unless one may be created there.
-  static absl::StatusOr<std::shared_ptr<Directory>> Lock(
-      const std::string& path, Use use);
+  static StatusOr<std::shared_ptr<Directory>> Lock(const std::string& path,
+                                                   Use use);
 
   // `name` within the directory, whatever the working directory becomes.
   std::string operator/(std::string_view name) const;
@@ -60,21 +60,21 @@ class Directory : public std::enable_shared_from_this<Directory> {
   std::string SnapshotFolder(const StoreFile& store_file) const;
 
   // NOT_FOUND if there is no finished store; DATA_LOSS if it needs recovery.
-  absl::StatusOr<StoreFile> ReadyStoreFile() const;
+  StatusOr<StoreFile> ReadyStoreFile() const;
   // Makes a store of `tables` where ReadyStoreFile found none, or leaves none.
-  absl::StatusOr<StoreFile> Create(const TableSources& tables,
-                                   const Progress& progress) const;
+  StatusOr<StoreFile> Create(const TableSources& tables,
+                             const Progress& progress) const;
   // Opens the database without modifying it, and checks that nothing it is
   // known to have held is missing. The result keeps the lock.
-  absl::StatusOr<OpenDatabase> Check(const StoreFile& store_file) const;
+  StatusOr<OpenDatabase> Check(const StoreFile& store_file) const;
 
   // Adds to a DATA_LOSS what to do about it.
-  absl::Status WithAdvice(const absl::Status& status) const;
+  Status WithAdvice(const Status& status) const;
 
  private:
   Directory() = default;
-  absl::Status HeldError() const;
-  absl::Status CheckVacant() const;
+  Status HeldError() const;
+  Status CheckVacant() const;
 
   std::string given_path_;  // for messages
   std::string path_;
@@ -87,6 +87,6 @@ bool IsStore(const std::string& path);
 
 // Makes the checks of Store::Open and modifies no data. Writers are kept out
 // until the last of the tables is gone.
-absl::StatusOr<TableSources> ReadStore(const std::string& path);
+StatusOr<TableSources> ReadStore(const std::string& path);
 
 }  // namespace stowtable::internal

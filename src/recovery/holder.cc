@@ -9,7 +9,6 @@
 
 #include "base/file.h"
 #include "base/fork.h"
-#include "base/status.h"
 
 namespace stowtable::internal {
 namespace {
@@ -22,15 +21,14 @@ std::string OwnPidNamespace() {
 
 }  // namespace
 
-absl::Status NoteHolder(const std::string& directory) {
+Status NoteHolder(const std::string& directory) {
   const auto file =
       File::Open(directory + "/LOCK", O_WRONLY | O_CREAT | O_TRUNC);
   if (file.ok()) {
     file->Write(fmt::format("{}\n{}\n", ::getpid(), OwnPidNamespace()))
         .IgnoreError();
   }
-  return absl::IsFailedPrecondition(file.status()) ? file.status()
-                                                   : absl::OkStatus();
+  return absl::IsFailedPrecondition(file.status()) ? file.status() : OkStatus();
 }
 
 std::string DescribeHolder(const std::string& directory) {

@@ -5,13 +5,13 @@
 
 #include <string>
 
-#include "absl/status/status.h"
+#include "base/status.h"
 
 namespace stowtable::internal {
 
 // For the writer, just after it has taken the lock. A full disk may lose the
 // note, so this fails only if the directory cannot be written to at all.
-absl::Status NoteHolder(const std::string& directory);
+Status NoteHolder(const std::string& directory);
 
 // For whoever is refused: "process 41", with where it runs if that matters.
 std::string DescribeHolder(const std::string& directory);

@@ -16,7 +16,6 @@
 #include "absl/time/clock.h"
 #include "base/file.h"
 #include "base/hash.h"
-#include "base/status.h"
 #include "recovery/directory.h"
 #include "recovery/salvage.h"
 #include "recovery/saved_tables.h"
@@ -52,8 +51,8 @@ class Recovery {
         options_(options),
         damaged_path_(directory.database_path()) {}
 
-  absl::StatusOr<RecoveryReport> Run() {
-    absl::Status damage = FindDamage();
+  StatusOr<RecoveryReport> Run() {
+    Status damage = FindDamage();
     if (damage.ok()) return report_;
     if (!absl::IsDataLoss(damage)) return damage;
     report_ = {.needed = true, .damage = std::string(Message(damage))};
@@ -65,8 +64,8 @@ class Recovery {
   }
 
  private:
-  absl::Status FindDamage() {
-    absl::StatusOr<StoreFile> store_file =
+  Status FindDamage() {
+    StatusOr<StoreFile> store_file =
         ReadStoreFile(directory_.store_file_path());
     if (absl::IsNotFound(store_file.status())) {
       return DataLoss("the STORE file is missing");
@@ -85,14 +84,14 @@ class Recovery {
     return ViewContent{sources}.Verify(options_.progress);
   }
 
-  absl::Status FindInterruptedRun() {
-    if (!store_file_ || store_file_->set_aside.empty()) return absl::OkStatus();
+  Status FindInterruptedRun() {
+    if (!store_file_ || store_file_->set_aside.empty()) return OkStatus();
     const std::string aside = directory_ / store_file_->set_aside;
     ASSIGN_OR_RETURN(const bool moved, PathExists(aside));
-    if (!moved) return absl::OkStatus();
+    if (!moved) return OkStatus();
     damaged_path_ = aside;
     set_aside_ = store_file_->set_aside;
-    return absl::OkStatus();
+    return OkStatus();
   }
 
   // Whether the damaged database still knows which tables there are.
@@ -107,13 +106,13 @@ class Recovery {
     return floor == store_file_->floors.end() ? nullptr : &floor->second;
   }
 
-  absl::Status ReadSalvage() {
-    absl::StatusOr<Salvage> salvage =
+  Status ReadSalvage() {
+    StatusOr<Salvage> salvage =
         SalvageDatabase(damaged_path_, options_.progress);
-    if (absl::IsDataLoss(salvage.status())) return absl::OkStatus();
+    if (absl::IsDataLoss(salvage.status())) return OkStatus();
     ASSIGN_OR_RETURN(salvage_, std::move(salvage));
     if (store_file_ && store_file_->id != salvage_->store_id) salvage_.reset();
-    return absl::OkStatus();
+    return OkStatus();
   }
 
   // The best witness of which tables existed, as snapshots may hold dropped
@@ -130,7 +129,7 @@ class Recovery {
     return names;
   }
 
-  absl::Status Plan() {
+  Status Plan() {
     RETURN_IF_ERROR(ReadSalvage());
     const std::string folder =
         options_.snapshot_folder.empty()
@@ -138,7 +137,7 @@ class Recovery {
             : options_.snapshot_folder;
     const std::optional<TableNames> known = KnownTables();
     const auto choose = options_.snapshot_only ? SavedAtOneInstant : SavedLast;
-    absl::StatusOr<SavedTables> saved =
+    StatusOr<SavedTables> saved =
         choose(folder, known, options_.progress, report_.skipped_snapshots);
     if (!absl::IsNotFound(saved.status())) {
       ASSIGN_OR_RETURN(saved_, std::move(saved));
@@ -151,7 +150,7 @@ class Recovery {
       for (const auto& [name, table] : saved_) names.insert(name);
     }
     for (const TableName& name : names) PlanTable(name);
-    return absl::OkStatus();
+    return OkStatus();
   }
 
   // What the database has of a table, held against the floor.
@@ -210,15 +209,14 @@ class Recovery {
     if (from_snapshot) report_.tables.back().snapshot = saved->second.path;
   }
 
-  absl::Status Rebuild() {
+  Status Rebuild() {
     // What is left in db/ then is a part of the old database, or a new one.
     if (!set_aside_.empty()) {
       RETURN_IF_ERROR(RemoveTree(directory_.database_path()));
     }
     const std::string fresh = directory_.new_database_path();
     if (store_file_) ready_.snapshot_folder = store_file_->snapshot_folder;
-    absl::Status built =
-        BuildDatabase(fresh, copies_, options_.progress, ready_);
+    Status built = BuildDatabase(fresh, copies_, options_.progress, ready_);
     if (!built.ok()) {
       RemoveTree(fresh).IgnoreError();
       return built;
@@ -257,8 +255,8 @@ class Recovery {
 
 }  // namespace
 
-absl::StatusOr<RecoveryReport> Recover(const std::string& path,
-                                       const RecoverOptions& options) {
+StatusOr<RecoveryReport> Recover(const std::string& path,
+                                 const RecoverOptions& options) {
   using Use = Directory::Use;
   ASSIGN_OR_RETURN(
       const auto directory,

@@ -4,13 +4,13 @@
 
 #include <string>
 
-#include "absl/status/statusor.h"
+#include "base/status.h"
 #include "stowtable/recover.h"
 
 namespace stowtable::internal {
 
 // As Store::Recover.
-absl::StatusOr<RecoveryReport> Recover(const std::string& path,
-                                       const RecoverOptions& options);
+StatusOr<RecoveryReport> Recover(const std::string& path,
+                                 const RecoverOptions& options);
 
 }  // namespace stowtable::internal

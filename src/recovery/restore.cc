@@ -10,10 +10,10 @@ namespace {
 // Whoever names a folder has not seen which file is its newest, and means the
 // whole store. So that file must not leave out a table that an older one holds,
 // or cost the store one of its `present` tables.
-absl::Status CheckLeavesNothingOut(const View& view,
-                                   const std::vector<TableName>& present) {
+Status CheckLeavesNothingOut(const View& view,
+                             const std::vector<TableName>& present) {
   const std::string& folder = Access::StateOf(view)->folder;
-  if (folder.empty()) return absl::OkStatus();
+  if (folder.empty()) return OkStatus();
   const auto chain = ContentOf(view)->chain;
   const SnapshotInfo& newest = chain->last().info;
   ASSIGN_OR_RETURN(snapshot::Omissions omitted, snapshot::OmissionsOf(*chain));
@@ -21,7 +21,7 @@ absl::Status CheckLeavesNothingOut(const View& view,
   for (const TableName& name : present) {
     if (is_partial && !chain->Holds(name)) omitted.tables.insert(name);
   }
-  if (omitted.tables.empty()) return absl::OkStatus();
+  if (omitted.tables.empty()) return OkStatus();
   const size_t more = omitted.tables.size() - 1;
   return Error(
       Code::kFailedPrecondition,
@@ -38,21 +38,21 @@ absl::Status CheckLeavesNothingOut(const View& view,
 
 }  // namespace
 
-absl::StatusOr<TableSources> TablesToRestore(
-    const View& view, const RestoreOptions& options,
-    const std::vector<TableName>& present) {
+StatusOr<TableSources> TablesToRestore(const View& view,
+                                       const RestoreOptions& options,
+                                       const std::vector<TableName>& present) {
   if (options.tables.empty())
     RETURN_IF_ERROR(CheckLeavesNothingOut(view, present));
   return ContentOf(view)->Select(options.tables);
 }
 
-absl::Status RestoreNew(const View& view, const std::string& path,
-                        const RestoreOptions& options) {
+Status RestoreNew(const View& view, const std::string& path,
+                  const RestoreOptions& options) {
   ASSIGN_OR_RETURN(const TableSources sources,
                    TablesToRestore(view, options, {}));
   ASSIGN_OR_RETURN(const auto directory,
                    Directory::Lock(path, Directory::Use::kWriteOrCreate));
-  absl::Status existing = directory->ReadyStoreFile().status();
+  Status existing = directory->ReadyStoreFile().status();
   if (existing.ok())
     return Error(Code::kAlreadyExists, "there is already a store at {}", path);
   if (!absl::IsNotFound(existing)) return existing;

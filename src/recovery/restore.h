@@ -10,12 +10,12 @@
 namespace stowtable::internal {
 
 // `present` names the tables of the store that is restored into.
-absl::StatusOr<TableSources> TablesToRestore(
-    const View& view, const RestoreOptions& options,
-    const std::vector<TableName>& present);
+StatusOr<TableSources> TablesToRestore(const View& view,
+                                       const RestoreOptions& options,
+                                       const std::vector<TableName>& present);
 
 // As Store::RestoreNew.
-absl::Status RestoreNew(const View& view, const std::string& path,
-                        const RestoreOptions& options);
+Status RestoreNew(const View& view, const std::string& path,
+                  const RestoreOptions& options);
 
 }  // namespace stowtable::internal

@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "base/meter.h"
-#include "base/status.h"
 #include "recovery/directory.h"
 #include "storage/journal.h"
 #include "storage/seal.h"
@@ -23,16 +22,16 @@ struct History {
 };
 
 // Damage is a finding here, and any other error a failure.
-absl::Status NoteDamage(const absl::Status& status, SalvagedTable& result) {
+Status NoteDamage(const Status& status, SalvagedTable& result) {
   if (!absl::IsDataLoss(status)) return status;
   result.damage = Message(status);
-  return absl::OkStatus();
+  return OkStatus();
 }
 
 // Opens as strictly as the damage allows. `log_damage` is set if writes at the
 // end of the WAL may have been passed over.
-absl::StatusOr<OpenDatabase> OpenDamaged(const std::string& path,
-                                         std::string& log_damage) {
+StatusOr<OpenDatabase> OpenDamaged(const std::string& path,
+                                   std::string& log_damage) {
   using Mode = DatabaseOptions::Mode;
   const auto open = [&path](Mode mode) {
     return OpenDatabase::Open({.path = path, .mode = mode, .budgeted = true});
@@ -48,18 +47,18 @@ absl::StatusOr<OpenDatabase> OpenDamaged(const std::string& path,
   return open(Mode::kReadPastDamage);
 }
 
-absl::Status ReadHistory(History& history, std::set<uint64_t>& broken_commits) {
+Status ReadHistory(History& history, std::set<uint64_t>& broken_commits) {
   const StoredTable& table = *history.table;
   SalvagedTable& result = history.result;
   result.counter = table.initial.counter;
-  const absl::StatusOr<Seal> seal = ReadSeal(table, {});
+  const StatusOr<Seal> seal = ReadSeal(table, {});
   if (!seal.ok()) return NoteDamage(seal.status(), result);
   history.kept.push_back({seal->state});
   RETURN_IF_ERROR(
       NoteDamage(ReadJournal(table, {}, seal->state.position, kWholeJournal,
                              [&history](const Record& record) {
                                history.kept.push_back(record.header);
-                               return absl::OkStatus();
+                               return OkStatus();
                              }),
                  result));
   const TableState& last = history.kept.back().state;
@@ -69,7 +68,7 @@ absl::Status ReadHistory(History& history, std::set<uint64_t>& broken_commits) {
     result.counter = std::max(result.counter, lost.state.counter);
     if (lost.commit != 0) broken_commits.insert(lost.commit);
   }
-  return absl::OkStatus();
+  return OkStatus();
 }
 
 // A record beyond a gap cannot be kept, so neither can the rest of its commit,
@@ -95,18 +94,18 @@ void KeepCommitsWhole(std::vector<History>& histories,
   }
 }
 
-absl::Status ProveRows(const History& history, Meter& meter) {
+Status ProveRows(const History& history, Meter& meter) {
   ASSIGN_OR_RETURN(auto source,
                    ViewTable(history.table, {}, history.kept.back().state));
   RETURN_IF_ERROR(ReadAll(*source, meter));
   history.result.source = std::move(source);
-  return absl::OkStatus();
+  return OkStatus();
 }
 
 }  // namespace
 
-absl::StatusOr<Salvage> SalvageDatabase(const std::string& path,
-                                        const Progress& progress) {
+StatusOr<Salvage> SalvageDatabase(const std::string& path,
+                                  const Progress& progress) {
   std::string log_damage;
   ASSIGN_OR_RETURN(const OpenDatabase opened, OpenDamaged(path, log_damage));
   Salvage salvage{opened.catalog.store_id(), opened.catalog.version(), {}};

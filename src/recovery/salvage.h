@@ -10,7 +10,7 @@
 #include <map>
 #include <string>
 
-#include "absl/status/statusor.h"
+#include "base/status.h"
 #include "rows/source.h"
 
 namespace stowtable::internal {
@@ -32,7 +32,7 @@ struct Salvage {
 
 // Modifies nothing. DATA_LOSS if not even the catalog can be read. Other errors
 // are failures to read, which say nothing about the data.
-absl::StatusOr<Salvage> SalvageDatabase(const std::string& path,
-                                        const Progress& progress);
+StatusOr<Salvage> SalvageDatabase(const std::string& path,
+                                  const Progress& progress);
 
 }  // namespace stowtable::internal

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/status.h"
 #include "snapshot/folder.h"
 
 namespace stowtable::internal {
@@ -18,8 +17,8 @@ void AddTablesOf(const Chain& chain, SavedTables& saved) {
   }
 }
 
-absl::StatusOr<bool> LeavesNothingOut(const Chain& chain,
-                                      const std::optional<TableNames>& known) {
+StatusOr<bool> LeavesNothingOut(const Chain& chain,
+                                const std::optional<TableNames>& known) {
   if (chain.last().info.whole_store == false) {
     return known && std::ranges::all_of(*known, [&](const TableName& name) {
              return chain.Holds(name);
@@ -34,10 +33,10 @@ absl::StatusOr<bool> LeavesNothingOut(const Chain& chain,
 
 }  // namespace
 
-absl::StatusOr<SavedTables> SavedLast(const std::string& folder,
-                                      const std::optional<TableNames>& known,
-                                      const Progress& progress,
-                                      std::vector<std::string>& skipped) {
+StatusOr<SavedTables> SavedLast(const std::string& folder,
+                                const std::optional<TableNames>& known,
+                                const Progress& progress,
+                                std::vector<std::string>& skipped) {
   std::optional<SavedTables> saved;
   const auto is_missing = [&](const TableName& name) {
     return !saved->contains(name) && (!known || known->contains(name));
@@ -61,13 +60,14 @@ absl::StatusOr<SavedTables> SavedLast(const std::string& folder,
   return Error(Code::kNotFound, "{} holds no snapshot that verifies", folder);
 }
 
-absl::StatusOr<SavedTables> SavedAtOneInstant(
-    const std::string& folder, const std::optional<TableNames>& known,
-    const Progress& progress, std::vector<std::string>& skipped) {
+StatusOr<SavedTables> SavedAtOneInstant(const std::string& folder,
+                                        const std::optional<TableNames>& known,
+                                        const Progress& progress,
+                                        std::vector<std::string>& skipped) {
   bool met_partial = false;
-  const absl::StatusOr<Chain> newest = snapshot::OpenNewestVerified(
+  const StatusOr<Chain> newest = snapshot::OpenNewestVerified(
       folder, progress, skipped, [&](const Chain& chain) {
-        absl::StatusOr<bool> whole = LeavesNothingOut(chain, known);
+        StatusOr<bool> whole = LeavesNothingOut(chain, known);
         met_partial |= whole.ok() && !*whole;
         return whole;
       });

@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "absl/status/statusor.h"
+#include "base/status.h"
 #include "rows/source.h"
 
 namespace stowtable::internal {
@@ -26,14 +26,15 @@ using TableNames = std::set<TableName>;
 // if no snapshot will do.
 
 // Each table from the newest snapshot that holds it and verifies.
-absl::StatusOr<SavedTables> SavedLast(const std::string& folder,
-                                      const std::optional<TableNames>& known,
-                                      const Progress& progress,
-                                      std::vector<std::string>& skipped);
+StatusOr<SavedTables> SavedLast(const std::string& folder,
+                                const std::optional<TableNames>& known,
+                                const Progress& progress,
+                                std::vector<std::string>& skipped);
 
 // The tables of the newest snapshot that leaves none out and verifies.
-absl::StatusOr<SavedTables> SavedAtOneInstant(
-    const std::string& folder, const std::optional<TableNames>& known,
-    const Progress& progress, std::vector<std::string>& skipped);
+StatusOr<SavedTables> SavedAtOneInstant(const std::string& folder,
+                                        const std::optional<TableNames>& known,
+                                        const Progress& progress,
+                                        std::vector<std::string>& skipped);
 
 }  // namespace stowtable::internal

@@ -8,7 +8,6 @@
 #include "base/bytes.h"
 #include "base/file.h"
 #include "base/hash.h"
-#include "base/status.h"
 #include "schema/flat.h"
 #include "store_generated.h"
 
@@ -27,7 +26,7 @@ struct StoreFileHeader {
   uint32_t features = 0;  // a reader must understand every bit that is set
 };
 
-absl::StatusOr<std::string> ReadStoreFileBody(const std::string& path) {
+StatusOr<std::string> ReadStoreFileBody(const std::string& path) {
   ASSIGN_OR_RETURN(const File file, File::Open(path, O_RDONLY));
   ASSIGN_OR_RETURN(const uint64_t size, file.Size());
   StoreFileHeader header;
@@ -53,7 +52,7 @@ absl::StatusOr<std::string> ReadStoreFileBody(const std::string& path) {
 
 }  // namespace
 
-absl::StatusOr<StoreFile> ReadStoreFile(const std::string& path) {
+StatusOr<StoreFile> ReadStoreFile(const std::string& path) {
   ASSIGN_OR_RETURN(const std::string body, ReadStoreFileBody(path));
   const auto* stored = flat::Root<fb::StoreFile>(body);
   if (stored == nullptr || stored->floors() == nullptr ||
@@ -78,8 +77,7 @@ absl::StatusOr<StoreFile> ReadStoreFile(const std::string& path) {
   return store_file;
 }
 
-absl::Status WriteStoreFile(const std::string& path,
-                            const StoreFile& store_file) {
+Status WriteStoreFile(const std::string& path, const StoreFile& store_file) {
   flat::Builder out;
   std::vector<flatbuffers::Offset<fb::Floor>> list;
   for (const auto& [name, floor] : store_file.floors) {

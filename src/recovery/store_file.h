@@ -10,7 +10,7 @@
 #include <map>
 #include <string>
 
-#include "absl/status/statusor.h"
+#include "base/status.h"
 #include "schema/definition.h"
 
 namespace stowtable {
@@ -46,9 +46,8 @@ struct StoreFile {
 };
 
 // NOT_FOUND, DATA_LOSS, or UNIMPLEMENTED for a newer format.
-absl::StatusOr<StoreFile> ReadStoreFile(const std::string& path);
+StatusOr<StoreFile> ReadStoreFile(const std::string& path);
 // Whole and durable, or not at all.
-absl::Status WriteStoreFile(const std::string& path,
-                            const StoreFile& store_file);
+Status WriteStoreFile(const std::string& path, const StoreFile& store_file);
 
 }  // namespace stowtable

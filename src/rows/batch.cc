@@ -2,7 +2,6 @@
 
 #include <optional>
 
-#include "base/status.h"
 #include "batch_generated.h"
 #include "schema/flat.h"
 #include "stowtable/types.h"
@@ -59,8 +58,7 @@ bool IsAligned(const void* address) {
 
 }  // namespace
 
-absl::StatusOr<OwnedBytes> EncodeBatch(const Batch& batch,
-                                       size_t header_bytes) {
+StatusOr<OwnedBytes> EncodeBatch(const Batch& batch, size_t header_bytes) {
   const size_t bytes = batch.bytes();
   if (bytes > kMaxBatchBytes) {
     return Invalid("a batch of {} bytes is past the limit of {}", bytes,
@@ -86,8 +84,7 @@ absl::StatusOr<OwnedBytes> EncodeBatch(const Batch& batch,
   return encoded;
 }
 
-absl::StatusOr<Batch> DecodeBatch(std::string_view bytes,
-                                  const Layout& layout) {
+StatusOr<Batch> DecodeBatch(std::string_view bytes, const Layout& layout) {
   // The verifier asserts on size and overlooks a misaligned start.
   if (bytes.size() > kMaxBatchBytes + kFramingBytes ||
       !IsAligned<int64_t>(bytes.data())) {

@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "absl/status/statusor.h"
+#include "base/status.h"
 #include "schema/column.h"
 
 namespace stowtable {
@@ -106,12 +106,11 @@ struct OwnedBytes {
 // The batch as a FlatBuffers Batch (schemas/batch.fbs), after `header_bytes` of
 // zeros for the caller to fill. Each row is copied once. INVALID_ARGUMENT if
 // the batch holds more than kMaxBatchBytes.
-absl::StatusOr<OwnedBytes> EncodeBatch(const Batch& batch,
-                                       size_t header_bytes = 0);
+StatusOr<OwnedBytes> EncodeBatch(const Batch& batch, size_t header_bytes = 0);
 
 // The batch in `bytes`, which must be 8-byte aligned and outlive the result.
 // Trusts nothing: DATA_LOSS unless every item lies in bounds and fits `layout`.
 // Allocates nothing. Checksums and key order are the caller's to check.
-absl::StatusOr<Batch> DecodeBatch(std::string_view bytes, const Layout& layout);
+StatusOr<Batch> DecodeBatch(std::string_view bytes, const Layout& layout);
 
 }  // namespace stowtable

@@ -21,7 +21,7 @@ class Merge final : public BatchSource {
     for (Layer& layer : layers_) moved_.push_back(&layer);
   }
 
-  absl::StatusOr<Batch> Next() override {
+  StatusOr<Batch> Next() override {
     gathered_.Clear();
     while (long_stretch_.size() == 0 && !gathered_.full()) {
       RETURN_IF_ERROR(RejoinHeap());
@@ -52,7 +52,7 @@ class Merge final : public BatchSource {
   }
 
   // This ends the life of the last stretch, whose layer may need a new batch.
-  absl::Status RejoinHeap() {
+  Status RejoinHeap() {
     for (Layer* layer : moved_) {
       if (layer->reader.done())
         RETURN_IF_ERROR(layer->reader.Refill(*layer->source));
@@ -62,7 +62,7 @@ class Merge final : public BatchSource {
       std::push_heap(heap_.begin(), heap_.end(), ComesLater);
     }
     moved_.clear();
-    return absl::OkStatus();
+    return OkStatus();
   }
 
   Layer& Pop() {

@@ -16,10 +16,10 @@ Sorter::Sorter(Options options)
       pending_(options_.layout),
       held_(std::make_shared<Held>(Held{SortedRows(options_.layout)})) {}
 
-absl::Status Sorter::Add(const Row& row) {
+Status Sorter::Add(const Row& row) {
   pending_.Add(row);
   if (!pending_.full() && pending_.bytes() < options_.memory_bytes)
-    return absl::OkStatus();
+    return OkStatus();
   CheckInterrupt();
   HoldPending();
   const size_t bytes = held_->rows.bytes();
@@ -28,7 +28,7 @@ absl::Status Sorter::Add(const Row& row) {
       held_->rows.Sort(options_.keep, options_.on_repeat);
       sort_at_bytes_ = 8 * bytes;
     }
-    return absl::OkStatus();
+    return OkStatus();
   }
   RETURN_IF_ERROR(Spill(TakeHeld(), 0));
   while (runs_.size() >= kRunsPerMerge &&
@@ -36,7 +36,7 @@ absl::Status Sorter::Add(const Row& row) {
     const int merges = runs_.back().merges + 1;
     RETURN_IF_ERROR(Spill(MergeLastRuns(kRunsPerMerge), merges));
   }
-  return absl::OkStatus();
+  return OkStatus();
 }
 
 BatchSourcePtr Sorter::Finish() {
@@ -58,7 +58,7 @@ BatchSourcePtr Sorter::TakeHeld() {
   return SortedRows::Read({held, &held->rows});
 }
 
-absl::Status Sorter::Spill(BatchSourcePtr rows, int merges) {
+Status Sorter::Spill(BatchSourcePtr rows, int merges) {
   if (file_ == nullptr) {
     ASSIGN_OR_RETURN(File file, File::Scratch(options_.scratch_folder));
     file_ = std::make_shared<File>(std::move(file));
@@ -68,11 +68,11 @@ absl::Status Sorter::Spill(BatchSourcePtr rows, int merges) {
   RETURN_IF_ERROR(ForEachBatch(*rows, unwatched, [&run](const Batch& batch) {
     for (size_t i = 0; i < batch.size(); ++i)
       RETURN_IF_ERROR(run.Add(batch[i]));
-    return absl::OkStatus();
+    return OkStatus();
   }));
   RETURN_IF_ERROR(run.Flush());
   runs_.push_back({run.Read(), merges});
-  return absl::OkStatus();
+  return OkStatus();
 }
 
 BatchSourcePtr Sorter::MergeLastRuns(size_t count) {

@@ -28,7 +28,7 @@ class Sorter {
 
   explicit Sorter(Options options);
 
-  absl::Status Add(const Row& row);
+  Status Add(const Row& row);
   // One row for each key. Call it once. The result may outlive the sorter.
   BatchSourcePtr Finish();
 
@@ -47,7 +47,7 @@ class Sorter {
 
   void HoldPending();
   BatchSourcePtr TakeHeld();
-  absl::Status Spill(BatchSourcePtr rows, int merges);
+  Status Spill(BatchSourcePtr rows, int merges);
   BatchSourcePtr MergeLastRuns(size_t count);
 
   const Options options_;

@@ -1,7 +1,5 @@
 #include "rows/source.h"
 
-#include "base/status.h"
-
 namespace stowtable {
 namespace {
 
@@ -24,11 +22,11 @@ size_t EndOfStretch(const Column& keys, size_t end,
 
 }  // namespace
 
-absl::Status ForEachBatch(BatchSource& source, Meter& meter,
-                          absl::FunctionRef<absl::Status(const Batch&)> visit) {
+Status ForEachBatch(BatchSource& source, Meter& meter,
+                    absl::FunctionRef<Status(const Batch&)> visit) {
   while (true) {
     ASSIGN_OR_RETURN(const Batch batch, source.Next());
-    if (batch.size() == 0) return absl::OkStatus();
+    if (batch.size() == 0) return OkStatus();
     RETURN_IF_ERROR(visit(batch));
     RETURN_IF_ERROR(meter.Advance(std::ssize(batch)));
   }
@@ -37,7 +35,7 @@ absl::Status ForEachBatch(BatchSource& source, Meter& meter,
 BatchSourcePtr LiveRows(BatchSourcePtr rows, int64_t expected_rows,
                         std::string place) {
   return SourceOf([=, rows = std::move(rows), seen = int64_t{0},
-                   order = OrderCheck()]() mutable -> absl::StatusOr<Batch> {
+                   order = OrderCheck()]() mutable -> StatusOr<Batch> {
     Batch batch;
     do {
       ASSIGN_OR_RETURN(batch, rows->Next());
@@ -59,11 +57,11 @@ BatchSourcePtr LiveRows(BatchSourcePtr rows, int64_t expected_rows,
   });
 }
 
-absl::Status BatchReader::Refill(BatchSource& source) {
-  if (!done()) return absl::OkStatus();
+Status BatchReader::Refill(BatchSource& source) {
+  if (!done()) return OkStatus();
   ASSIGN_OR_RETURN(const Batch batch, source.Next());
   *this = BatchReader(batch);
-  return absl::OkStatus();
+  return OkStatus();
 }
 
 Batch BatchReader::TakeBefore(std::optional<std::string_view> limit) {
@@ -97,7 +95,7 @@ int64_t TotalRows(const TableSources& tables) {
   return rows;
 }
 
-absl::Status ReadAll(const TableSource& table, Meter& meter) {
+Status ReadAll(const TableSource& table, Meter& meter) {
   ASSIGN_OR_RETURN(const BatchSourcePtr rows, table.Scan());
   return ForEachBatch(*rows, meter);
 }

@@ -22,8 +22,8 @@
 #include <vector>
 
 #include "absl/functional/function_ref.h"
-#include "absl/status/statusor.h"
 #include "base/meter.h"
+#include "base/status.h"
 #include "rows/batch.h"
 #include "schema/definition.h"
 
@@ -35,7 +35,7 @@ class BatchSource {
 
   // The next rows. The batch is empty at the end, and in every later call. Not
   // to be called again after an error.
-  virtual absl::StatusOr<Batch> Next() = 0;
+  virtual StatusOr<Batch> Next() = 0;
 };
 using BatchSourcePtr = std::unique_ptr<BatchSource>;
 
@@ -44,7 +44,7 @@ template <typename Function>
 BatchSourcePtr SourceOf(Function next) {
   struct Source final : BatchSource {
     explicit Source(Function&& function) : next(std::move(function)) {}
-    absl::StatusOr<Batch> Next() override { return next(); }
+    StatusOr<Batch> Next() override { return next(); }
     Function next;
   };
   return std::make_unique<Source>(std::move(next));
@@ -65,10 +65,10 @@ BatchSourcePtr GatherRows(const Layout& layout, size_t count, Add add) {
 }
 
 // Drains `source`, and advances `meter` by its rows.
-absl::Status ForEachBatch(
+Status ForEachBatch(
     BatchSource& source, Meter& meter,
-    absl::FunctionRef<absl::Status(const Batch&)> visit = [](const Batch&) {
-      return absl::OkStatus();
+    absl::FunctionRef<Status(const Batch&)> visit = [](const Batch&) {
+      return OkStatus();
     });
 
 // Drops removals, and checks what TableSource::Scan promises. `place` starts
@@ -83,7 +83,7 @@ class BatchReader {
 
   bool done() const { return upserts_ + removals_ == batch_.size(); }
   // Once it is done, moves on to the next batch of `source`, if there is one.
-  absl::Status Refill(BatchSource& source);
+  Status Refill(BatchSource& source);
 
   // These three are for a reader that is not done.
   Row row() const { return batch_[index_]; }
@@ -132,23 +132,21 @@ class TableSource {
   virtual const TableState& state() const = 0;
 
   // Sets found[i] to 0 or 1 for every key.
-  virtual absl::Status Find(const Column& keys,
-                            const Answers& answers) const = 0;
+  virtual Status Find(const Column& keys, const Answers& answers) const = 0;
 
   // Every row, and no removals. Ends in DATA_LOSS unless the keys ascended and
   // their number was state().rows.
-  virtual absl::StatusOr<BatchSourcePtr> Scan() const = 0;
+  virtual StatusOr<BatchSourcePtr> Scan() const = 0;
 
   // Upserts and removals that turn the table at `since` into this one. Null if
   // `since` is not known to lie in its past.
-  virtual absl::StatusOr<BatchSourcePtr> ScanChanges(
-      const Position& since) const {
+  virtual StatusOr<BatchSourcePtr> ScanChanges(const Position& since) const {
     return since == state().position ? NoRows() : nullptr;
   }
 
   // Checks what Scan does not read of a store's files. A chain has its own
   // Verify.
-  virtual absl::Status CheckFiles() const { return absl::OkStatus(); }
+  virtual Status CheckFiles() const { return OkStatus(); }
 
   // What the table takes in its files; 0 if it has none.
   virtual uint64_t DiskBytes() const { return 0; }
@@ -161,6 +159,6 @@ using TableSources = std::vector<TableSourcePtr>;
 int64_t TotalRows(const TableSources& tables);
 
 // Scans a table for the sake of the checks that scanning makes.
-absl::Status ReadAll(const TableSource& table, Meter& meter);
+Status ReadAll(const TableSource& table, Meter& meter);
 
 }  // namespace stowtable

@@ -5,8 +5,8 @@
 
 namespace stowtable {
 
-absl::Status SpilledRows::Flush() {
-  if (waiting_.size() == 0) return absl::OkStatus();
+Status SpilledRows::Flush() {
+  if (waiting_.size() == 0) return OkStatus();
   // Moved out and not cleared, so that one wide row does not stay allocated.
   const BatchBuffer rows = std::exchange(waiting_, BatchBuffer(layout_));
   ASSIGN_OR_RETURN(const OwnedBytes encoded, EncodeBatch(rows.batch()));
@@ -17,7 +17,7 @@ absl::Status SpilledRows::Flush() {
 
 BatchSourcePtr SpilledRows::Read() const {
   return SourceOf([*this, next = size_t{0},
-                   bytes = std::string()]() mutable -> absl::StatusOr<Batch> {
+                   bytes = std::string()]() mutable -> StatusOr<Batch> {
     if (next == pieces_.size()) return Batch();
     const Piece& piece = pieces_[next++];
     bytes.resize(piece.bytes);

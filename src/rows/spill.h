@@ -18,11 +18,11 @@ class SpilledRows {
   SpilledRows(std::shared_ptr<const File> file, const Layout& layout)
       : file_(std::move(file)), layout_(layout), waiting_(layout) {}
 
-  absl::Status Add(const Row& row) {
+  Status Add(const Row& row) {
     waiting_.Add(row);
-    return waiting_.full() ? Flush() : absl::OkStatus();
+    return waiting_.full() ? Flush() : OkStatus();
   }
-  absl::Status Flush();
+  Status Flush();
 
   // The result may outlive this object.
   BatchSourcePtr Read() const;

@@ -4,7 +4,6 @@
 #include <cstring>
 
 #include "base/bytes.h"
-#include "base/status.h"
 #include "schema/definition.h"
 
 namespace stowtable {
@@ -56,8 +55,8 @@ bool SplitStrings(std::string_view item, std::span<std::string> out) {
   return item.empty();
 }
 
-absl::Status CheckMask(std::span<uint8_t> found, size_t rows) {
-  if (found.size() == rows) return absl::OkStatus();
+Status CheckMask(std::span<uint8_t> found, size_t rows) {
+  if (found.size() == rows) return OkStatus();
   return Invalid("`found` has room for {} keys, but there are {}", found.size(),
                  rows);
 }
@@ -92,16 +91,16 @@ Codec::Codec(const TableOptions& options)
       value_{"value", options.value_dtype, ElementCount(options.value_shape),
              kMaxValueBytes} {}
 
-absl::Status Codec::CheckDType(const Item& item, DType given, size_t size) {
+Status Codec::CheckDType(const Item& item, DType given, size_t size) {
   if (given == item.dtype || (given == DType{} && size == 0) ||
       (given == DType::kUint8 && item.dtype == DType::kBool)) {
-    return absl::OkStatus();
+    return OkStatus();
   }
   return Invalid("the table's {}s are {}, not {}", item.what,
                  DTypeName(item.dtype), DTypeName(given));
 }
 
-absl::StatusOr<size_t> Codec::CountRows(Elements keys) const {
+StatusOr<size_t> Codec::CountRows(Elements keys) const {
   RETURN_IF_ERROR(CheckDType(key_, keys.dtype(), keys.size()));
   if (key_.elements == 1) return keys.size();
   if (keys.size() % key_.elements != 0) {
@@ -111,7 +110,7 @@ absl::StatusOr<size_t> Codec::CountRows(Elements keys) const {
   return keys.size() / key_.elements;
 }
 
-absl::StatusOr<size_t> Codec::CountRows(Elements keys, Elements values) const {
+StatusOr<size_t> Codec::CountRows(Elements keys, Elements values) const {
   ASSIGN_OR_RETURN(const size_t rows, CountRows(keys));
   RETURN_IF_ERROR(CheckDType(value_, values.dtype(), values.size()));
   if (values.size() != rows * value_.elements) {
@@ -121,8 +120,8 @@ absl::StatusOr<size_t> Codec::CountRows(Elements keys, Elements values) const {
   return rows;
 }
 
-absl::Status Codec::EncodeStrings(const Item& item, Elements strings,
-                                  size_t rows, Encoded& out) {
+Status Codec::EncodeStrings(const Item& item, Elements strings, size_t rows,
+                            Encoded& out) {
   const auto too_long = [&item](size_t row, size_t bytes) {
     return Invalid("the {} at index {} has {} bytes; the limit is {}",
                    item.what, row, bytes, item.max_bytes);
@@ -133,7 +132,7 @@ absl::Status Codec::EncodeStrings(const Item& item, Elements strings,
     if (only.size() > item.max_bytes) return too_long(0, only.size());
     out.offsets_[1] = static_cast<uint32_t>(only.size());
     out.column_ = {only.empty() ? "" : only.data(), 1, out.offsets_.data()};
-    return absl::OkStatus();
+    return OkStatus();
   }
   std::string& bytes = out.heap_;
   bytes.clear();
@@ -156,10 +155,10 @@ absl::Status Codec::EncodeStrings(const Item& item, Elements strings,
     out.offsets_[row + 1] = static_cast<uint32_t>(bytes.size());
   }
   out.column_ = {bytes.data(), rows, out.offsets_.data()};
-  return absl::OkStatus();
+  return OkStatus();
 }
 
-absl::Status Codec::EncodeKeys(Elements keys, Encoded& out) const {
+Status Codec::EncodeKeys(Elements keys, Encoded& out) const {
   ASSIGN_OR_RETURN(const size_t rows, CountRows(keys));
   if (rows > kMaxRowsPerCall) {
     return Invalid("{} keys in one call are past the limit of {}", rows,
@@ -177,11 +176,10 @@ absl::Status Codec::EncodeKeys(Elements keys, Encoded& out) const {
     SwapAndFlip<uint32_t>(keys.data(), keys.size(), 0x80, bytes);
   }
   out.column_ = {bytes, rows, layout_.key_width};
-  return absl::OkStatus();
+  return OkStatus();
 }
 
-absl::Status Codec::EncodeValues(Elements values, size_t rows,
-                                 Encoded& out) const {
+Status Codec::EncodeValues(Elements values, size_t rows, Encoded& out) const {
   if (layout_.value_width == kVariableWidth) {
     return EncodeStrings(value_, values, rows, out);
   }
@@ -195,11 +193,11 @@ absl::Status Codec::EncodeValues(Elements values, size_t rows,
     }
   }
   out.column_ = {bytes, rows, layout_.value_width};
-  return absl::OkStatus();
+  return OkStatus();
 }
 
-absl::Status Codec::CheckFind(size_t rows, Elements default_value,
-                              MutableElements out) const {
+Status Codec::CheckFind(size_t rows, Elements default_value,
+                        MutableElements out) const {
   RETURN_IF_ERROR(CheckDType(value_, out.dtype(), out.size()));
   if (out.size() != rows * value_.elements) {
     return Invalid("{} keys need room for {} value elements, not {}", rows,
@@ -213,11 +211,11 @@ absl::Status Codec::CheckFind(size_t rows, Elements default_value,
         "one per key",
         size, value_.elements, out.size());
   }
-  return absl::OkStatus();
+  return OkStatus();
 }
 
-absl::Status Codec::FindStrings(const Column& keys, uint8_t* found,
-                                std::string* out, Lookup lookup) const {
+Status Codec::FindStrings(const Column& keys, uint8_t* found, std::string* out,
+                          Lookup lookup) const {
   if (value_.elements == 1) {
     return lookup(keys, {.found = found, .strings = out});
   }
@@ -229,7 +227,7 @@ absl::Status Codec::FindStrings(const Column& keys, uint8_t* found,
       return DataLoss("the value of {} is malformed", DescribeKey(keys[i]));
     }
   }
-  return absl::OkStatus();
+  return OkStatus();
 }
 
 void Codec::FillDefaults(std::span<const uint8_t> found, Elements default_value,
@@ -267,9 +265,8 @@ void Codec::FillDefaults(std::span<const uint8_t> found, Elements default_value,
   });
 }
 
-absl::Status Codec::Find(Elements keys, Elements default_value,
-                         MutableElements out, std::span<uint8_t> found,
-                         Lookup lookup) const {
+Status Codec::Find(Elements keys, Elements default_value, MutableElements out,
+                   std::span<uint8_t> found, Lookup lookup) const {
   Encoded encoded;
   RETURN_IF_ERROR(EncodeKeys(keys, encoded));
   const Column& column = encoded.column();
@@ -288,19 +285,19 @@ absl::Status Codec::Find(Elements keys, Elements default_value,
                                     .fixed = static_cast<char*>(out.data())}));
   }
   FillDefaults(found, default_value, out);
-  return absl::OkStatus();
+  return OkStatus();
 }
 
-absl::Status Codec::Contains(Elements keys, std::span<uint8_t> found,
-                             Lookup lookup) const {
+Status Codec::Contains(Elements keys, std::span<uint8_t> found,
+                       Lookup lookup) const {
   Encoded encoded;
   RETURN_IF_ERROR(EncodeKeys(keys, encoded));
   RETURN_IF_ERROR(CheckMask(found, encoded.column().size()));
   return lookup(encoded.column(), {.found = found.data()});
 }
 
-absl::Status Codec::DecodeStrings(const Item& item, const Column& column,
-                                  Array& out) {
+Status Codec::DecodeStrings(const Item& item, const Column& column,
+                            Array& out) {
   // Checked first, so that damage cannot make a few bytes into many strings.
   if (item.elements > 1 && column.bytes() < 2 * item.elements * column.size()) {
     return DataLoss("a stored {} is malformed", item.what);
@@ -312,10 +309,10 @@ absl::Status Codec::DecodeStrings(const Item& item, const Column& column,
       return DataLoss("a stored {} is malformed", item.what);
     }
   }
-  return absl::OkStatus();
+  return OkStatus();
 }
 
-absl::Status Codec::DecodeKeys(const Column& keys, Array& out) const {
+Status Codec::DecodeKeys(const Column& keys, Array& out) const {
   if (key_.dtype == DType::kString) return DecodeStrings(key_, keys, out);
   ResetArray(out, key_.dtype, keys.size() * key_.elements);
   if (key_.dtype == DType::kInt64) {
@@ -323,16 +320,16 @@ absl::Status Codec::DecodeKeys(const Column& keys, Array& out) const {
   } else {
     SwapAndFlip(keys.data(), out.size(), uint32_t{1} << 31, out.data());
   }
-  return absl::OkStatus();
+  return OkStatus();
 }
 
-absl::Status Codec::DecodeValues(const Column& values, Array& out) const {
+Status Codec::DecodeValues(const Column& values, Array& out) const {
   if (layout_.value_width == kVariableWidth) {
     return DecodeStrings(value_, values, out);
   }
   ResetArray(out, value_.dtype, values.size() * value_.elements);
   std::copy_n(values.data(), values.bytes(), static_cast<char*>(out.data()));
-  return absl::OkStatus();
+  return OkStatus();
 }
 
 std::string Codec::DescribeKey(std::string_view key) const {

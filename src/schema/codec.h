@@ -15,7 +15,7 @@
 
 #include "absl/container/inlined_vector.h"
 #include "absl/functional/function_ref.h"
-#include "absl/status/status.h"
+#include "base/status.h"
 #include "schema/column.h"
 #include "stowtable/options.h"
 #include "stowtable/types.h"
@@ -52,21 +52,20 @@ class Codec {
   // These give INVALID_ARGUMENT for a wrong dtype or size, or past a limit.
 
   // How many keys `keys` holds, and with `values`, that there are as many.
-  absl::StatusOr<size_t> CountRows(Elements keys) const;
-  absl::StatusOr<size_t> CountRows(Elements keys, Elements values) const;
-  absl::Status EncodeKeys(Elements keys, Encoded& out) const;
-  absl::Status EncodeValues(Elements values, size_t rows, Encoded& out) const;
+  StatusOr<size_t> CountRows(Elements keys) const;
+  StatusOr<size_t> CountRows(Elements keys, Elements values) const;
+  Status EncodeKeys(Elements keys, Encoded& out) const;
+  Status EncodeValues(Elements values, size_t rows, Encoded& out) const;
 
   // All of the public Find but the lookup itself.
-  using Lookup = absl::FunctionRef<absl::Status(const Column&, const Answers&)>;
-  absl::Status Find(Elements keys, Elements default_value, MutableElements out,
-                    std::span<uint8_t> found, Lookup lookup) const;
-  absl::Status Contains(Elements keys, std::span<uint8_t> found,
-                        Lookup lookup) const;
+  using Lookup = absl::FunctionRef<Status(const Column&, const Answers&)>;
+  Status Find(Elements keys, Elements default_value, MutableElements out,
+              std::span<uint8_t> found, Lookup lookup) const;
+  Status Contains(Elements keys, std::span<uint8_t> found, Lookup lookup) const;
 
   // These replace `out`, and give DATA_LOSS for bytes that no encoding makes.
-  absl::Status DecodeKeys(const Column& keys, Array& out) const;
-  absl::Status DecodeValues(const Column& values, Array& out) const;
+  Status DecodeKeys(const Column& keys, Array& out) const;
+  Status DecodeValues(const Column& values, Array& out) const;
 
   // An encoded key, for a message.
   std::string DescribeKey(std::string_view key) const;
@@ -80,15 +79,15 @@ class Codec {
     size_t max_bytes;
   };
 
-  static absl::Status CheckDType(const Item& item, DType given, size_t size);
-  static absl::Status EncodeStrings(const Item& item, Elements strings,
-                                    size_t rows, Encoded& out);
-  static absl::Status DecodeStrings(const Item& item, const Column& column,
-                                    Array& out);
-  absl::Status CheckFind(size_t rows, Elements default_value,
-                         MutableElements out) const;
-  absl::Status FindStrings(const Column& keys, uint8_t* found, std::string* out,
-                           Lookup lookup) const;
+  static Status CheckDType(const Item& item, DType given, size_t size);
+  static Status EncodeStrings(const Item& item, Elements strings, size_t rows,
+                              Encoded& out);
+  static Status DecodeStrings(const Item& item, const Column& column,
+                              Array& out);
+  Status CheckFind(size_t rows, Elements default_value,
+                   MutableElements out) const;
+  Status FindStrings(const Column& keys, uint8_t* found, std::string* out,
+                     Lookup lookup) const;
   void FillDefaults(std::span<const uint8_t> found, Elements default_value,
                     MutableElements out) const;
 

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <vector>
 
-#include "base/status.h"
 #include "schema/flat.h"
 #include "table_generated.h"
 
@@ -19,8 +18,8 @@ constexpr size_t kMaxAttributes = 1024;
 // Bounds the objects that one row of strings becomes.
 constexpr size_t kMaxStringsPerItem = size_t{1} << 18;
 
-absl::Status CheckShape(std::string_view what, DType dtype, const Shape& shape,
-                        size_t max_bytes) {
+Status CheckShape(std::string_view what, DType dtype, const Shape& shape,
+                  size_t max_bytes) {
   if (shape.size() > kMaxRank) {
     return Invalid("{} has rank {}; the limit is {}", what, shape.size(),
                    kMaxRank);
@@ -37,10 +36,10 @@ absl::Status CheckShape(std::string_view what, DType dtype, const Shape& shape,
     }
     count *= factor;
   }
-  return absl::OkStatus();
+  return OkStatus();
 }
 
-absl::Status CheckName(const TableOptions& options) {
+Status CheckName(const TableOptions& options) {
   if (options.is_private != options.shared_name.empty()) {
     return Invalid("{}", options.is_private
                              ? "a private table cannot have a shared_name"
@@ -53,10 +52,10 @@ absl::Status CheckName(const TableOptions& options) {
   if (options.space > Namespace::kSparseMaps) {
     return Invalid("unknown namespace {}", static_cast<int>(options.space));
   }
-  return absl::OkStatus();
+  return OkStatus();
 }
 
-absl::Status CheckType(const TableOptions& options) {
+Status CheckType(const TableOptions& options) {
   const DType key = options.key_dtype;
   if (key != DType::kInt32 && key != DType::kInt64 && key != DType::kString) {
     return Invalid("keys must be int32, int64 or string, not {}",
@@ -75,7 +74,7 @@ absl::Status CheckType(const TableOptions& options) {
                     kMaxValueBytes);
 }
 
-absl::Status CheckSettings(const TableOptions& options) {
+Status CheckSettings(const TableOptions& options) {
   if (options.initial_num_buckets < 0 ||
       options.initial_num_buckets > kMaxInitialBuckets) {
     return Invalid("initial_num_buckets must be from 0 to {}, not {}",
@@ -93,7 +92,7 @@ absl::Status CheckSettings(const TableOptions& options) {
     return Invalid("attributes are past the limit of {}, with {} bytes in all",
                    kMaxAttributes, kMaxAttributeBytes);
   }
-  return absl::OkStatus();
+  return OkStatus();
 }
 
 size_t WidthOf(DType dtype, const Shape& shape) {
@@ -118,7 +117,7 @@ TableName Canonical(TableName name) {
   return name;
 }
 
-absl::StatusOr<TableOptions> CheckDefinition(TableOptions options) {
+StatusOr<TableOptions> CheckDefinition(TableOptions options) {
   RETURN_IF_ERROR(CheckName(options));
   RETURN_IF_ERROR(CheckType(options));
   RETURN_IF_ERROR(CheckSettings(options));
@@ -188,16 +187,15 @@ std::string DescribeType(const TableOptions& options) {
          DescribeType(options.value_dtype, options.value_shape);
 }
 
-absl::Status TableExists(const TableName& name) {
+Status TableExists(const TableName& name) {
   return Error(Code::kAlreadyExists, "{} already exists", Describe(name));
 }
 
-absl::Status NoSuchTable(const TableName& name) {
+Status NoSuchTable(const TableName& name) {
   return Error(Code::kNotFound, "there is no {}", Describe(name));
 }
 
-absl::Status CheckSameTable(const TableOptions& stored,
-                            const TableOptions& wanted) {
+Status CheckSameTable(const TableOptions& stored, const TableOptions& wanted) {
   if (!SameType(stored, wanted)) {
     return Invalid("{} is {}, not {}", Describe(stored.name()),
                    DescribeType(stored), DescribeType(wanted));
@@ -208,7 +206,7 @@ absl::Status CheckSameTable(const TableOptions& stored,
                    absl::FormatDuration(stored.time_to_live),
                    absl::FormatDuration(wanted.time_to_live));
   }
-  return absl::OkStatus();
+  return OkStatus();
 }
 
 std::string EncodeDefinition(const TableOptions& options) {
@@ -234,7 +232,7 @@ std::string EncodeDefinition(const TableOptions& options) {
   return std::string(flat::Finish(out, root));
 }
 
-absl::StatusOr<TableOptions> DecodeDefinition(std::string_view bytes) {
+StatusOr<TableOptions> DecodeDefinition(std::string_view bytes) {
   const auto malformed = [] {
     return DataLoss("a table's definition is malformed");
   };
@@ -269,7 +267,7 @@ absl::StatusOr<TableOptions> DecodeDefinition(std::string_view bytes) {
       options.attributes[std::move(name)] = std::move(value);
     }
   }
-  absl::StatusOr<TableOptions> checked = CheckDefinition(std::move(options));
+  StatusOr<TableOptions> checked = CheckDefinition(std::move(options));
   if (checked.ok()) return checked;
   return DataLoss("a table's definition is malformed: {}",
                   Message(checked.status()));

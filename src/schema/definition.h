@@ -14,7 +14,7 @@
 #include <string>
 #include <string_view>
 
-#include "absl/status/statusor.h"
+#include "base/status.h"
 #include "schema/column.h"
 #include "stowtable/options.h"
 
@@ -48,7 +48,7 @@ static_assert(sizeof(TableState) == 48);
 TableName Canonical(TableName name);
 
 // The options as they are stored, or INVALID_ARGUMENT naming the fault.
-absl::StatusOr<TableOptions> CheckDefinition(TableOptions options);
+StatusOr<TableOptions> CheckDefinition(TableOptions options);
 
 // The product of dimensions that are not negative, or SIZE_MAX past that.
 size_t ElementCount(const Shape& shape);
@@ -71,15 +71,14 @@ std::string DescribeType(DType dtype, const Shape& shape);
 std::string DescribeType(const TableOptions& options);
 
 // The refusals that opening, loading and dropping a table have in common.
-absl::Status TableExists(const TableName& name);
-absl::Status NoSuchTable(const TableName& name);
+Status TableExists(const TableName& name);
+Status NoSuchTable(const TableName& name);
 // Whether `wanted` may attach to the table that is `stored`.
-absl::Status CheckSameTable(const TableOptions& stored,
-                            const TableOptions& wanted);
+Status CheckSameTable(const TableOptions& stored, const TableOptions& wanted);
 
 // A FlatBuffers Definition (schemas/table.fbs). Decoding trusts nothing, takes
 // any alignment, and gives DATA_LOSS for what CheckDefinition would refuse.
 std::string EncodeDefinition(const TableOptions& options);
-absl::StatusOr<TableOptions> DecodeDefinition(std::string_view bytes);
+StatusOr<TableOptions> DecodeDefinition(std::string_view bytes);
 
 }  // namespace stowtable

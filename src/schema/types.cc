@@ -83,7 +83,7 @@ Elements Elements::Slice(size_t first, size_t count) const {
   return slice;
 }
 
-absl::Status internal::CannotReadAs(DType dtype, DType wanted) {
+Status internal::CannotReadAs(DType dtype, DType wanted) {
   return Invalid("an array of {} cannot be read as {}", DTypeName(dtype),
                  wanted == DType{} ? "that type" : DTypeName(wanted));
 }

@@ -9,7 +9,6 @@
 
 #include "base/bytes.h"
 #include "base/interrupt.h"
-#include "base/status.h"
 
 namespace stowtable::snapshot {
 namespace {
@@ -17,7 +16,7 @@ namespace {
 // Without O_NONBLOCK, a named pipe would hang the open.
 constexpr int kReadFlags = O_RDONLY | O_NONBLOCK;
 
-absl::StatusOr<Header> HeaderOf(const File& file, struct stat& info) {
+StatusOr<Header> HeaderOf(const File& file, struct stat& info) {
   const std::string& path = file.path();
   if (::fstat(file.fd(), &info) != 0) return ErrnoError(errno, "examine", path);
   if (!S_ISREG(info.st_mode)) {
@@ -38,13 +37,13 @@ absl::StatusOr<Header> HeaderOf(const File& file, struct stat& info) {
 
 }  // namespace
 
-absl::StatusOr<Header> ReadHeader(const std::string& path) {
+StatusOr<Header> ReadHeader(const std::string& path) {
   ASSIGN_OR_RETURN(const File file, File::Open(path, kReadFlags));
   struct stat info {};
   return HeaderOf(file, info);
 }
 
-absl::StatusOr<std::shared_ptr<const BlockReader>> BlockReader::Open(
+StatusOr<std::shared_ptr<const BlockReader>> BlockReader::Open(
     const std::string& path) {
   ASSIGN_OR_RETURN(File file, File::Open(path, kReadFlags));
   auto reader = std::make_shared<BlockReader>(std::move(file));
@@ -78,7 +77,7 @@ bool BlockReader::IsAt(const std::string& path) const {
          FileId{info_.st_dev, info_.st_ino};
 }
 
-absl::StatusOr<Extent> BlockReader::FindTrailer() const {
+StatusOr<Extent> BlockReader::FindTrailer() const {
   Footer footer;
   RETURN_IF_ERROR(file_.ReadAt(
       size() - sizeof footer, reinterpret_cast<char*>(&footer), sizeof footer));
@@ -90,7 +89,7 @@ absl::StatusOr<Extent> BlockReader::FindTrailer() const {
   return Extent{size() - BlockBytes(footer.size), footer.size};
 }
 
-absl::Status BlockReader::CheckEnds() const {
+Status BlockReader::CheckEnds() const {
   struct stat info {};
   RETURN_IF_ERROR(HeaderOf(file_, info).status());
   ASSIGN_OR_RETURN(const Extent trailer, FindTrailer());
@@ -98,8 +97,8 @@ absl::Status BlockReader::CheckEnds() const {
   return Read(trailer, BlockKind::kTrailer, buffer).status();
 }
 
-absl::StatusOr<std::string_view> BlockReader::Map(const Extent& block,
-                                                  BlockKind kind) const {
+StatusOr<std::string_view> BlockReader::Map(const Extent& block,
+                                            BlockKind kind) const {
   RETURN_IF_ERROR(CheckBounds(block));
   // Touching a page that the file has lost would raise SIGBUS.
   ASSIGN_OR_RETURN(const uint64_t size_now, file_.Size());
@@ -109,23 +108,24 @@ absl::StatusOr<std::string_view> BlockReader::Map(const Extent& block,
   return Check(static_cast<const char*>(mapping_) + block.offset, block, kind);
 }
 
-absl::StatusOr<std::string_view> BlockReader::Read(
-    const Extent& block, BlockKind kind, std::vector<char>& buffer) const {
+StatusOr<std::string_view> BlockReader::Read(const Extent& block,
+                                             BlockKind kind,
+                                             std::vector<char>& buffer) const {
   RETURN_IF_ERROR(CheckBounds(block));
   RETURN_IF_ERROR(ReadUnchecked(block.offset, block.end(), buffer));
   return Check(buffer.data(), block, kind);
 }
 
-absl::Status BlockReader::ReadUnchecked(uint64_t begin, uint64_t end,
-                                        std::vector<char>& buffer) const {
+Status BlockReader::ReadUnchecked(uint64_t begin, uint64_t end,
+                                  std::vector<char>& buffer) const {
   CheckInterrupt();
   if (buffer.size() < end - begin) buffer = std::vector<char>(end - begin);
   return file_.ReadAt(begin, buffer.data(), end - begin);
 }
 
-absl::StatusOr<std::string_view> BlockReader::Check(const char* bytes,
-                                                    const Extent& block,
-                                                    BlockKind kind) const {
+StatusOr<std::string_view> BlockReader::Check(const char* bytes,
+                                              const Extent& block,
+                                              BlockKind kind) const {
   const std::string_view whole(bytes, BlockBytes(block.size));
   const auto footer = Load<Footer>(bytes + whole.size() - sizeof(Footer));
   if (footer.checksum != BlockChecksum(whole, header_.salt, block.offset)) {
@@ -138,16 +138,16 @@ absl::StatusOr<std::string_view> BlockReader::Check(const char* bytes,
   return whole.substr(0, block.size);
 }
 
-absl::Status BlockReader::Damage(uint64_t offset, std::string_view what) const {
+Status BlockReader::Damage(uint64_t offset, std::string_view what) const {
   return DataLoss("{} is damaged at byte {}: {}", path(), offset, what);
 }
 
-absl::Status BlockReader::CheckBounds(const Extent& block) const {
+Status BlockReader::CheckBounds(const Extent& block) const {
   if (block.size > kMaxPayloadBytes || block.offset > size() ||
       block.end() > size() || block.offset % kBlockAlignment != 0) {
     return Damage(block.offset, "a block does not fit the file");
   }
-  return absl::OkStatus();
+  return OkStatus();
 }
 
 }  // namespace stowtable::snapshot

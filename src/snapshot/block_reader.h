@@ -8,14 +8,14 @@
 #include <string_view>
 #include <vector>
 
-#include "absl/status/statusor.h"
 #include "base/file.h"
+#include "base/status.h"
 #include "snapshot/format.h"
 
 namespace stowtable::snapshot {
 
 // The checked header of a snapshot of any version.
-absl::StatusOr<Header> ReadHeader(const std::string& path);
+StatusOr<Header> ReadHeader(const std::string& path);
 
 // The blocks of one file, each checked before it is handed out. Immutable.
 //
@@ -24,7 +24,7 @@ absl::StatusOr<Header> ReadHeader(const std::string& path);
 class BlockReader {
  public:
   // UNIMPLEMENTED for a newer version or an unknown feature.
-  static absl::StatusOr<std::shared_ptr<const BlockReader>> Open(
+  static StatusOr<std::shared_ptr<const BlockReader>> Open(
       const std::string& path);
 
   explicit BlockReader(File file) : file_(std::move(file)) {}
@@ -38,26 +38,25 @@ class BlockReader {
   // Whether `path` now leads to this very file.
   bool IsAt(const std::string& path) const;
 
-  absl::StatusOr<Extent> FindTrailer() const;
+  StatusOr<Extent> FindTrailer() const;
   // Reads the header and the trailer again.
-  absl::Status CheckEnds() const;
+  Status CheckEnds() const;
   // These return the payload. Map's lasts as long as this reader.
-  absl::StatusOr<std::string_view> Map(const Extent& block,
-                                       BlockKind kind) const;
-  absl::StatusOr<std::string_view> Read(const Extent& block, BlockKind kind,
-                                        std::vector<char>& buffer) const;
+  StatusOr<std::string_view> Map(const Extent& block, BlockKind kind) const;
+  StatusOr<std::string_view> Read(const Extent& block, BlockKind kind,
+                                  std::vector<char>& buffer) const;
 
   // Read in two steps, so that one call to the kernel can fetch many blocks.
-  absl::Status ReadUnchecked(uint64_t begin, uint64_t end,
-                             std::vector<char>& buffer) const;
-  absl::StatusOr<std::string_view> Check(const char* bytes, const Extent& block,
-                                         BlockKind kind) const;
+  Status ReadUnchecked(uint64_t begin, uint64_t end,
+                       std::vector<char>& buffer) const;
+  StatusOr<std::string_view> Check(const char* bytes, const Extent& block,
+                                   BlockKind kind) const;
 
   // DATA_LOSS, naming the file and the place.
-  absl::Status Damage(uint64_t offset, std::string_view what) const;
+  Status Damage(uint64_t offset, std::string_view what) const;
 
  private:
-  absl::Status CheckBounds(const Extent& block) const;
+  Status CheckBounds(const Extent& block) const;
 
   File file_;
   struct stat info_ {};

@@ -5,8 +5,6 @@
 #include <cstring>
 #include <utility>
 
-#include "base/status.h"
-
 namespace stowtable::snapshot {
 
 // Aligned writes of this size let the kernel cache the file in huge pages,
@@ -20,8 +18,7 @@ BlockWriter::BlockWriter(PendingFile file, Header header)
   buffer_.assign(reinterpret_cast<const char*>(&header), sizeof header);
 }
 
-absl::StatusOr<Extent> BlockWriter::Add(BlockKind kind,
-                                        std::string_view payload) {
+StatusOr<Extent> BlockWriter::Add(BlockKind kind, std::string_view payload) {
   const size_t limit =
       kind == BlockKind::kTrailer ? kMaxTrailerBytes : kMaxPayloadBytes;
   if (payload.size() > limit) {
@@ -46,12 +43,12 @@ absl::StatusOr<Extent> BlockWriter::Add(BlockKind kind,
   return extent;
 }
 
-absl::Status BlockWriter::Publish() {
+Status BlockWriter::Publish() {
   RETURN_IF_ERROR(Write(buffer_.size()));
   return file_.Publish();
 }
 
-absl::Status BlockWriter::Write(size_t bytes) {
+Status BlockWriter::Write(size_t bytes) {
   RETURN_IF_ERROR(file_.file().Write({buffer_.data(), bytes}));
   // Only a hint: with the disk kept busy, the final sync is short, and does not
   // hold up the store's own.
@@ -59,7 +56,7 @@ absl::Status BlockWriter::Write(size_t bytes) {
                     static_cast<off_t>(bytes), SYNC_FILE_RANGE_WRITE);
   buffer_.erase(0, bytes);
   written_ += bytes;
-  return absl::OkStatus();
+  return OkStatus();
 }
 
 }  // namespace stowtable::snapshot

@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
-#include "absl/status/statusor.h"
 #include "base/file.h"
+#include "base/status.h"
 #include "snapshot/format.h"
 
 namespace stowtable::snapshot {
@@ -20,11 +20,11 @@ class BlockWriter {
   // Where the next block will start.
   uint64_t offset() const { return written_ + buffer_.size(); }
 
-  absl::StatusOr<Extent> Add(BlockKind kind, std::string_view payload);
-  absl::Status Publish();
+  StatusOr<Extent> Add(BlockKind kind, std::string_view payload);
+  Status Publish();
 
  private:
-  absl::Status Write(size_t bytes);
+  Status Write(size_t bytes);
 
   PendingFile file_;
   uint64_t salt_;

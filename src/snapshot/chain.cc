@@ -5,7 +5,6 @@
 #include <numeric>
 #include <utility>
 
-#include "base/status.h"
 #include "rows/merge.h"
 
 namespace stowtable::snapshot {
@@ -30,7 +29,7 @@ class ChainTable final : public TableSource {
     return parts_.back()->summary().state;
   }
 
-  absl::Status Find(const Column& keys, const Answers& answers) const override {
+  Status Find(const Column& keys, const Answers& answers) const override {
     std::fill_n(answers.found, keys.size(), 0);
     std::array<uint32_t, Part::kGroupKeys> group;  // NOLINT(*-member-init)
     for (size_t first = 0; first < keys.size(); first += group.size()) {
@@ -42,16 +41,15 @@ class ChainTable final : public TableSource {
         RETURN_IF_ERROR(parts_[i - 1]->Find(keys, answers, pending));
       }
     }
-    return absl::OkStatus();
+    return OkStatus();
   }
 
-  absl::StatusOr<BatchSourcePtr> Scan() const override {
+  StatusOr<BatchSourcePtr> Scan() const override {
     return LiveRows(MergeFrom(0), state().rows,
                     fmt::format("{}: {}", path_, Describe(options().name())));
   }
 
-  absl::StatusOr<BatchSourcePtr> ScanChanges(
-      const Position& since) const override {
+  StatusOr<BatchSourcePtr> ScanChanges(const Position& since) const override {
     for (size_t i = parts_.size(); i > 0; --i) {
       if (parts_[i - 1]->summary().state.position == since) return MergeFrom(i);
     }
@@ -86,8 +84,8 @@ class ChainTable final : public TableSource {
 };
 
 // Follows a part of the last file back to where its table is whole.
-absl::StatusOr<Parts> TraceBack(const std::vector<SnapshotFile>& files,
-                                std::shared_ptr<const Part> last) {
+StatusOr<Parts> TraceBack(const std::vector<SnapshotFile>& files,
+                          std::shared_ptr<const Part> last) {
   const TableName name = last->summary().options.name();
   Parts parts = {std::move(last)};
   // The first file has no parent, and so no part with a base.
@@ -109,7 +107,7 @@ absl::StatusOr<Parts> TraceBack(const std::vector<SnapshotFile>& files,
 
 }  // namespace
 
-absl::StatusOr<Chain> Chain::Join(std::vector<SnapshotFile> files) {
+StatusOr<Chain> Chain::Join(std::vector<SnapshotFile> files) {
   Chain chain;
   for (const auto& part : files.back().parts) {
     ASSIGN_OR_RETURN(Parts parts, TraceBack(files, part));
@@ -120,8 +118,7 @@ absl::StatusOr<Chain> Chain::Join(std::vector<SnapshotFile> files) {
   return chain;
 }
 
-absl::Status Chain::Verify(const Progress& progress,
-                           std::string* damaged) const {
+Status Chain::Verify(const Progress& progress, std::string* damaged) const {
   int64_t total = 0;
   for (const SnapshotFile& file : files_) {
     for (const auto& part : file.parts) total += part->summary().entries;
@@ -137,13 +134,13 @@ absl::Status Chain::Verify(const Progress& progress,
   RETURN_IF_ERROR(meter.Advance(0));
   // Deltas first, since they are small.
   for (auto file = files_.rbegin(); file != files_.rend(); ++file) {
-    absl::Status status = file->Check(meter);
+    Status status = file->Check(meter);
     if (status.ok()) continue;
     if (damaged != nullptr) *damaged = file->info.path;
     return status;
   }
   for (const auto& table : spread) RETURN_IF_ERROR(ReadAll(*table, meter));
-  return absl::OkStatus();
+  return OkStatus();
 }
 
 }  // namespace stowtable::snapshot

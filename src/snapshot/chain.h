@@ -13,7 +13,7 @@
 #include <string>
 #include <vector>
 
-#include "absl/status/statusor.h"
+#include "base/status.h"
 #include "rows/source.h"
 #include "snapshot/snapshot_file.h"
 
@@ -25,7 +25,7 @@ class Chain {
  public:
   // Each of `files` is the parent of the next. DATA_LOSS if a table's changes
   // do not continue from where its parent left it.
-  static absl::StatusOr<Chain> Join(std::vector<SnapshotFile> files);
+  static StatusOr<Chain> Join(std::vector<SnapshotFile> files);
 
   const std::vector<SnapshotFile>& files() const { return files_; }
   const SnapshotFile& last() const { return files_.back(); }
@@ -37,8 +37,7 @@ class Chain {
   // Checks every byte of every file, those of dropped and replaced tables too,
   // and that the changes add up to each table's row count. `damaged`, if given,
   // gets the path of a file that is at fault by itself.
-  absl::Status Verify(const Progress& progress,
-                      std::string* damaged = nullptr) const;
+  Status Verify(const Progress& progress, std::string* damaged = nullptr) const;
 
  private:
   Chain() = default;

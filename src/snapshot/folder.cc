@@ -7,18 +7,17 @@
 #include <utility>
 
 #include "base/file.h"
-#include "base/status.h"
 
 namespace stowtable::snapshot {
 namespace {
 
 // What a file that is half copied, or just deleted, looks like.
-bool MeansIncomplete(const absl::Status& status) {
+bool MeansIncomplete(const Status& status) {
   return absl::IsNotFound(status) || absl::IsDataLoss(status);
 }
 
 // Failures that say nothing about the file.
-bool MeansStop(const absl::Status& status) {
+bool MeansStop(const Status& status) {
   return absl::IsResourceExhausted(status) || absl::IsCancelled(status);
 }
 
@@ -35,47 +34,46 @@ class Folder {
       : path_(std::move(path)), current_(current) {}
 
   // Fills in the three below, once.
-  absl::Status List();
+  Status List();
   const std::vector<std::string>& names() const { return names_; }
   const std::vector<Listed>& newest_first() const { return listed_; }
   // For each file that is named like a snapshot and has no sound header.
-  const std::vector<absl::Status>& unreadable() const { return unreadable_; }
+  const std::vector<Status>& unreadable() const { return unreadable_; }
 
-  absl::StatusOr<Chain> Open(const std::string& path) {
+  StatusOr<Chain> Open(const std::string& path) {
     ASSIGN_OR_RETURN(Files files, Resolve(path, nullptr));
     return Chain::Join(std::move(files));
   }
-  void Condemn(const std::string& path, const absl::Status& why) {
+  void Condemn(const std::string& path, const Status& why) {
     failed_.emplace(path, why);
   }
 
  private:
   using Files = std::vector<SnapshotFile>;
 
-  absl::StatusOr<SnapshotFile> OpenFile(const std::string& path) const;
-  absl::StatusOr<Files> Resolve(const std::string& path,
-                                const SnapshotFile* child);
-  absl::StatusOr<Files> ResolveParent(const SnapshotFile& child);
+  StatusOr<SnapshotFile> OpenFile(const std::string& path) const;
+  StatusOr<Files> Resolve(const std::string& path, const SnapshotFile* child);
+  StatusOr<Files> ResolveParent(const SnapshotFile& child);
 
   const std::filesystem::path path_;
   const Chain* const current_;
   bool is_listed_ = false;
   std::vector<std::string> names_;
   std::vector<Listed> listed_;
-  std::vector<absl::Status> unreadable_;
-  std::map<std::string, absl::Status> failed_;
+  std::vector<Status> unreadable_;
+  std::map<std::string, Status> failed_;
   std::vector<Id> descendants_;  // of the file being resolved
 };
 
-absl::Status Folder::List() {
-  if (is_listed_) return absl::OkStatus();
+Status Folder::List() {
+  if (is_listed_) return OkStatus();
   ASSIGN_OR_RETURN(names_, ListDirectory(path_.empty() ? "." : path_.string()));
   for (const std::string& name : names_) {
     if (IsPendingFileName(name)) continue;
     std::string path = path_ / name;
     std::error_code ignored;
     if (!std::filesystem::is_regular_file(path, ignored)) continue;
-    const absl::StatusOr<Header> header = ReadHeader(path);
+    const StatusOr<Header> header = ReadHeader(path);
     if (MeansStop(header.status())) return header.status();
     if (header.ok()) {
       listed_.push_back({std::move(path), *header});
@@ -87,10 +85,10 @@ absl::Status Folder::List() {
     return std::tie(a.header.order, a.path) > std::tie(b.header.order, b.path);
   });
   is_listed_ = true;
-  return absl::OkStatus();
+  return OkStatus();
 }
 
-absl::StatusOr<SnapshotFile> Folder::OpenFile(const std::string& path) const {
+StatusOr<SnapshotFile> Folder::OpenFile(const std::string& path) const {
   if (current_ == nullptr) return OpenSnapshotFile(path);
   for (const SnapshotFile& file : current_->files()) {
     if (file.info.path != path || !file.blocks->IsAt(path)) continue;
@@ -101,12 +99,12 @@ absl::StatusOr<SnapshotFile> Folder::OpenFile(const std::string& path) const {
 }
 
 // The file at `path` after its ancestors. It must be the parent of `child`.
-absl::StatusOr<Folder::Files> Folder::Resolve(const std::string& path,
-                                              const SnapshotFile* child) {
+StatusOr<Folder::Files> Folder::Resolve(const std::string& path,
+                                        const SnapshotFile* child) {
   if (const auto known = failed_.find(path); known != failed_.end()) {
     return known->second;
   }
-  absl::StatusOr<SnapshotFile> file = OpenFile(path);
+  StatusOr<SnapshotFile> file = OpenFile(path);
   if (child != nullptr && absl::IsNotFound(file.status())) {
     return Error(Code::kNotFound,
                  "{} is a delta of {} (snapshot {}), which is not beside it",
@@ -123,7 +121,7 @@ absl::StatusOr<Folder::Files> Folder::Resolve(const std::string& path,
         child->info.path, child->info.parent_id,
         Quoted(child->info.parent_file), file->info.id);
   }
-  absl::StatusOr<Files> files = Files();
+  StatusOr<Files> files = Files();
   if (file->parent) {
     descendants_.push_back(file->header().id);
     files = ResolveParent(*file);
@@ -137,7 +135,7 @@ absl::StatusOr<Folder::Files> Folder::Resolve(const std::string& path,
   return files;
 }
 
-absl::StatusOr<Folder::Files> Folder::ResolveParent(const SnapshotFile& child) {
+StatusOr<Folder::Files> Folder::ResolveParent(const SnapshotFile& child) {
   if (std::count(descendants_.begin(), descendants_.end(), child.parent) > 0) {
     return DataLoss("{} is its own ancestor", child.info.path);
   }
@@ -145,13 +143,13 @@ absl::StatusOr<Folder::Files> Folder::ResolveParent(const SnapshotFile& child) {
     return DataLoss("{} is in a chain past the limit of {} files",
                     child.info.path, kMaxChainFiles);
   }
-  absl::StatusOr<Files> named = Resolve(path_ / child.info.parent_file, &child);
+  StatusOr<Files> named = Resolve(path_ / child.info.parent_file, &child);
   if (named.ok() || MeansStop(named.status())) return named;
   // It may have been renamed, or merged with its own ancestors.
   RETURN_IF_ERROR(List());
   for (const Listed& other : listed_) {
     if (other.header.id != child.parent) continue;
-    absl::StatusOr<Files> files = Resolve(other.path, &child);
+    StatusOr<Files> files = Resolve(other.path, &child);
     if (files.ok() || MeansStop(files.status())) return files;
   }
   return named;
@@ -159,11 +157,11 @@ absl::StatusOr<Folder::Files> Folder::ResolveParent(const SnapshotFile& child) {
 
 // The newest complete chain that is newer than `current`, if there is one.
 // `first_fault` gets the first reason for passing over a file.
-absl::StatusOr<std::optional<Chain>> FirstComplete(Folder& folder,
-                                                   const Chain* current,
-                                                   absl::Status& first_fault) {
+StatusOr<std::optional<Chain>> FirstComplete(Folder& folder,
+                                             const Chain* current,
+                                             Status& first_fault) {
   RETURN_IF_ERROR(folder.List());
-  for (const absl::Status& fault : folder.unreadable()) {
+  for (const Status& fault : folder.unreadable()) {
     if (!MeansIncomplete(fault)) return fault;
   }
   const auto is_newer = [current](const Header& header,
@@ -176,7 +174,7 @@ absl::StatusOr<std::optional<Chain>> FirstComplete(Folder& folder,
   };
   for (const auto& [path, header] : folder.newest_first()) {
     if (!is_newer(header, path)) continue;
-    absl::StatusOr<Chain> chain = folder.Open(path);
+    StatusOr<Chain> chain = folder.Open(path);
     // Asked again, since the file may have been replaced after the listing.
     if (chain.ok() && is_newer(chain->last().header(), path)) {
       return *std::move(chain);
@@ -184,7 +182,7 @@ absl::StatusOr<std::optional<Chain>> FirstComplete(Folder& folder,
     if (!chain.ok() && !MeansIncomplete(chain.status())) return chain.status();
     first_fault.Update(chain.status());
   }
-  for (const absl::Status& fault : folder.unreadable()) {
+  for (const Status& fault : folder.unreadable()) {
     first_fault.Update(fault);
   }
   return std::nullopt;
@@ -192,19 +190,19 @@ absl::StatusOr<std::optional<Chain>> FirstComplete(Folder& folder,
 
 }  // namespace
 
-absl::StatusOr<Chain> OpenChain(const std::string& path) {
+StatusOr<Chain> OpenChain(const std::string& path) {
   return Folder(std::filesystem::path(path).parent_path()).Open(path);
 }
 
-absl::StatusOr<Chain> OpenNewest(const std::string& folder) {
+StatusOr<Chain> OpenNewest(const std::string& folder) {
   // Retention can delete all that was listed before any of it is opened, but
   // only by adding newer files, so look again while the names keep changing.
   constexpr int kMaxLooks = 100;
   std::vector<std::string> names;
-  absl::Status fault;
+  Status fault;
   for (int looks = 0; looks < kMaxLooks; ++looks) {
     Folder look(folder);
-    fault = absl::OkStatus();
+    fault = OkStatus();
     ASSIGN_OR_RETURN(auto chain, FirstComplete(look, nullptr, fault));
     if (chain) return *std::move(chain);
     if (look.names() == names) break;
@@ -214,31 +212,29 @@ absl::StatusOr<Chain> OpenNewest(const std::string& folder) {
   return Error(Code::kNotFound, "{} holds no store and no snapshot", folder);
 }
 
-absl::StatusOr<std::optional<Chain>> OpenNewer(const std::string& folder,
-                                               const Chain& current) {
+StatusOr<std::optional<Chain>> OpenNewer(const std::string& folder,
+                                         const Chain& current) {
   Folder look(folder, &current);
-  absl::Status still_arriving;
+  Status still_arriving;
   return FirstComplete(look, &current, still_arriving);
 }
 
-absl::Status ForEachVerified(const std::string& folder,
-                             const Progress& progress,
-                             std::vector<std::string>& skipped,
-                             ChainFilter wanted,
-                             absl::FunctionRef<bool(Chain)> take) {
+Status ForEachVerified(const std::string& folder, const Progress& progress,
+                       std::vector<std::string>& skipped, ChainFilter wanted,
+                       absl::FunctionRef<bool(Chain)> take) {
   Folder look(folder);
   RETURN_IF_ERROR(look.List());
-  for (const absl::Status& fault : look.unreadable()) {
+  for (const Status& fault : look.unreadable()) {
     skipped.emplace_back(Message(fault));
   }
   for (const auto& [path, header] : look.newest_first()) {
-    absl::StatusOr<Chain> chain = look.Open(path);
+    StatusOr<Chain> chain = look.Open(path);
     if (chain.ok()) {
       ASSIGN_OR_RETURN(const bool is_wanted, wanted(*chain));
       if (!is_wanted) continue;
     }
     std::string damaged;
-    absl::Status fault =
+    Status fault =
         chain.ok() ? chain->Verify(progress, &damaged) : chain.status();
     if (fault.ok()) {
       if (take(*std::move(chain))) continue;
@@ -249,14 +245,14 @@ absl::Status ForEachVerified(const std::string& folder,
     const bool is_named = Message(fault).starts_with(path);
     skipped.emplace_back(Message(is_named ? fault : At(path, fault)));
   }
-  return absl::OkStatus();
+  return OkStatus();
 }
 
-absl::StatusOr<Chain> OpenNewestVerified(const std::string& folder,
-                                         const Progress& progress,
-                                         std::vector<std::string>& skipped,
-                                         ChainFilter wanted) {
-  absl::StatusOr<Chain> newest =
+StatusOr<Chain> OpenNewestVerified(const std::string& folder,
+                                   const Progress& progress,
+                                   std::vector<std::string>& skipped,
+                                   ChainFilter wanted) {
+  StatusOr<Chain> newest =
       Error(Code::kNotFound, "{} holds no snapshot that verifies", folder);
   RETURN_IF_ERROR(ForEachVerified(folder, progress, skipped, wanted,
                                   [&newest](Chain chain) {
@@ -266,7 +262,7 @@ absl::StatusOr<Chain> OpenNewestVerified(const std::string& folder,
   return newest;
 }
 
-absl::StatusOr<Omissions> OmissionsOf(const Chain& chain) {
+StatusOr<Omissions> OmissionsOf(const Chain& chain) {
   const SnapshotFile& last = chain.last();
   if (last.info.whole_store == true) return Omissions{{}, last.info.path};
   Folder look(std::filesystem::path(last.info.path).parent_path());
@@ -277,7 +273,7 @@ absl::StatusOr<Omissions> OmissionsOf(const Chain& chain) {
         std::tie(last.header().order, last.info.path)) {
       continue;
     }
-    const absl::StatusOr<SnapshotFile> older = OpenSnapshotFile(path);
+    const StatusOr<SnapshotFile> older = OpenSnapshotFile(path);
     if (MeansIncomplete(older.status())) continue;
     RETURN_IF_ERROR(older.status());
     for (const auto& part : older->parts) {
@@ -292,7 +288,7 @@ absl::StatusOr<Omissions> OmissionsOf(const Chain& chain) {
   return omissions;
 }
 
-absl::StatusOr<std::optional<int64_t>> HighestOrder(const std::string& folder) {
+StatusOr<std::optional<int64_t>> HighestOrder(const std::string& folder) {
   Folder look(folder);
   RETURN_IF_ERROR(look.List());
   if (look.newest_first().empty()) return std::nullopt;

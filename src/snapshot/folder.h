@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "absl/functional/function_ref.h"
-#include "absl/status/statusor.h"
+#include "base/status.h"
 #include "snapshot/chain.h"
 
 namespace stowtable::snapshot {
@@ -18,28 +18,26 @@ namespace stowtable::snapshot {
 // The chain that ends in the file at `path`. A parent is the file with the
 // recorded name, or failing that any other in the folder with the right id.
 // NOT_FOUND if it is missing, and DATA_LOSS if another snapshot has its name.
-absl::StatusOr<Chain> OpenChain(const std::string& path);
+StatusOr<Chain> OpenChain(const std::string& path);
 
 // The newest chain that is complete. Failing that, the newest file's error.
-absl::StatusOr<Chain> OpenNewest(const std::string& folder);
+StatusOr<Chain> OpenNewest(const std::string& folder);
 
 // The newest complete chain, if that is newer than `current`, with which it
 // shares the files they have in common.
-absl::StatusOr<std::optional<Chain>> OpenNewer(const std::string& folder,
-                                               const Chain& current);
+StatusOr<std::optional<Chain>> OpenNewer(const std::string& folder,
+                                         const Chain& current);
 
 // Goes through the chains that pass Verify, newest first, until `take` returns
 // false. Those that are not `wanted` are passed over unread. Adds to `skipped`
 // one message for each file that is at fault.
-using ChainFilter = absl::FunctionRef<absl::StatusOr<bool>(const Chain&)>;
-absl::Status ForEachVerified(const std::string& folder,
-                             const Progress& progress,
-                             std::vector<std::string>& skipped,
-                             ChainFilter wanted,
-                             absl::FunctionRef<bool(Chain)> take);
+using ChainFilter = absl::FunctionRef<StatusOr<bool>(const Chain&)>;
+Status ForEachVerified(const std::string& folder, const Progress& progress,
+                       std::vector<std::string>& skipped, ChainFilter wanted,
+                       absl::FunctionRef<bool(Chain)> take);
 
 // The first of those, or NOT_FOUND.
-absl::StatusOr<Chain> OpenNewestVerified(
+StatusOr<Chain> OpenNewestVerified(
     const std::string& folder, const Progress& progress,
     std::vector<std::string>& skipped,
     ChainFilter wanted = [](const Chain&) { return true; });
@@ -53,9 +51,9 @@ struct Omissions {
   // The path of that snapshot, if there is one.
   std::string newest_whole;
 };
-absl::StatusOr<Omissions> OmissionsOf(const Chain& chain);
+StatusOr<Omissions> OmissionsOf(const Chain& chain);
 
 // The highest Header::order of any file, complete or not.
-absl::StatusOr<std::optional<int64_t>> HighestOrder(const std::string& folder);
+StatusOr<std::optional<int64_t>> HighestOrder(const std::string& folder);
 
 }  // namespace stowtable::snapshot

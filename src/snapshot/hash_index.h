@@ -62,7 +62,7 @@ struct IndexEntry {
   Place place;
 };
 
-inline absl::StatusOr<std::vector<Bucket>> BuildIndex(
+inline StatusOr<std::vector<Bucket>> BuildIndex(
     std::span<const IndexEntry> entries) {
   // Three quarters full: 7 bytes a row, and 96% of entries in their home.
   constexpr size_t kEntriesPerBucket = 9;

@@ -8,9 +8,9 @@
 #include <string_view>
 #include <vector>
 
-#include "absl/status/statusor.h"
 #include "base/lazy.h"
 #include "base/meter.h"
+#include "base/status.h"
 #include "rows/source.h"
 #include "snapshot/block_reader.h"
 #include "snapshot/hash_index.h"
@@ -59,13 +59,13 @@ class Part : public std::enable_shared_from_this<Part> {
   // Looks up keys[i] for each i in `pending`, at most kGroupKeys of them, and
   // sets the answers of those it has a row for. Leaves in `pending` the ones
   // that it has neither a row nor a removal for.
-  absl::Status Find(const Column& keys, const Answers& answers,
-                    std::span<uint32_t>& pending) const;
+  Status Find(const Column& keys, const Answers& answers,
+              std::span<uint32_t>& pending) const;
   // Upserts and removals, read about `buffer_bytes` at a time.
   BatchSourcePtr Scan(size_t buffer_bytes) const;
   // Every block, and that the index leads to exactly the rows there are.
   // Advances `meter` by summary().entries.
-  absl::Status Check(Meter& meter) const;
+  Status Check(Meter& meter) const;
 
  private:
   class Scanner;
@@ -78,17 +78,15 @@ class Part : public std::enable_shared_from_this<Part> {
     std::vector<Lazy<Batch>> chunks;
   };
 
-  absl::StatusOr<std::vector<Extent>> ReadDirectory(
-      const Segment& segment) const;
-  absl::StatusOr<Batch> DecodeChunk(std::string_view payload,
-                                    uint64_t offset) const;
-  absl::Status CheckSegment(size_t number, Scanner& rows, Meter& meter) const;
+  StatusOr<std::vector<Extent>> ReadDirectory(const Segment& segment) const;
+  StatusOr<Batch> DecodeChunk(std::string_view payload, uint64_t offset) const;
+  Status CheckSegment(size_t number, Scanner& rows, Meter& meter) const;
 
   uint64_t PrefixOf(std::string_view key) const;
   size_t SegmentOf(std::string_view key) const;
-  absl::StatusOr<const MappedSegment*> MapSegment(size_t number) const;
-  absl::StatusOr<const Batch*> MapChunk(const MappedSegment& segment,
-                                        size_t number) const;
+  StatusOr<const MappedSegment*> MapSegment(size_t number) const;
+  StatusOr<const Batch*> MapChunk(const MappedSegment& segment,
+                                  size_t number) const;
 
   const std::shared_ptr<const BlockReader> blocks_;
   const PartSummary summary_;

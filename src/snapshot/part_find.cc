@@ -42,7 +42,7 @@ class Part::Search {
   Search(const Part& part, const Column& keys, const Answers& answers)
       : part_(part), keys_(keys), answers_(answers) {}
 
-  absl::Status Run(std::span<uint32_t>& pending) {
+  Status Run(std::span<uint32_t>& pending) {
     RETURN_IF_ERROR(Start(pending));
     absent_ = pending.data();
     // Further rounds serve the few keys whose tag matched another key's.
@@ -52,7 +52,7 @@ class Part::Search {
       Compare();
     }
     pending = {pending.data(), absent_};
-    return absl::OkStatus();
+    return OkStatus();
   }
 
  private:
@@ -64,7 +64,7 @@ class Part::Search {
     uint32_t key;
   };
 
-  absl::Status Start(std::span<const uint32_t> pending) {
+  Status Start(std::span<const uint32_t> pending) {
     const uint64_t salt = part_.blocks_->header().salt;
     Lookup* lookup = lookups_.data();
     for (const uint32_t i : pending) {
@@ -80,10 +80,10 @@ class Part::Search {
       ++lookup;
     }
     active_ = pending.size();
-    return absl::OkStatus();
+    return OkStatus();
   }
 
-  absl::Status FindChunks() {
+  Status FindChunks() {
     size_t kept = 0;
     for (Lookup& lookup : std::span(lookups_.data(), active_)) {
       const MappedSegment& segment = *lookup.segment;
@@ -106,10 +106,10 @@ class Part::Search {
       next.row = row;
     }
     active_ = kept;
-    return absl::OkStatus();
+    return OkStatus();
   }
 
-  absl::Status FetchRows() {
+  Status FetchRows() {
     const bool values_wanted =
         answers_.fixed != nullptr || answers_.strings != nullptr;
     for (const Lookup& lookup : std::span(lookups_.data(), active_)) {
@@ -121,7 +121,7 @@ class Part::Search {
         return BadIndex(*lookup.segment);
       }
     }
-    return absl::OkStatus();
+    return OkStatus();
   }
 
   void Compare() {
@@ -144,7 +144,7 @@ class Part::Search {
     active_ = kept;
   }
 
-  absl::Status BadIndex(const MappedSegment& segment) const {
+  Status BadIndex(const MappedSegment& segment) const {
     return part_.blocks_->Damage(segment.extents.front().offset,
                                  "a segment's index is malformed");
   }
@@ -178,9 +178,9 @@ Part::Part(std::shared_ptr<const BlockReader> blocks, PartSummary summary)
   }
 }
 
-absl::Status Part::Find(const Column& keys, const Answers& answers,
-                        std::span<uint32_t>& pending) const {
-  if (summary_.segments.empty()) return absl::OkStatus();
+Status Part::Find(const Column& keys, const Answers& answers,
+                  std::span<uint32_t>& pending) const {
+  if (summary_.segments.empty()) return OkStatus();
   return Search(*this, keys, answers).Run(pending);
 }
 
@@ -206,8 +206,7 @@ inline size_t Part::SegmentOf(std::string_view key) const {
          second;
 }
 
-absl::StatusOr<const Part::MappedSegment*> Part::MapSegment(
-    size_t number) const {
+StatusOr<const Part::MappedSegment*> Part::MapSegment(size_t number) const {
   const Segment& segment = summary_.segments[number];
   auto mapped = std::make_unique<MappedSegment>();
   ASSIGN_OR_RETURN(mapped->extents, ReadDirectory(segment));
@@ -218,8 +217,8 @@ absl::StatusOr<const Part::MappedSegment*> Part::MapSegment(
   return mapped_[number].Set(std::move(mapped));
 }
 
-absl::StatusOr<const Batch*> Part::MapChunk(const MappedSegment& segment,
-                                            size_t number) const {
+StatusOr<const Batch*> Part::MapChunk(const MappedSegment& segment,
+                                      size_t number) const {
   const Extent& extent = segment.extents[number];
   ASSIGN_OR_RETURN(const std::string_view payload,
                    blocks_->Map(extent, BlockKind::kChunk));

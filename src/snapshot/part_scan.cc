@@ -17,7 +17,7 @@ class Part::Scanner final : public BatchSource {
   Scanner(std::shared_ptr<const Part> part, size_t buffer_bytes)
       : part_(std::move(part)), buffer_bytes_(buffer_bytes) {}
 
-  absl::StatusOr<Batch> Next() override {
+  StatusOr<Batch> Next() override {
     if (chunks_done_ == extents_.size()) {
       const PartSummary& summary = part_->summary_;
       if (segments_done_ > 0 && segment_entries_ != segment().entries) {
@@ -61,7 +61,7 @@ class Part::Scanner final : public BatchSource {
   }
 
   // Reads the next chunk, and as many after it as fit.
-  absl::Status Fill() {
+  Status Fill() {
     buffer_begin_ = extents_[chunks_done_].offset;
     size_t last = chunks_done_;
     while (last + 1 < extents_.size() &&
@@ -72,7 +72,7 @@ class Part::Scanner final : public BatchSource {
     return part_->blocks_->ReadUnchecked(buffer_begin_, buffer_end_, buffer_);
   }
 
-  absl::Status Damage(std::string_view what) const {
+  Status Damage(std::string_view what) const {
     return part_->blocks_->Damage(extents_[chunks_done_ - 1].offset, what);
   }
 
@@ -95,7 +95,7 @@ BatchSourcePtr Part::Scan(size_t buffer_bytes) const {
   return std::make_unique<Scanner>(shared_from_this(), buffer_bytes);
 }
 
-absl::StatusOr<std::vector<Extent>> Part::ReadDirectory(
+StatusOr<std::vector<Extent>> Part::ReadDirectory(
     const Segment& segment) const {
   std::vector<char> buffer;
   ASSIGN_OR_RETURN(
@@ -117,9 +117,9 @@ absl::StatusOr<std::vector<Extent>> Part::ReadDirectory(
   return extents;
 }
 
-absl::StatusOr<Batch> Part::DecodeChunk(std::string_view payload,
-                                        uint64_t offset) const {
-  absl::StatusOr<Batch> chunk = DecodeBatch(payload, layout_);
+StatusOr<Batch> Part::DecodeChunk(std::string_view payload,
+                                  uint64_t offset) const {
+  StatusOr<Batch> chunk = DecodeBatch(payload, layout_);
   if (!chunk.ok()) return blocks_->Damage(offset, Message(chunk.status()));
   if (chunk->size() == 0 || chunk->size() > kMaxChunkEntries) {
     return blocks_->Damage(offset, "a chunk is empty or overfull");
@@ -130,7 +130,7 @@ absl::StatusOr<Batch> Part::DecodeChunk(std::string_view payload,
   return chunk;
 }
 
-absl::Status Part::Check(Meter& meter) const {
+Status Part::Check(Meter& meter) const {
   constexpr size_t kBufferBytes = size_t{256} << 10;
   Scanner rows(shared_from_this(), kBufferBytes);
   for (size_t number = 0; number < summary_.segments.size(); ++number) {
@@ -149,8 +149,7 @@ absl::Status Part::Check(Meter& meter) const {
   return blocks_->Read(summary_.block, BlockKind::kTable, buffer).status();
 }
 
-absl::Status Part::CheckSegment(size_t number, Scanner& rows,
-                                Meter& meter) const {
+Status Part::CheckSegment(size_t number, Scanner& rows, Meter& meter) const {
   const Segment& segment = summary_.segments[number];
   const auto mismatch = [&] {
     return blocks_->Damage(segment.index.offset,
@@ -182,7 +181,7 @@ absl::Status Part::CheckSegment(size_t number, Scanner& rows,
     }
     RETURN_IF_ERROR(meter.Advance(std::ssize(chunk)));
   }
-  return absl::OkStatus();
+  return OkStatus();
 }
 
 }  // namespace stowtable::snapshot

@@ -8,12 +8,11 @@
 #include <set>
 
 #include "base/file.h"
-#include "base/status.h"
 #include "snapshot/folder.h"
 
 namespace stowtable::snapshot {
 
-absl::StatusOr<Series> Series::List(const std::string& folder) {
+StatusOr<Series> Series::List(const std::string& folder) {
   Series series;
   series.folder_ = folder;
   ASSIGN_OR_RETURN(const auto names, ListDirectory(folder));
@@ -27,7 +26,7 @@ absl::StatusOr<Series> Series::List(const std::string& folder) {
   return series;
 }
 
-absl::StatusOr<Chain> Series::OpenLast() const {
+StatusOr<Chain> Series::OpenLast() const {
   if (empty()) return Error(Code::kNotFound, "{} holds no chain", folder_);
   return OpenChain(chains_.back().back());
 }
@@ -37,15 +36,15 @@ std::string Series::NextPath(bool is_delta, absl::Time time) const {
          SeriesName(last_number_ + 1, time, is_delta);
 }
 
-absl::Status Series::Trim(size_t chains_kept, const Progress& progress) const {
-  if (chains_.size() <= chains_kept) return absl::OkStatus();
-  absl::Status damage;
+Status Series::Trim(size_t chains_kept, const Progress& progress) const {
+  if (chains_.size() <= chains_kept) return OkStatus();
+  Status damage;
   // By their own account, in case somebody has renamed files.
   std::set<std::string> needed;
   size_t older = chains_.size();
   for (size_t sound = 0; sound < chains_kept && older > 0;) {
-    const absl::StatusOr<Chain> chain = OpenChain(chains_[--older].back());
-    absl::Status status = chain.ok() ? chain->Verify(progress) : chain.status();
+    const StatusOr<Chain> chain = OpenChain(chains_[--older].back());
+    Status status = chain.ok() ? chain->Verify(progress) : chain.status();
     if (absl::IsCancelled(status)) return status;
     if (!status.ok()) {
       damage.Update(

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "absl/status/statusor.h"
 #include "absl/time/time.h"
+#include "base/status.h"
 #include "snapshot/chain.h"
 
 namespace stowtable::snapshot {
@@ -16,16 +16,16 @@ namespace stowtable::snapshot {
 // read.
 class Series {
  public:
-  static absl::StatusOr<Series> List(const std::string& folder);
+  static StatusOr<Series> List(const std::string& folder);
 
   bool empty() const { return chains_.empty(); }
   // The chain that ends in the highest number.
-  absl::StatusOr<Chain> OpenLast() const;
+  StatusOr<Chain> OpenLast() const;
   std::string NextPath(bool is_delta, absl::Time time) const;
 
   // Verifies chains, newest first, until `chains_kept` have passed, and deletes
   // all older ones. DATA_LOSS, having done so, if it met one that failed.
-  absl::Status Trim(size_t chains_kept, const Progress& progress) const;
+  Status Trim(size_t chains_kept, const Progress& progress) const;
 
  private:
   Series() = default;

@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "base/bytes.h"
-#include "base/status.h"
 #include "schema/flat.h"
 #include "snapshot_generated.h"
 
@@ -59,8 +58,8 @@ bool AddSections(const fb::SnapshotTable& stored, const Extent& block,
 }
 
 // The table whose first block is at `offset`, and whose last is `block`.
-absl::StatusOr<PartSummary> ReadTable(const BlockReader& blocks,
-                                      uint64_t offset, const Extent& block) {
+StatusOr<PartSummary> ReadTable(const BlockReader& blocks, uint64_t offset,
+                                const Extent& block) {
   const auto malformed = [&] {
     return blocks.Damage(block.offset, "a table's block is malformed");
   };
@@ -93,8 +92,8 @@ absl::StatusOr<PartSummary> ReadTable(const BlockReader& blocks,
 }
 
 // Reads the tables, which must end where the trailer starts.
-absl::Status AddTables(const fb::SnapshotTrailer& stored, uint64_t end,
-                       SnapshotFile& file) {
+Status AddTables(const fb::SnapshotTrailer& stored, uint64_t end,
+                 SnapshotFile& file) {
   uint64_t offset = sizeof(Header);
   const size_t count = stored.tables() == nullptr ? 0 : stored.tables()->size();
   for (size_t i = 0; i < count; ++i) {
@@ -111,7 +110,7 @@ absl::Status AddTables(const fb::SnapshotTrailer& stored, uint64_t end,
     file.parts.push_back(std::make_shared<Part>(file.blocks, std::move(part)));
     offset = block.end();
   }
-  if (offset == end) return absl::OkStatus();
+  if (offset == end) return OkStatus();
   return file.blocks->Damage(offset, "the tables do not fill the file");
 }
 
@@ -144,13 +143,13 @@ std::shared_ptr<const Part> SnapshotFile::FindPart(
   return *found;
 }
 
-absl::Status SnapshotFile::Check(Meter& meter) const {
+Status SnapshotFile::Check(Meter& meter) const {
   RETURN_IF_ERROR(blocks->CheckEnds());
   for (const auto& part : parts) RETURN_IF_ERROR(part->Check(meter));
-  return absl::OkStatus();
+  return OkStatus();
 }
 
-absl::StatusOr<SnapshotFile> OpenSnapshotFile(const std::string& path) {
+StatusOr<SnapshotFile> OpenSnapshotFile(const std::string& path) {
   SnapshotFile file;
   ASSIGN_OR_RETURN(file.blocks, BlockReader::Open(path));
   ASSIGN_OR_RETURN(const Extent block, file.blocks->FindTrailer());

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "absl/status/statusor.h"
+#include "base/status.h"
 #include "snapshot/block_reader.h"
 #include "snapshot/part.h"
 #include "stowtable/options.h"
@@ -24,11 +24,11 @@ struct SnapshotFile {
   // Null if there is no such table.
   std::shared_ptr<const Part> FindPart(const TableName& name) const;
   // Reads every byte afresh. Advances `meter` by the entries of all parts.
-  absl::Status Check(Meter& meter) const;
+  Status Check(Meter& meter) const;
 };
 
 // Reads the header, the trailer and the table blocks, and checks that the
 // blocks they describe fill the file exactly. Reads no rows.
-absl::StatusOr<SnapshotFile> OpenSnapshotFile(const std::string& path);
+StatusOr<SnapshotFile> OpenSnapshotFile(const std::string& path);
 
 }  // namespace stowtable::snapshot

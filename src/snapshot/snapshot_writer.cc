@@ -7,7 +7,6 @@
 
 #include "base/bytes.h"
 #include "base/meter.h"
-#include "base/status.h"
 #include "schema/flat.h"
 #include "snapshot/block_writer.h"
 #include "snapshot/hash_index.h"
@@ -26,7 +25,7 @@ class PartWriter {
         plan_(plan),
         chunk_(LayoutOf(table.options())) {}
 
-  absl::Status Add(const Batch& rows) {
+  Status Add(const Batch& rows) {
     for (BatchReader in(rows); !in.done(); in.Advance()) {
       const Row row = in.row();
       if (chunk_.bytes() + row.key.size() + row.value.size() >
@@ -43,11 +42,11 @@ class PartWriter {
       }
       chunk_.Add(row);
     }
-    return absl::OkStatus();
+    return OkStatus();
   }
 
   // Returns the table block. `base` is null if the rows were the whole table.
-  absl::StatusOr<Extent> Finish(const TableState* base) {
+  StatusOr<Extent> Finish(const TableState* base) {
     RETURN_IF_ERROR(EndSegment());
     const auto definition =
         flat::AddBytes(builder_, EncodeDefinition(table_.options()));
@@ -63,9 +62,9 @@ class PartWriter {
   }
 
  private:
-  absl::Status EndChunk() {
+  Status EndChunk() {
     const Batch batch = chunk_.batch();
-    if (batch.size() == 0) return absl::OkStatus();
+    if (batch.size() == 0) return OkStatus();
     const auto number = static_cast<uint16_t>(chunk_sizes_.size());
     for (size_t i = 0; i < batch.size(); ++i) {
       entries_.push_back({Hash(batch[i].key, out_.salt()),
@@ -81,9 +80,9 @@ class PartWriter {
     return out_.Add(BlockKind::kChunk, encoded.view()).status();
   }
 
-  absl::Status EndSegment() {
+  Status EndSegment() {
     RETURN_IF_ERROR(EndChunk());
-    if (entries_.empty()) return absl::OkStatus();
+    if (entries_.empty()) return OkStatus();
     ASSIGN_OR_RETURN(
         const Extent directory,
         out_.Add(BlockKind::kDirectory, BytesOfItems(chunk_sizes_)));
@@ -102,7 +101,7 @@ class PartWriter {
         static_cast<uint32_t>(index.size())));
     entries_.clear();
     chunk_sizes_.clear();
-    return absl::OkStatus();
+    return OkStatus();
   }
 
   BlockWriter& out_;
@@ -122,8 +121,8 @@ class PartWriter {
 };
 
 // Writes the table's changes if they are known, and otherwise all of it.
-absl::StatusOr<Extent> WriteTable(BlockWriter& out, const TableSource& table,
-                                  const WritePlan& plan, Meter& meter) {
+StatusOr<Extent> WriteTable(BlockWriter& out, const TableSource& table,
+                            const WritePlan& plan, Meter& meter) {
   const auto earlier = plan.base != nullptr
                            ? plan.base->last().FindPart(table.options().name())
                            : nullptr;
@@ -142,9 +141,9 @@ absl::StatusOr<Extent> WriteTable(BlockWriter& out, const TableSource& table,
   return part.Finish(base);
 }
 
-absl::Status WriteTrailer(BlockWriter& out, const WritePlan& plan,
-                          const SnapshotInfo& info,
-                          const std::vector<fb::SnapshotExtent>& tables) {
+Status WriteTrailer(BlockWriter& out, const WritePlan& plan,
+                    const SnapshotInfo& info,
+                    const std::vector<fb::SnapshotExtent>& tables) {
   flat::Builder builder;
   flatbuffers::Offset<flatbuffers::Vector<uint8_t>> parent_id;
   flatbuffers::Offset<flatbuffers::Vector<uint8_t>> parent_file;
@@ -167,7 +166,7 @@ absl::Status WriteTrailer(BlockWriter& out, const WritePlan& plan,
   return out.Add(BlockKind::kTrailer, flat::Finish(builder, root)).status();
 }
 
-absl::Status CheckBase(const std::string& path, const Chain& base) {
+Status CheckBase(const std::string& path, const Chain& base) {
   const std::string& parent = base.last().info.path;
   std::error_code unknown;
   if (!std::filesystem::equivalent(ParentOf(path), ParentOf(parent), unknown)) {
@@ -185,7 +184,7 @@ absl::Status CheckBase(const std::string& path, const Chain& base) {
         "full snapshot",
         parent, kMaxChainFiles);
   }
-  return absl::OkStatus();
+  return OkStatus();
 }
 
 int64_t OrderOf(const WritePlan& plan) {
@@ -200,9 +199,9 @@ int64_t OrderOf(const WritePlan& plan) {
 
 }  // namespace
 
-absl::StatusOr<SnapshotInfo> Write(const std::string& path,
-                                   const TableSources& tables,
-                                   const WritePlan& plan) {
+StatusOr<SnapshotInfo> Write(const std::string& path,
+                             const TableSources& tables,
+                             const WritePlan& plan) {
   if (plan.label.size() > kMaxLabelBytes) {
     return Invalid("the label is past the limit of {} bytes", kMaxLabelBytes);
   }

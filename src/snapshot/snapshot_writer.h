@@ -5,8 +5,8 @@
 #include <optional>
 #include <string>
 
-#include "absl/status/statusor.h"
 #include "base/hash.h"
+#include "base/status.h"
 #include "rows/source.h"
 #include "snapshot/chain.h"
 #include "stowtable/options.h"
@@ -43,8 +43,7 @@ struct WritePlan {
 // Writes a snapshot that appears whole and synced, or not at all.
 // INVALID_ARGUMENT if a delta would lie apart from its parent, replace one of
 // its ancestors or make their chain too long.
-absl::StatusOr<SnapshotInfo> Write(const std::string& path,
-                                   const TableSources& tables,
-                                   const WritePlan& plan);
+StatusOr<SnapshotInfo> Write(const std::string& path,
+                             const TableSources& tables, const WritePlan& plan);
 
 }  // namespace stowtable::snapshot

@@ -29,8 +29,8 @@ std::string EncodeCatalogRow(const StoredTable& table) {
       flat::Finish(out, fb::CreateCatalogRow(out, definition, &initial)));
 }
 
-absl::StatusOr<StoredTablePtr> DecodeCatalogRow(const std::string& bytes,
-                                                Database& database) {
+StatusOr<StoredTablePtr> DecodeCatalogRow(const std::string& bytes,
+                                          Database& database) {
   const auto* row = flat::Root<fb::CatalogRow>(bytes);
   if (row == nullptr || row->initial() == nullptr) {
     return DataLoss("a catalog row is malformed");
@@ -48,8 +48,8 @@ absl::StatusOr<StoredTablePtr> DecodeCatalogRow(const std::string& bytes,
 
 }  // namespace
 
-absl::StatusOr<Catalog> Catalog::Read(std::shared_ptr<Database> database,
-                                      std::vector<StoredTablePtr>& tables) {
+StatusOr<Catalog> Catalog::Read(std::shared_ptr<Database> database,
+                                std::vector<StoredTablePtr>& tables) {
   ASSIGN_OR_RETURN(const auto open, database->KeepOpen());
   Header header;
   uint64_t digest = 0;
@@ -75,8 +75,8 @@ absl::StatusOr<Catalog> Catalog::Read(std::shared_ptr<Database> database,
   return catalog;
 }
 
-absl::Status Catalog::Change(const std::vector<StoredTablePtr>& added,
-                             const std::vector<StoredTablePtr>& removed) {
+Status Catalog::Change(const std::vector<StoredTablePtr>& added,
+                       const std::vector<StoredTablePtr>& removed) {
   Header header = header_;
   rocksdb::WriteBatch batch;
   for (const StoredTablePtr& table : removed) {
@@ -90,7 +90,7 @@ absl::Status Catalog::Change(const std::vector<StoredTablePtr>& added,
     RETURN_IF_ERROR(
         FromRocks(batch.Put(CatalogKey(*table), EncodeCatalogRow(*table))));
   }
-  if (batch.Count() == 0 && header.version > 0) return absl::OkStatus();
+  if (batch.Count() == 0 && header.version > 0) return OkStatus();
   ++header.version;
   RETURN_IF_ERROR(FromRocks(batch.Put(kCatalogHeaderKey, BytesOf(header))));
   RETURN_IF_ERROR(database_->Write(batch, /*sync=*/true));
@@ -101,7 +101,7 @@ absl::Status Catalog::Change(const std::vector<StoredTablePtr>& added,
   for (const StoredTablePtr& table : added) {
     table->family->set_in_catalog(!table->options.is_private);
   }
-  return absl::OkStatus();
+  return OkStatus();
 }
 
 }  // namespace stowtable

@@ -15,7 +15,6 @@
 #include <memory>
 #include <vector>
 
-#include "absl/status/statusor.h"
 #include "base/mutex.h"
 #include "base/status.h"
 #include "schema/definition.h"
@@ -49,7 +48,7 @@ using StoredTablePtr = std::shared_ptr<const StoredTable>;
 
 // Puts the table's name before an error's message. Without an error it builds
 // no text, so it costs a lookup nothing.
-inline absl::Status At(const StoredTable& table, const absl::Status& status) {
+inline Status At(const StoredTable& table, const Status& status) {
   return status.ok() ? status : At(Describe(table.options.name()), status);
 }
 
@@ -62,16 +61,16 @@ class Catalog {
   Catalog(std::shared_ptr<Database> database, uint64_t store_id)
       : database_(std::move(database)), header_{store_id} {}
   // Reads the catalog and claims the families. DATA_LOSS if rows are missing.
-  static absl::StatusOr<Catalog> Read(std::shared_ptr<Database> database,
-                                      std::vector<StoredTablePtr>& tables);
+  static StatusOr<Catalog> Read(std::shared_ptr<Database> database,
+                                std::vector<StoredTablePtr>& tables);
 
   uint64_t store_id() const { return header_.store_id; }
   // Goes up with each change, so the STORE file can show that one was lost.
   uint64_t version() const { return header_.version; }
 
   // Makes the change in one synced write. Private tables are not recorded.
-  absl::Status Change(const std::vector<StoredTablePtr>& added,
-                      const std::vector<StoredTablePtr>& removed);
+  Status Change(const std::vector<StoredTablePtr>& added,
+                const std::vector<StoredTablePtr>& removed);
 
  private:
   struct Header {

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/status.h"
 #include "storage/keys.h"
 #include "storage/rocks/range.h"
 
@@ -56,8 +55,8 @@ BatchSourcePtr KeysChangedIn(const JournalLayers& layers, uint64_t since,
   return MergeLayers(layout, std::move(sources));
 }
 
-absl::Status WriteList(ChangeList& list, const JournalLayers& layers,
-                       const Layout& layout, Ingestion& out) {
+Status WriteList(ChangeList& list, const JournalLayers& layers,
+                 const Layout& layout, Ingestion& out) {
   std::vector<uint64_t> chains = {layers.front()->after.chain};
   for (const JournalLayerPtr& layer : layers) {
     chains.insert(chains.end(), layer->chains.begin(), layer->chains.end());
@@ -74,9 +73,9 @@ absl::Status WriteList(ChangeList& list, const JournalLayers& layers,
                       unwatched, put);
 }
 
-absl::StatusOr<std::string> ReadChunk(const StoredTable& table,
-                                      const RocksSnapshot& snapshot,
-                                      const ChangeList& list, uint64_t chunk) {
+StatusOr<std::string> ReadChunk(const StoredTable& table,
+                                const RocksSnapshot& snapshot,
+                                const ChangeList& list, uint64_t chunk) {
   auto bytes =
       ReadValue(*table.family, snapshot, ChangesKey(list.since, chunk));
   RETURN_IF_ERROR(At("a change list", bytes.status()));
@@ -89,26 +88,27 @@ BatchSourcePtr ReadList(const StoredTablePtr& table,
                         const RocksSnapshot& snapshot, const ChangeList& list,
                         uint64_t since) {
   const Layout layout = ChunkLayout(table->layout);
-  return SourceOf(
-      [=, next = uint64_t{1},
-       keys = BatchBuffer(layout)]() mutable -> absl::StatusOr<Batch> {
-        for (keys.Clear(); keys.size() == 0 && next < list.chunks; ++next) {
-          ASSIGN_OR_RETURN(const auto bytes,
-                           ReadChunk(*table, snapshot, list, next));
-          ASSIGN_OR_RETURN(const Batch chunk, DecodeBatch(bytes, layout));
-          for (size_t i = 0; i < chunk.size(); ++i) {
-            if (std::cmp_greater(chunk[i].stamp, since)) keys.Add(chunk[i]);
-          }
-        }
-        return keys.batch();
-      });
+  return SourceOf([=, next = uint64_t{1},
+                   keys = BatchBuffer(layout)]() mutable -> StatusOr<Batch> {
+    for (keys.Clear(); keys.size() == 0 && next < list.chunks; ++next) {
+      ASSIGN_OR_RETURN(const auto bytes,
+                       ReadChunk(*table, snapshot, list, next));
+      ASSIGN_OR_RETURN(const Batch chunk, DecodeBatch(bytes, layout));
+      for (size_t i = 0; i < chunk.size(); ++i) {
+        if (std::cmp_greater(chunk[i].stamp, since)) keys.Add(chunk[i]);
+      }
+    }
+    return keys.batch();
+  });
 }
 
 }  // namespace
 
-absl::StatusOr<std::vector<ChangeList>> WriteChangeLists(
-    const Seal& old, const JournalLayers& layers, const TableState& state,
-    const Layout& layout, Ingestion& out) {
+StatusOr<std::vector<ChangeList>> WriteChangeLists(const Seal& old,
+                                                   const JournalLayers& layers,
+                                                   const TableState& state,
+                                                   const Layout& layout,
+                                                   Ingestion& out) {
   ChangeList added = PlanList(layers, state);
   std::vector<ChangeList> lists = old.change_lists;
   auto first_kept = lists.end();
@@ -133,10 +133,10 @@ absl::StatusOr<std::vector<ChangeList>> WriteChangeLists(
   return lists;
 }
 
-absl::StatusOr<BatchSourcePtr> ReadChangedKeys(const StoredTablePtr& table,
-                                               const RocksSnapshot& snapshot,
-                                               const Seal& seal,
-                                               const Position& since) {
+StatusOr<BatchSourcePtr> ReadChangedKeys(const StoredTablePtr& table,
+                                         const RocksSnapshot& snapshot,
+                                         const Seal& seal,
+                                         const Position& since) {
   std::vector<BatchSourcePtr> sources;
   for (const ChangeList& list : seal.change_lists) {
     if (list.last <= since.number) continue;

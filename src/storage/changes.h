@@ -8,7 +8,7 @@
 
 #include <vector>
 
-#include "absl/status/statusor.h"
+#include "base/status.h"
 #include "rows/source.h"
 #include "storage/ingestion.h"
 #include "storage/journal_layers.h"
@@ -18,16 +18,18 @@ namespace stowtable {
 
 // Adds the list of a fold from `old` to `state`, deletes those past the cap,
 // and returns the lists for the new seal.
-absl::StatusOr<std::vector<ChangeList>> WriteChangeLists(
-    const Seal& old, const JournalLayers& layers, const TableState& state,
-    const Layout& layout, Ingestion& out);
+StatusOr<std::vector<ChangeList>> WriteChangeLists(const Seal& old,
+                                                   const JournalLayers& layers,
+                                                   const TableState& state,
+                                                   const Layout& layout,
+                                                   Ingestion& out);
 
 // The keys that changed between `since` and the seal, as rows whose values
 // are empty.
 // Null if the lists do not reach back to `since`, or show another history.
-absl::StatusOr<BatchSourcePtr> ReadChangedKeys(const StoredTablePtr& table,
-                                               const RocksSnapshot& snapshot,
-                                               const Seal& seal,
-                                               const Position& since);
+StatusOr<BatchSourcePtr> ReadChangedKeys(const StoredTablePtr& table,
+                                         const RocksSnapshot& snapshot,
+                                         const Seal& seal,
+                                         const Position& since);
 
 }  // namespace stowtable

@@ -4,7 +4,6 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "base/checks.h"
-#include "base/status.h"
 #include "storage/changes.h"
 #include "storage/ingestion.h"
 #include "storage/journal.h"
@@ -31,7 +30,7 @@ uint64_t FileBytesOf(const JournalLayers& layers) {
 
 }  // namespace
 
-absl::Status Fold(const StoredTable& table, const TableState& state) {
+Status Fold(const StoredTable& table, const TableState& state) {
   Database& database = table.family->database();
   ASSIGN_OR_RETURN(const Seal old, ReadSeal(table, {}));
   if (old.state.position.number >= state.position.number) {
@@ -67,10 +66,9 @@ absl::Status Fold(const StoredTable& table, const TableState& state) {
   return TrimJournal(*table.family, state.position.number);
 }
 
-absl::StatusOr<StoredTable> BuildTable(Database& database,
-                                       const TableOptions& options,
-                                       BatchSource& rows, TableState state,
-                                       Meter& meter) {
+StatusOr<StoredTable> BuildTable(Database& database,
+                                 const TableOptions& options, BatchSource& rows,
+                                 TableState state, Meter& meter) {
   ASSIGN_OR_RETURN(std::shared_ptr<Family> family, database.NewFamily());
   state.position = {.generation = family->generation()};
   state.rows = 0;
@@ -99,8 +97,8 @@ absl::StatusOr<StoredTable> BuildTable(Database& database,
   return StoredTable{options, layout, state, family};
 }
 
-absl::StatusOr<StoredTable> CopyTable(Database& database,
-                                      const TableSource& source, Meter& meter) {
+StatusOr<StoredTable> CopyTable(Database& database, const TableSource& source,
+                                Meter& meter) {
   ASSIGN_OR_RETURN(const BatchSourcePtr rows, source.Scan());
   return BuildTable(database, source.options(), *rows, source.state(), meter);
 }

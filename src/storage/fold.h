@@ -2,8 +2,8 @@
 
 #pragma once
 
-#include "absl/status/statusor.h"
 #include "base/meter.h"
+#include "base/status.h"
 #include "rows/source.h"
 #include "storage/catalog.h"
 
@@ -12,17 +12,16 @@ namespace stowtable {
 // Turns the journal up to `state` into one row per key, and trims it. One fold
 // of a table at a time. A crash or an error at any point leaves the table's
 // content as it was, so it may be tried again unless writes have stopped.
-absl::Status Fold(const StoredTable& table, const TableState& state);
+Status Fold(const StoredTable& table, const TableState& state);
 
 // A new generation that holds `rows`, and that no catalog names yet. Of `state`
 // it takes the counter and the write time.
-absl::StatusOr<StoredTable> BuildTable(Database& database,
-                                       const TableOptions& options,
-                                       BatchSource& rows, TableState state,
-                                       Meter& meter);
+StatusOr<StoredTable> BuildTable(Database& database,
+                                 const TableOptions& options, BatchSource& rows,
+                                 TableState state, Meter& meter);
 
 // BuildTable with all of `source`.
-absl::StatusOr<StoredTable> CopyTable(Database& database,
-                                      const TableSource& source, Meter& meter);
+StatusOr<StoredTable> CopyTable(Database& database, const TableSource& source,
+                                Meter& meter);
 
 }  // namespace stowtable

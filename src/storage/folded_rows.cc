@@ -21,13 +21,13 @@ constexpr size_t kScanStepRows = 16384;
 template <typename T>
 using OneOrMore = absl::InlinedVector<T, 1>;
 
-absl::Status MalformedRow() { return DataLoss("a stored row is malformed"); }
+Status MalformedRow() { return DataLoss("a stored row is malformed"); }
 
 // One MultiGet. The keys at `positions` ascend.
-absl::Status FindSorted(const StoredTable& table, const RocksSnapshot& snapshot,
-                        const Column& keys, std::span<const uint32_t> positions,
-                        const Answers& answers,
-                        absl::FunctionRef<void(const Row&)> found) {
+Status FindSorted(const StoredTable& table, const RocksSnapshot& snapshot,
+                  const Column& keys, std::span<const uint32_t> positions,
+                  const Answers& answers,
+                  absl::FunctionRef<void(const Row&)> found) {
   ASSIGN_OR_RETURN(const auto open, table.family->database().KeepOpen());
   rocksdb::ReadOptions options;
   options.snapshot = snapshot.get();
@@ -57,7 +57,7 @@ absl::Status FindSorted(const StoredTable& table, const RocksSnapshot& snapshot,
     answers.Set(positions[i], row.value, row.stamp);
     found(row);
   }
-  return absl::OkStatus();
+  return OkStatus();
 }
 
 }  // namespace
@@ -72,11 +72,10 @@ size_t RowsPerLookup(const Layout& layout, bool keeps_strings) {
       kRowsPerMultiGet);
 }
 
-absl::Status FindFoldedRows(const StoredTable& table,
-                            const RocksSnapshot& snapshot, const Column& keys,
-                            std::span<const uint32_t> positions,
-                            const Answers& answers, Holding holding,
-                            absl::FunctionRef<void(const Row&)> found) {
+Status FindFoldedRows(const StoredTable& table, const RocksSnapshot& snapshot,
+                      const Column& keys, std::span<const uint32_t> positions,
+                      const Answers& answers, Holding holding,
+                      absl::FunctionRef<void(const Row&)> found) {
   OneOrMore<uint32_t> order(positions.begin(), positions.end());
   SortInterruptibly(
       order.begin(), order.end(),
@@ -91,12 +90,11 @@ absl::Status FindFoldedRows(const StoredTable& table,
         FindSorted(table, snapshot, keys, left.first(count), answers, found));
     left = left.subspan(count);
   } while (!left.empty());
-  return absl::OkStatus();
+  return OkStatus();
 }
 
-absl::Status ReadFoldedRows(const StoredTable& table,
-                            const RocksSnapshot& snapshot, std::string& from,
-                            BatchBuffer& out) {
+Status ReadFoldedRows(const StoredTable& table, const RocksSnapshot& snapshot,
+                      std::string& from, BatchBuffer& out) {
   ASSIGN_OR_RETURN(const auto range, KeyRange::Open(*table.family, snapshot,
                                                     kRowPrefix, kPastRows));
   rocksdb::Iterator& stored = range->iterator();
@@ -118,7 +116,7 @@ absl::Status ReadFoldedRows(const StoredTable& table,
     // The smallest key that is greater.
     from.assign(out.batch().keys[out.size() - 1]).push_back('\0');
   }
-  return absl::OkStatus();
+  return OkStatus();
 }
 
 }  // namespace stowtable

@@ -23,7 +23,7 @@ size_t RowsPerLookup(const Layout& layout, bool keeps_strings);
 // Looks up the keys at `positions`, sets the answers of those that are there,
 // and calls `found`, in key order. `holding` is what the caller
 // holds.
-absl::Status FindFoldedRows(
+Status FindFoldedRows(
     const StoredTable& table, const RocksSnapshot& snapshot, const Column& keys,
     std::span<const uint32_t> positions, const Answers& answers,
     Holding holding,
@@ -31,8 +31,7 @@ absl::Status FindFoldedRows(
 
 // Replaces `out` with about a megabyte of rows from the key `from` on, and
 // moves `from` past them. `out` is empty at the end.
-absl::Status ReadFoldedRows(const StoredTable& table,
-                            const RocksSnapshot& snapshot, std::string& from,
-                            BatchBuffer& out);
+Status ReadFoldedRows(const StoredTable& table, const RocksSnapshot& snapshot,
+                      std::string& from, BatchBuffer& out);
 
 }  // namespace stowtable

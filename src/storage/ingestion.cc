@@ -8,7 +8,6 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "base/hash.h"
-#include "base/status.h"
 #include "rows/source.h"
 #include "storage/keys.h"
 #include "storage/rocks/settings.h"
@@ -28,7 +27,7 @@ void Ingestion::RemoveFiles() {
   paths_.clear();
 }
 
-absl::Status Ingestion::Begin() {
+Status Ingestion::Begin() {
   const RocksSettings& settings = open_->settings();
   auto writer = std::make_unique<rocksdb::SstFileWriter>(
       rocksdb::EnvOptions(settings.database()),
@@ -38,36 +37,36 @@ absl::Status Ingestion::Begin() {
       fmt::format("{}/{:016x}.sst", open_->scratch_folder(), RandomId()));
   RETURN_IF_ERROR(FromRocks(writer->Open(paths_.back())));
   writer_ = std::move(writer);
-  return absl::OkStatus();
+  return OkStatus();
 }
 
-absl::Status Ingestion::Put(std::string_view key, std::string_view value) {
+Status Ingestion::Put(std::string_view key, std::string_view value) {
   if (writer_ == nullptr) RETURN_IF_ERROR(Begin());
   const rocksdb::Status status = writer_->Put(key, value);
-  return status.ok() ? absl::OkStatus() : FromRocks(status);
+  return status.ok() ? OkStatus() : FromRocks(status);
 }
 
-absl::Status Ingestion::Delete(std::string_view key) {
+Status Ingestion::Delete(std::string_view key) {
   if (writer_ == nullptr) RETURN_IF_ERROR(Begin());
   return FromRocks(writer_->Delete(key));
 }
 
-absl::Status Ingestion::Add(const Batch& rows, const Layout& layout) {
+Status Ingestion::Add(const Batch& rows, const Layout& layout) {
   for (BatchReader in(rows); !in.done(); in.Advance()) {
     const Row row = in.row();
     key_.assign(kRowPrefix).append(row.key);
     EncodeRow(row, layout, value_);
     RETURN_IF_ERROR(row.removed ? Delete(key_) : Put(key_, value_));
   }
-  return absl::OkStatus();
+  return OkStatus();
 }
 
-absl::Status Ingestion::Cut() {
-  if (writer_ == nullptr) return absl::OkStatus();
+Status Ingestion::Cut() {
+  if (writer_ == nullptr) return OkStatus();
   return FromRocks(std::exchange(writer_, nullptr)->Finish());
 }
 
-absl::Status Ingestion::Ingest() {
+Status Ingestion::Ingest() {
   RETURN_IF_ERROR(Cut());
   RETURN_IF_ERROR(open_->Writable());
   // Without hard links they are copied, and stay.

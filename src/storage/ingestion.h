@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "absl/status/status.h"
+#include "base/status.h"
 #include "rows/batch.h"
 #include "storage/rocks/database.h"
 
@@ -23,16 +23,16 @@ class Ingestion {
   Ingestion(Database::OpenGuard open, const Family& family);
   ~Ingestion();
 
-  absl::Status Put(std::string_view key, std::string_view value);
-  absl::Status Delete(std::string_view key);
-  absl::Status Add(const Batch& rows, const Layout& layout);
+  Status Put(std::string_view key, std::string_view value);
+  Status Delete(std::string_view key);
+  Status Add(const Batch& rows, const Layout& layout);
   // Ends the current file, if one is begun.
-  absl::Status Cut();
+  Status Cut();
   // Moves in the files since the last call.
-  absl::Status Ingest();
+  Status Ingest();
 
  private:
-  absl::Status Begin();
+  Status Begin();
   void RemoveFiles();
 
   const Database::OpenGuard open_;

@@ -6,7 +6,6 @@
 
 #include "base/hash.h"
 #include "base/interrupt.h"
-#include "base/status.h"
 #include "storage/keys.h"
 #include "storage/rocks/range.h"
 
@@ -22,7 +21,7 @@ uint64_t ChainHash(Record& record, uint64_t previous) {
   return Hash(record.encoded.view());
 }
 
-absl::StatusOr<RecordHeader> HeaderOf(const rocksdb::Slice& stored) {
+StatusOr<RecordHeader> HeaderOf(const rocksdb::Slice& stored) {
   if (stored.size() < sizeof(RecordHeader))
     return DataLoss("a journal record is cut");
   return Load<RecordHeader>(stored.data());
@@ -38,7 +37,7 @@ OwnedBytes CopyOf(const rocksdb::Slice& stored) {
 
 }  // namespace
 
-absl::StatusOr<Record> MakeRecord(RecordHeader header, const Batch& batch) {
+StatusOr<Record> MakeRecord(RecordHeader header, const Batch& batch) {
   Record record{header, batch, {}};
   ASSIGN_OR_RETURN(record.encoded, EncodeBatch(batch, sizeof header));
   Position& position = record.header.state.position;
@@ -48,8 +47,8 @@ absl::StatusOr<Record> MakeRecord(RecordHeader header, const Batch& batch) {
   return record;
 }
 
-absl::Status AppendRecords(Database& database, std::span<const Append> appends,
-                           bool sync) {
+Status AppendRecords(Database& database, std::span<const Append> appends,
+                     bool sync) {
   ASSIGN_OR_RETURN(const auto open, database.KeepOpen());
   size_t bytes = 0;
   for (const Append& append : appends) {
@@ -69,10 +68,9 @@ absl::Status AppendRecords(Database& database, std::span<const Append> appends,
   return database.Write(batch, sync);
 }
 
-absl::Status ReadJournal(const StoredTable& table,
-                         const RocksSnapshot& snapshot, const Position& after,
-                         uint64_t last,
-                         absl::FunctionRef<absl::Status(Record&)> visit) {
+Status ReadJournal(const StoredTable& table, const RocksSnapshot& snapshot,
+                   const Position& after, uint64_t last,
+                   absl::FunctionRef<Status(Record&)> visit) {
   // The chain checks all of each record, and faster than RocksDB's CRC.
   ASSIGN_OR_RETURN(
       const auto range,
@@ -97,9 +95,9 @@ absl::Status ReadJournal(const StoredTable& table,
         DecodeBatch(record.encoded.view().substr(sizeof header), table.layout));
     RETURN_IF_ERROR(visit(record));
   }
-  if (at.number == last) return absl::OkStatus();
+  if (at.number == last) return OkStatus();
   RETURN_IF_ERROR(FromRocks(stored.status()));
-  if (last == kWholeJournal) return absl::OkStatus();
+  if (last == kWholeJournal) return OkStatus();
   return DataLoss("write {} is missing from its journal", at.number + 1);
 }
 
@@ -117,9 +115,9 @@ std::vector<RecordHeader> SurvivingHeaders(const StoredTable& table,
   return headers;
 }
 
-absl::StatusOr<TableState> NewestState(const StoredTable& table,
-                                       const RocksSnapshot& snapshot,
-                                       const TableState& sealed) {
+StatusOr<TableState> NewestState(const StoredTable& table,
+                                 const RocksSnapshot& snapshot,
+                                 const TableState& sealed) {
   ASSIGN_OR_RETURN(
       const auto range,
       KeyRange::Open(*table.family, snapshot,
@@ -132,7 +130,7 @@ absl::StatusOr<TableState> NewestState(const StoredTable& table,
   return header.state;
 }
 
-absl::Status TrimJournal(const Family& family, uint64_t last) {
+Status TrimJournal(const Family& family, uint64_t last) {
   ASSIGN_OR_RETURN(const auto open, family.database().KeepOpen());
   rocksdb::WriteBatch batch;
   // From 0, which also clears what a crash before an earlier trim left.

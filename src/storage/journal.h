@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "absl/functional/function_ref.h"
-#include "absl/status/statusor.h"
+#include "base/status.h"
 #include "rows/sorted_rows.h"
 #include "storage/catalog.h"
 
@@ -35,7 +35,7 @@ struct Record {
 
 // The record that follows `header.state.position`. Its own header has the new
 // position. `batch` must outlive it.
-absl::StatusOr<Record> MakeRecord(RecordHeader header, const Batch& batch);
+StatusOr<Record> MakeRecord(RecordHeader header, const Batch& batch);
 
 // A record counts against the journal's bound as the memory needed to fold it.
 inline uint64_t JournalCost(size_t bytes, size_t rows) {
@@ -47,17 +47,16 @@ struct Append {
   const Record* record;
 };
 // All or none, in one write.
-absl::Status AppendRecords(Database& database, std::span<const Append> appends,
-                           bool sync);
+Status AppendRecords(Database& database, std::span<const Append> appends,
+                     bool sync);
 
 inline constexpr uint64_t kWholeJournal = UINT64_MAX;
 
 // Visits the records after `after`, up to number `last`, checking each.
 // DATA_LOSS at the first that is missing or changed. A null snapshot means now.
-absl::Status ReadJournal(const StoredTable& table,
-                         const RocksSnapshot& snapshot, const Position& after,
-                         uint64_t last,
-                         absl::FunctionRef<absl::Status(Record&)> visit);
+Status ReadJournal(const StoredTable& table, const RocksSnapshot& snapshot,
+                   const Position& after, uint64_t last,
+                   absl::FunctionRef<Status(Record&)> visit);
 
 // The headers of the records that can still be read after number `after`, gaps
 // or not, for salvage.
@@ -65,11 +64,11 @@ std::vector<RecordHeader> SurvivingHeaders(const StoredTable& table,
                                            uint64_t after);
 
 // The state after the newest record, or `sealed` if there is none.
-absl::StatusOr<TableState> NewestState(const StoredTable& table,
-                                       const RocksSnapshot& snapshot,
-                                       const TableState& sealed);
+StatusOr<TableState> NewestState(const StoredTable& table,
+                                 const RocksSnapshot& snapshot,
+                                 const TableState& sealed);
 
 // Deletes the records up to `last`, which a seal must cover.
-absl::Status TrimJournal(const Family& family, uint64_t last);
+Status TrimJournal(const Family& family, uint64_t last);
 
 }  // namespace stowtable

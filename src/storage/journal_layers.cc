@@ -22,10 +22,10 @@ void DropSmallLayers(JournalLayers& layers) {
 
 }  // namespace
 
-absl::StatusOr<JournalLayerPtr> ReadLayer(const StoredTable& table,
-                                          const RocksSnapshot& snapshot,
-                                          const Position& after,
-                                          const Position& last) {
+StatusOr<JournalLayerPtr> ReadLayer(const StoredTable& table,
+                                    const RocksSnapshot& snapshot,
+                                    const Position& after,
+                                    const Position& last) {
   auto layer = std::make_shared<JournalLayer>(
       JournalLayer{after, after, SortedRows(table.layout)});
   RETURN_IF_ERROR(
@@ -34,7 +34,7 @@ absl::StatusOr<JournalLayerPtr> ReadLayer(const StoredTable& table,
         layer->chains.push_back(layer->last.chain);
         layer->records.push_back(std::move(record.encoded));
         layer->rows.Add(record.batch);
-        return absl::OkStatus();
+        return OkStatus();
       }));
   if (layer->last.chain != last.chain) {
     return DataLoss("its journal does not lead to write {}", last.number);
@@ -43,10 +43,10 @@ absl::StatusOr<JournalLayerPtr> ReadLayer(const StoredTable& table,
   return layer;
 }
 
-absl::StatusOr<JournalLayers> ReadLayers(const StoredTable& table,
-                                         const RocksSnapshot& snapshot,
-                                         const Position& sealed,
-                                         const Position& last) {
+StatusOr<JournalLayers> ReadLayers(const StoredTable& table,
+                                   const RocksSnapshot& snapshot,
+                                   const Position& sealed,
+                                   const Position& last) {
   // Before the lock, which a parent may have held when it forked.
   RETURN_IF_ERROR(table.family->database().KeepOpen().status());
   KeptLayers& kept = *table.kept;

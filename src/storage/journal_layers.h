@@ -26,16 +26,16 @@ using JournalLayerPtr = std::shared_ptr<const JournalLayer>;
 using JournalLayers = std::vector<JournalLayerPtr>;
 
 // DATA_LOSS unless the journal leads from `after` to `last`.
-absl::StatusOr<JournalLayerPtr> ReadLayer(const StoredTable& table,
-                                          const RocksSnapshot& snapshot,
-                                          const Position& after,
-                                          const Position& last);
+StatusOr<JournalLayerPtr> ReadLayer(const StoredTable& table,
+                                    const RocksSnapshot& snapshot,
+                                    const Position& after,
+                                    const Position& last);
 
 // The same from the table's seal on, reusing and adding to the layers kept.
-absl::StatusOr<JournalLayers> ReadLayers(const StoredTable& table,
-                                         const RocksSnapshot& snapshot,
-                                         const Position& sealed,
-                                         const Position& last);
+StatusOr<JournalLayers> ReadLayers(const StoredTable& table,
+                                   const RocksSnapshot& snapshot,
+                                   const Position& sealed,
+                                   const Position& last);
 
 // Frees the kept layers, for a fold of the records up to number `folded`.
 void ForgetLayers(const StoredTable& table, uint64_t folded);

@@ -1,6 +1,5 @@
 #include "storage/seal.h"
 
-#include "base/status.h"
 #include "schema/flat.h"
 #include "storage/keys.h"
 #include "storage/rocks/range.h"
@@ -21,8 +20,8 @@ std::string EncodeSeal(const Seal& seal) {
   return std::string(flat::Finish(out, fb::CreateSeal(out, &state, stored)));
 }
 
-absl::StatusOr<Seal> ReadSeal(const StoredTable& table,
-                              const RocksSnapshot& snapshot) {
+StatusOr<Seal> ReadSeal(const StoredTable& table,
+                        const RocksSnapshot& snapshot) {
   if (table.family == nullptr) return DataLoss("its column family is missing");
   // The mark first: a fold in between then only makes the seal newer.
   ASSIGN_OR_RETURN(const std::string mark,

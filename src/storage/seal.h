@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "absl/status/statusor.h"
+#include "base/status.h"
 #include "storage/catalog.h"
 
 namespace stowtable {
@@ -29,7 +29,7 @@ std::string EncodeSeal(const Seal& seal);
 
 // A null snapshot means now. DATA_LOSS if the family is missing, or if the
 // journal was trimmed past the seal, which shows that an ingestion was lost.
-absl::StatusOr<Seal> ReadSeal(const StoredTable& table,
-                              const RocksSnapshot& snapshot);
+StatusOr<Seal> ReadSeal(const StoredTable& table,
+                        const RocksSnapshot& snapshot);
 
 }  // namespace stowtable

@@ -6,7 +6,6 @@
 
 #include "base/lazy.h"
 #include "base/mutex.h"
-#include "base/status.h"
 #include "storage/changes.h"
 #include "storage/folded_rows.h"
 #include "storage/journal.h"
@@ -20,7 +19,7 @@ BatchSourcePtr ScanFoldedRows(const StoredTablePtr& table,
                               const RocksSnapshot& snapshot) {
   return SourceOf([=, from = std::string(),
                    rows = BatchBuffer(
-                       table->layout)]() mutable -> absl::StatusOr<Batch> {
+                       table->layout)]() mutable -> StatusOr<Batch> {
     RETURN_IF_ERROR(At(*table, ReadFoldedRows(*table, snapshot, from, rows)));
     return rows.batch();
   });
@@ -32,7 +31,7 @@ BatchSourcePtr LookUpFoldedRows(const StoredTablePtr& table,
                                 BatchSourcePtr source) {
   return SourceOf(
       [=, source = std::move(source), left = Column(),
-       rows = BatchBuffer(table->layout)]() mutable -> absl::StatusOr<Batch> {
+       rows = BatchBuffer(table->layout)]() mutable -> StatusOr<Batch> {
         if (left.empty()) {
           ASSIGN_OR_RETURN(const Batch batch, source->Next());
           left = batch.keys;
@@ -67,7 +66,7 @@ class TableView final : public TableSource {
   const TableOptions& options() const override { return table_->options; }
   const TableState& state() const override { return state_; }
 
-  absl::Status Find(const Column& keys, const Answers& answers) const override {
+  Status Find(const Column& keys, const Answers& answers) const override {
     ASSIGN_OR_RETURN(const JournalLayers* layers, LayersForLookups());
     std::vector<uint32_t> folded;
     for (uint32_t i = 0; i < keys.size(); ++i) {
@@ -86,14 +85,13 @@ class TableView final : public TableSource {
                                       Holding::kNothing));
   }
 
-  absl::StatusOr<BatchSourcePtr> Scan() const override {
+  StatusOr<BatchSourcePtr> Scan() const override {
     ASSIGN_OR_RETURN(BatchSourcePtr rows,
                      UnderJournal(ScanFoldedRows(table_, snapshot_)));
     return LiveRows(std::move(rows), state_.rows, Describe(options().name()));
   }
 
-  absl::StatusOr<BatchSourcePtr> ScanChanges(
-      const Position& since) const override {
+  StatusOr<BatchSourcePtr> ScanChanges(const Position& since) const override {
     const Position& sealed = seal_.state.position;
     if (since == state_.position) return NoRows();
     if (since.generation != sealed.generation ||
@@ -113,7 +111,7 @@ class TableView final : public TableSource {
     return UnderJournal(LookUpFoldedRows(table_, snapshot_, std::move(keys)));
   }
 
-  absl::Status CheckFiles() const override {
+  Status CheckFiles() const override {
     return At(*table_, VerifyFiles(*table_->family));
   }
   uint64_t DiskBytes() const override {
@@ -121,7 +119,7 @@ class TableView final : public TableSource {
   }
 
  private:
-  absl::StatusOr<const JournalLayers*> Layers() const {
+  StatusOr<const JournalLayers*> Layers() const {
     if (layers_.get() != nullptr) return layers_.get();
     auto layers =
         ReadLayers(*table_, snapshot_, seal_.state.position, state_.position);
@@ -131,7 +129,7 @@ class TableView final : public TableSource {
 
   // Threads that make their first lookups together must not each read the
   // journal. Scans do not wait so, as a scan's Progress callback may look up.
-  absl::StatusOr<const JournalLayers*> LayersForLookups() const {
+  StatusOr<const JournalLayers*> LayersForLookups() const {
     if (layers_.get() != nullptr) return layers_.get();
     // Before the lock, which a parent may have held when it forked.
     RETURN_IF_ERROR(table_->family->database().KeepOpen().status());
@@ -139,7 +137,7 @@ class TableView final : public TableSource {
     return Layers();
   }
 
-  absl::StatusOr<BatchSourcePtr> UnderJournal(BatchSourcePtr folded) const {
+  StatusOr<BatchSourcePtr> UnderJournal(BatchSourcePtr folded) const {
     ASSIGN_OR_RETURN(const JournalLayers* layers, Layers());
     if (layers->empty()) return folded;
     return MergeLayers(table_->layout, ChangesIn(*layers, table_->layout),
@@ -156,20 +154,19 @@ class TableView final : public TableSource {
 
 }  // namespace
 
-absl::StatusOr<TableSourcePtr> ViewTable(
-    StoredTablePtr table, RocksSnapshot snapshot,
-    const std::optional<TableState>& earlier) {
-  absl::StatusOr<Seal> seal = ReadSeal(*table, snapshot);
+StatusOr<TableSourcePtr> ViewTable(StoredTablePtr table, RocksSnapshot snapshot,
+                                   const std::optional<TableState>& earlier) {
+  StatusOr<Seal> seal = ReadSeal(*table, snapshot);
   RETURN_IF_ERROR(At(*table, seal.status()));
-  const absl::StatusOr<TableState> state =
+  const StatusOr<TableState> state =
       earlier ? *earlier : NewestState(*table, snapshot, seal->state);
   RETURN_IF_ERROR(At(*table, state.status()));
   return std::make_shared<TableView>(std::move(table), std::move(snapshot),
                                      *std::move(seal), *state);
 }
 
-absl::StatusOr<TableSources> ViewTables(
-    const std::vector<StoredTablePtr>& tables, const RocksSnapshot& snapshot) {
+StatusOr<TableSources> ViewTables(const std::vector<StoredTablePtr>& tables,
+                                  const RocksSnapshot& snapshot) {
   TableSources sources;
   for (const StoredTablePtr& table : tables) {
     ASSIGN_OR_RETURN(sources.emplace_back(), ViewTable(table, snapshot));

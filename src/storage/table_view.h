@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "absl/status/statusor.h"
+#include "base/status.h"
 #include "rows/source.h"
 #include "storage/catalog.h"
 
@@ -11,11 +11,11 @@ namespace stowtable {
 // A table at an instant, from its family alone: the rows, with the journal on
 // top. The journal is read when first needed. Salvage names an `earlier` state
 // in the journal at which to stop.
-absl::StatusOr<TableSourcePtr> ViewTable(
+StatusOr<TableSourcePtr> ViewTable(
     StoredTablePtr table, RocksSnapshot snapshot,
     const std::optional<TableState>& earlier = {});
 
-absl::StatusOr<TableSources> ViewTables(
-    const std::vector<StoredTablePtr>& tables, const RocksSnapshot& snapshot);
+StatusOr<TableSources> ViewTables(const std::vector<StoredTablePtr>& tables,
+                                  const RocksSnapshot& snapshot);
 
 }  // namespace stowtable

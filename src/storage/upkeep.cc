@@ -7,7 +7,6 @@
 #include <cerrno>
 
 #include "base/interrupt.h"
-#include "base/status.h"
 #include "storage/keys.h"
 #include "storage/rocks/range.h"
 #include "storage/rocks/settings.h"
@@ -15,9 +14,9 @@
 namespace stowtable {
 namespace {
 
-absl::Status CompactKeys(const Family& family, const rocksdb::Slice& first,
-                         const rocksdb::Slice& last, bool collect_blobs,
-                         unsigned threads, std::atomic<bool>* stop) {
+Status CompactKeys(const Family& family, const rocksdb::Slice& first,
+                   const rocksdb::Slice& last, bool collect_blobs,
+                   unsigned threads, std::atomic<bool>* stop) {
   ASSIGN_OR_RETURN(const auto open, family.database().KeepOpen());
   RETURN_IF_ERROR(open->Writable());
   rocksdb::CompactRangeOptions options;
@@ -66,7 +65,7 @@ uint64_t LoggedBytes(const Family& family) {
 
 }  // namespace
 
-absl::Status CompactJournal(const Family& family, std::atomic<bool>* stop) {
+Status CompactJournal(const Family& family, std::atomic<bool>* stop) {
   ASSIGN_OR_RETURN(const auto open, family.database().KeepOpen());
   // It begins with a flush.
   uint64_t bytes = LoggedBytes(family);
@@ -83,8 +82,8 @@ absl::Status CompactJournal(const Family& family, std::atomic<bool>* stop) {
                      /*threads=*/1, stop);
 }
 
-absl::Status CompactRows(const Family& family, int64_t live_rows, double most,
-                         unsigned threads, std::atomic<bool>* stop) {
+Status CompactRows(const Family& family, int64_t live_rows, double most,
+                   unsigned threads, std::atomic<bool>* stop) {
   constexpr uint64_t kNegligibleBytes = uint64_t{1} << 20;
   ASSIGN_OR_RETURN(const auto open, family.database().KeepOpen());
   const rocksdb::Range rows(kRowPrefix, kPastRows);
@@ -104,7 +103,7 @@ absl::Status CompactRows(const Family& family, int64_t live_rows, double most,
   const bool stale_blobs =
       dead > kNegligibleBytes &&
       static_cast<double>(total) > most * static_cast<double>(total - dead);
-  if (!stale_rows && !stale_blobs) return absl::OkStatus();
+  if (!stale_rows && !stale_blobs) return OkStatus();
   const auto live_bytes = static_cast<uint64_t>(
       __uint128_t{total - dead} * std::min<uint64_t>(live_rows, entries) /
       std::max<uint64_t>(entries, 1));
@@ -114,13 +113,13 @@ absl::Status CompactRows(const Family& family, int64_t live_rows, double most,
                      /*collect_blobs=*/true, threads, stop);
 }
 
-absl::Status CheckRoomForMoreFiles(const Family& family) {
+Status CheckRoomForMoreFiles(const Family& family) {
   ASSIGN_OR_RETURN(const auto open, family.database().KeepOpen());
   const RocksSettings& settings = open->settings();
   if (!settings.CompactionsLackRoom() ||
       std::ssize(FilesOf(family).levels.front().files) <
           settings.family().level0_stop_writes_trigger / 2) {
-    return absl::OkStatus();
+    return OkStatus();
   }
   return ErrnoError(ENOSPC, "merge the files of earlier folds in",
                     open->db().GetName());
@@ -133,7 +132,7 @@ uint64_t DiskBytes(const Family& family) {
   return files.size + files.blob_file_size + LoggedBytes(family);
 }
 
-absl::Status VerifyFiles(const Family& family) {
+Status VerifyFiles(const Family& family) {
   ASSIGN_OR_RETURN(const auto range,
                    KeyRange::Open(family, {}, kChangesPrefix, kRowPrefix));
   rocksdb::Iterator& entry = range->iterator();
@@ -153,7 +152,7 @@ absl::Status VerifyFiles(const Family& family) {
       RETURN_IF_ERROR(At(file.relative_filename, FromRocks(status)));
     }
   }
-  return absl::OkStatus();
+  return OkStatus();
 }
 
 }  // namespace stowtable

@@ -6,7 +6,7 @@
 #include <atomic>
 #include <cstdint>
 
-#include "absl/status/status.h"
+#include "base/status.h"
 #include "storage/rocks/database.h"
 
 namespace stowtable {
@@ -17,23 +17,23 @@ namespace stowtable {
 
 // Frees trimmed journal records and old change lists. Cheap: it rewrites no
 // rows.
-absl::Status CompactJournal(const Family& family, std::atomic<bool>* stop);
+Status CompactJournal(const Family& family, std::atomic<bool>* stop);
 
 // Rewrites the rows if their files take more than `most` times what `live_rows`
 // of them need. A large table is shared among up to `threads`.
-absl::Status CompactRows(const Family& family, int64_t live_rows, double most,
-                         unsigned threads, std::atomic<bool>* stop);
+Status CompactRows(const Family& family, int64_t live_rows, double most,
+                   unsigned threads, std::atomic<bool>* stop);
 
 // RESOURCE_EXHAUSTED if files are piling up because compaction has no room.
 // With more of them RocksDB would block every write, even that which drops a
 // table.
-absl::Status CheckRoomForMoreFiles(const Family& family);
+Status CheckRoomForMoreFiles(const Family& family);
 
 // What the family takes in its own files and in the WAL.
 uint64_t DiskBytes(const Family& family);
 
 // Reads every block of the family's table files, in use or not, and its change
 // lists, and checks their checksums.
-absl::Status VerifyFiles(const Family& family);
+Status VerifyFiles(const Family& family);
 
 }  // namespace stowtable

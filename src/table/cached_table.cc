@@ -3,7 +3,6 @@
 #include <utility>
 
 #include "base/checks.h"
-#include "base/status.h"
 #include "storage/fold.h"
 #include "storage/folded_rows.h"
 #include "storage/seal.h"
@@ -21,7 +20,7 @@ CachedTable::CachedTable(StoredTablePtr stored, CacheBudget& budget)
   cache_.Change([&] { Swap(content); });
 }
 
-absl::Status CachedTable::Replay() {
+Status CachedTable::Replay() {
   const StoredTablePtr stored = Current()->stored;
   ASSIGN_OR_RETURN(const Seal seal, ReadSeal(*stored, {}));
   cache_.Change([&]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(cache_) {
@@ -31,18 +30,18 @@ absl::Status CachedTable::Replay() {
                      [this](const Record& record) {
                        PreparedWrite write = Prepare(record);
                        cache_.Change([&] { Apply(write); });
-                       return absl::OkStatus();
+                       return OkStatus();
                      });
 }
 
-absl::StatusOr<CachedTable::Version> CachedTable::Current() const {
+StatusOr<CachedTable::Version> CachedTable::Current() const {
   const Cache::ReadLock lock(cache_);
   RETURN_IF_ERROR(ended_);
   return version_;
 }
 
-absl::Status CachedTable::Find(const Column& keys, const Answers& answers,
-                               Asker asker) {
+Status CachedTable::Find(const Column& keys, const Answers& answers,
+                         Asker asker) {
   const bool is_reader = asker == Asker::kReader;
   cache_.NoteDemand(keys.size());
   std::vector<uint32_t> misses;
@@ -54,7 +53,7 @@ absl::Status CachedTable::Find(const Column& keys, const Answers& answers,
     cache_.dense().Find(keys, answers, Resident() ? nullptr : &misses);
     if (is_reader)
       hits_.fetch_add(keys.size() - misses.size(), std::memory_order_relaxed);
-    if (misses.empty()) return absl::OkStatus();
+    if (misses.empty()) return OkStatus();
     start = {version_.stored, cache_.safe_epoch()};
     delay = cache_.DelayFolds();
   }
@@ -78,10 +77,10 @@ absl::Status CachedTable::Find(const Column& keys, const Answers& answers,
                      is_reader ? Holding::kNothing : Holding::kLocks, keep)));
   ReachSpot(Spot::kMissWasRead);
   if (rows.size() > 0) Fill(Cache::FillKind::kMisses, rows.batch(), start);
-  return absl::OkStatus();
+  return OkStatus();
 }
 
-absl::StatusOr<CachedTable::ReadStart> CachedTable::StartRead() const {
+StatusOr<CachedTable::ReadStart> CachedTable::StartRead() const {
   const Cache::ReadLock lock(cache_);
   RETURN_IF_ERROR(ended_);
   return ReadStart{version_.stored, cache_.safe_epoch(), version_.state.rows,
@@ -104,7 +103,7 @@ void CachedTable::DropRemovalsIfResident() {
   });
 }
 
-absl::StatusOr<TableSourcePtr> CachedTable::Source() const {
+StatusOr<TableSourcePtr> CachedTable::Source() const {
   // If the table is replaced in between, this is its last state before that.
   ASSIGN_OR_RETURN(const Version version, Current());
   ASSIGN_OR_RETURN(RocksSnapshot snapshot,
@@ -112,7 +111,7 @@ absl::StatusOr<TableSourcePtr> CachedTable::Source() const {
   return ViewTable(version.stored, std::move(snapshot));
 }
 
-absl::StatusOr<TableStats> CachedTable::Stats() const {
+StatusOr<TableStats> CachedTable::Stats() const {
   ASSIGN_OR_RETURN(const Version before, Current());
   // First, as it asks RocksDB.
   const uint64_t disk_bytes = DiskBytes(*before.stored->family);
@@ -174,7 +173,7 @@ void CachedTable::Swap(Content& content) noexcept {
   cache_.Swap(content.dense);
 }
 
-absl::StatusOr<uint64_t> CachedTable::FoldJournal() {
+StatusOr<uint64_t> CachedTable::FoldJournal() {
   Version folded;
   uint32_t epoch = 0;
   cache_.Change([&]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(cache_) {

@@ -22,7 +22,7 @@
 #include <cstdint>
 #include <memory>
 
-#include "absl/status/statusor.h"
+#include "base/status.h"
 #include "storage/journal.h"
 #include "stowtable/stats.h"
 #include "table/cache.h"
@@ -42,18 +42,18 @@ class CachedTable {
   CachedTable(StoredTablePtr stored, CacheBudget& budget);
   // Caches the unfolded journal. For a table that is not new, before other
   // calls.
-  absl::Status Replay();
+  Status Replay();
 
   Cache& cache() { return cache_; }
-  absl::StatusOr<Version> Current() const;
+  StatusOr<Version> Current() const;
 
   // Writers' lookups are left out of the statistics. A lookup that wants no
   // values caches nothing.
   enum class Asker { kReader, kWriter };
-  absl::Status Find(const Column& keys, const Answers& answers, Asker asker);
+  Status Find(const Column& keys, const Answers& answers, Asker asker);
   // The table as it is now, read from RocksDB alone.
-  absl::StatusOr<TableSourcePtr> Source() const;
-  absl::StatusOr<TableStats> Stats() const;
+  StatusOr<TableSourcePtr> Source() const;
+  StatusOr<TableStats> Stats() const;
 
   // A write has two steps, between which it goes to RocksDB. The first does all
   // that can fail, and the second runs within Cache::Change.
@@ -70,7 +70,7 @@ class CachedTable {
   // All that a table holds. Replacing or ending the table swaps it, within
   // Cache::Change, so that the old can be freed outside the locks.
   struct Content {
-    absl::Status ended = {};  // if it is not OK, the rest is empty
+    Status ended = {};  // if it is not OK, the rest is empty
     Version version = {};
     std::unique_ptr<DenseTable> dense = {};
   };
@@ -79,7 +79,7 @@ class CachedTable {
 
   // Folds all that has been applied, and returns the journal cost that it
   // frees.
-  absl::StatusOr<uint64_t> FoldJournal();
+  StatusOr<uint64_t> FoldJournal();
 
   // The table as it was just before a read of its folded rows began. Fill
   // compares this with the present, to tell whether those rows may be stale.
@@ -89,7 +89,7 @@ class CachedTable {
     int64_t rows = 0;
     int64_t cached_rows = 0;
   };
-  absl::StatusOr<ReadStart> StartRead() const;
+  StatusOr<ReadStart> StartRead() const;
   Cache::Filled Fill(Cache::FillKind kind, const Batch& rows,
                      const ReadStart& start);
   // Without a budget, a resident table never again looks at the folded rows, so
@@ -106,7 +106,7 @@ class CachedTable {
 
   Cache cache_;
   Version version_ ABSL_GUARDED_BY(cache_);
-  absl::Status ended_ ABSL_GUARDED_BY(cache_);
+  Status ended_ ABSL_GUARDED_BY(cache_);
   uint64_t folds_ ABSL_GUARDED_BY(cache_) = 0;
   std::atomic<uint64_t> hits_ = 0;
   std::atomic<uint64_t> misses_ = 0;

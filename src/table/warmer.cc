@@ -20,13 +20,13 @@ bool Warmer::Step() {
     rest_until_ = absl::InfinitePast();
   }
   if (absl::Now() < rest_until_) return false;
-  const absl::StatusOr<bool> more = CatchAsStatus([&] {
+  const StatusOr<bool> more = CatchAsStatus([&] {
     if (is_new) table_.cache().Expect(start->rows);
     return ReadSome(*start);
   });
   if (more.value_or(false)) return true;
 
-  const absl::Status result = At(*start->stored, more.status());
+  const Status result = At(*start->stored, more.status());
   // Damage stays, but a failure to read or to allocate may pass.
   rest_until_ = result.ok() || absl::IsDataLoss(result)
                     ? absl::InfiniteFuture()
@@ -38,7 +38,7 @@ bool Warmer::Step() {
   return false;
 }
 
-absl::StatusOr<bool> Warmer::ReadSome(const CachedTable::ReadStart& start) {
+StatusOr<bool> Warmer::ReadSome(const CachedTable::ReadStart& start) {
   std::string next = from_;
   BatchBuffer rows(start.stored->layout);
   if (start.cached_rows != start.rows)
@@ -57,11 +57,11 @@ absl::StatusOr<bool> Warmer::ReadSome(const CachedTable::ReadStart& start) {
   return DataLoss("found {} of its {} rows", now->cached_rows, now->rows);
 }
 
-absl::Status Warmer::Wait(absl::Duration timeout) const {
+Status Warmer::Wait(absl::Duration timeout) const {
   // It looks again now and then, as the table may be dropped or replaced.
   for (const absl::Time deadline = absl::Now() + timeout;;) {
     ASSIGN_OR_RETURN(auto now, table_.StartRead());
-    if (now.cached_rows == now.rows) return absl::OkStatus();
+    if (now.cached_rows == now.rows) return OkStatus();
     // Let go of, so that waiting does not keep a dropped table on the disk.
     const uint64_t generation =
         std::exchange(now.stored, {})->family->generation();

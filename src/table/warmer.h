@@ -19,10 +19,10 @@ class Warmer {
   // Caches the next rows, and says whether more are to come. From one thread.
   bool Step();
   // How warming ended, or DEADLINE_EXCEEDED. From any thread.
-  absl::Status Wait(absl::Duration timeout) const;
+  Status Wait(absl::Duration timeout) const;
 
  private:
-  absl::StatusOr<bool> ReadSome(const CachedTable::ReadStart& start);
+  StatusOr<bool> ReadSome(const CachedTable::ReadStart& start);
 
   CachedTable& table_;
   std::atomic<bool> wanted_ = false;
@@ -36,7 +36,7 @@ class Warmer {
   mutable Mutex mutex_;
   mutable CondVar ended_;
   uint64_t result_generation_ ABSL_GUARDED_BY(mutex_) = 0;
-  absl::Status result_ ABSL_GUARDED_BY(mutex_);
+  Status result_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace stowtable::internal

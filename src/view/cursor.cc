@@ -10,11 +10,11 @@ class internal::CursorState {
   int64_t total;
   BatchSourcePtr rows;  // null after the last, so that its files can go
   BatchBuffer buffer;
-  absl::Status failure = {};
+  Status failure = {};
 };
 
-absl::StatusOr<Cursor> AnyTable::Export() const {
-  return CatchAsStatus([this]() -> absl::StatusOr<Cursor> {
+StatusOr<Cursor> AnyTable::Export() const {
+  return CatchAsStatus([this]() -> StatusOr<Cursor> {
     ASSIGN_OR_RETURN(const auto source, handle_->Source());
     ASSIGN_OR_RETURN(BatchSourcePtr rows, source->Scan());
     return internal::Access::Make<Cursor>(
@@ -32,7 +32,7 @@ Cursor::~Cursor() = default;
 
 int64_t Cursor::rows() const { return state_->total; }
 
-absl::StatusOr<size_t> Cursor::Next(Array& keys, Array& values) {
+StatusOr<size_t> Cursor::Next(Array& keys, Array& values) {
   constexpr size_t kCursorBytes = size_t{1} << 20;
   BatchBuffer& buffer = state_->buffer;
   RETURN_IF_ERROR(state_->failure);

@@ -57,14 +57,14 @@ bool ValuesAgree(DType dtype, std::string_view left, std::string_view right,
   }
 }
 
-absl::Status RecordDifference(const Codec& codec, std::string_view key,
-                              TableDiff::Change change, size_t max_keys,
-                              TableDiff& diff) {
+Status RecordDifference(const Codec& codec, std::string_view key,
+                        TableDiff::Change change, size_t max_keys,
+                        TableDiff& diff) {
   diff.kind = TableDiff::Kind::kRowsDiffer;
   diff.changed += change == TableDiff::Change::kChanged ? 1 : 0;
   diff.only_left += change == TableDiff::Change::kOnlyLeft ? 1 : 0;
   diff.only_right += change == TableDiff::Change::kOnlyRight ? 1 : 0;
-  if (diff.first_keys.size() >= max_keys) return absl::OkStatus();
+  if (diff.first_keys.size() >= max_keys) return OkStatus();
   ColumnBuffer one(codec.layout().key_width);
   one.Add(key);
   diff.first_keys.push_back({.change = change});
@@ -72,9 +72,8 @@ absl::Status RecordDifference(const Codec& codec, std::string_view key,
 }
 
 // For tables of one type.
-absl::Status DiffRows(const TableSource& left, const TableSource& right,
-                      const DiffOptions& options, Meter& meter,
-                      TableDiff& diff) {
+Status DiffRows(const TableSource& left, const TableSource& right,
+                const DiffOptions& options, Meter& meter, TableDiff& diff) {
   using Change = TableDiff::Change;
   const Codec codec(left.options());
   const DType dtype = left.options().value_dtype;
@@ -85,7 +84,7 @@ absl::Status DiffRows(const TableSource& left, const TableSource& right,
   while (true) {
     RETURN_IF_ERROR(a.Refill(*left_rows));
     RETURN_IF_ERROR(b.Refill(*right_rows));
-    if (a.done() && b.done()) return absl::OkStatus();
+    if (a.done() && b.done()) return OkStatus();
     const int order = a.done()   ? 1
                       : b.done() ? -1
                                  : a.row().key.compare(b.row().key);
@@ -106,9 +105,8 @@ absl::Status DiffRows(const TableSource& left, const TableSource& right,
 }
 
 // Either table may be null.
-absl::Status DiffTables(const TableSource* left, const TableSource* right,
-                        const DiffOptions& options, Meter& meter,
-                        TableDiff& diff) {
+Status DiffTables(const TableSource* left, const TableSource* right,
+                  const DiffOptions& options, Meter& meter, TableDiff& diff) {
   if (left == nullptr || right == nullptr) {
     diff.kind = left != nullptr ? TableDiff::Kind::kOnlyLeft
                                 : TableDiff::Kind::kOnlyRight;
@@ -124,13 +122,13 @@ absl::Status DiffTables(const TableSource* left, const TableSource* right,
 
 }  // namespace
 
-absl::StatusOr<std::vector<TableDiff>> Diff(const View& left, const View& right,
-                                            const DiffOptions& options) {
+StatusOr<std::vector<TableDiff>> Diff(const View& left, const View& right,
+                                      const DiffOptions& options) {
   if (!(options.tolerance >= 0)) {
     return Invalid("the tolerance must be 0 or more, not {}",
                    options.tolerance);
   }
-  return CatchAsStatus([&]() -> absl::StatusOr<std::vector<TableDiff>> {
+  return CatchAsStatus([&]() -> StatusOr<std::vector<TableDiff>> {
     const std::array sides = {internal::ContentOf(left),
                               internal::ContentOf(right)};
     std::map<TableName, std::array<const TableSource*, 2>> pairs;

@@ -23,21 +23,21 @@ class TableHandle {
   const Codec& codec() const { return codec_; }
 
   // The table as it is now.
-  virtual absl::StatusOr<TableSourcePtr> Source() const = 0;
+  virtual StatusOr<TableSourcePtr> Source() const = 0;
 
-  virtual absl::Status Find(const Column& keys, const Answers& answers) const {
+  virtual Status Find(const Column& keys, const Answers& answers) const {
     ASSIGN_OR_RETURN(const TableSourcePtr source, Source());
     return source->Find(keys, answers);
   }
-  virtual absl::StatusOr<int64_t> Size() const {
+  virtual StatusOr<int64_t> Size() const {
     ASSIGN_OR_RETURN(const TableSourcePtr source, Source());
     return source->state().rows;
   }
-  virtual absl::StatusOr<TableInfo> Info() const {
+  virtual StatusOr<TableInfo> Info() const {
     ASSIGN_OR_RETURN(const TableSourcePtr source, Source());
     return InfoOf(source->options(), source->state());
   }
-  virtual absl::StatusOr<TableStats> Stats() const {
+  virtual StatusOr<TableStats> Stats() const {
     ASSIGN_OR_RETURN(const TableSourcePtr source, Source());
     return TableStats{.name = options().name(),
                       .rows = source->state().rows,
@@ -45,7 +45,7 @@ class TableHandle {
                       .warm = true};
   }
   // A view has no cache to warm.
-  virtual absl::Status WaitUntilWarm(absl::Duration /*timeout*/) const {
+  virtual Status WaitUntilWarm(absl::Duration /*timeout*/) const {
     return Source().status();
   }
 

@@ -17,8 +17,8 @@ class FixedViewTable final : public TableHandle {
   explicit FixedViewTable(TableSourcePtr source)
       : TableHandle(source->options()), source_(std::move(source)) {}
 
-  absl::StatusOr<TableSourcePtr> Source() const override { return source_; }
-  absl::Status Find(const Column& keys, const Answers& answers) const override {
+  StatusOr<TableSourcePtr> Source() const override { return source_; }
+  Status Find(const Column& keys, const Answers& answers) const override {
     return source_->Find(keys, answers);
   }
 
@@ -34,7 +34,7 @@ class FollowingViewTable final : public TableHandle {
                      std::shared_ptr<const ViewState> view)
       : TableHandle(options), name_(options.name()), view_(std::move(view)) {}
 
-  absl::StatusOr<TableSourcePtr> Source() const override {
+  StatusOr<TableSourcePtr> Source() const override {
     ASSIGN_OR_RETURN(TableSourcePtr source, view_->content.Get()->Find(name_));
     if (SameType(source->options(), options())) return source;
     return Error(Code::kNotFound, "{} was {} and is now {}; get it again",
@@ -54,7 +54,7 @@ ViewContent ViewContent::Of(snapshot::Chain chain) {
   return {held->tables(), held->last().info.time, held};
 }
 
-absl::StatusOr<TableSourcePtr> ViewContent::Find(const TableName& name) const {
+StatusOr<TableSourcePtr> ViewContent::Find(const TableName& name) const {
   const auto parts = [](const auto& of) {
     return std::tie(of.container, of.shared_name, of.space);
   };
@@ -67,7 +67,7 @@ absl::StatusOr<TableSourcePtr> ViewContent::Find(const TableName& name) const {
                chain ? chain->last().info.path : "the store", Describe(name));
 }
 
-absl::StatusOr<TableSources> ViewContent::Select(
+StatusOr<TableSources> ViewContent::Select(
     const std::vector<TableName>& names) const {
   if (names.empty()) return tables;
   std::set<TableName> sorted;
@@ -79,7 +79,7 @@ absl::StatusOr<TableSources> ViewContent::Select(
   return selected;
 }
 
-absl::Status ViewContent::Verify(const Progress& progress) const {
+Status ViewContent::Verify(const Progress& progress) const {
   if (chain != nullptr) return chain->Verify(progress);
   Meter meter(progress, TotalRows(tables));
   RETURN_IF_ERROR(meter.Advance(0));
@@ -87,10 +87,10 @@ absl::Status ViewContent::Verify(const Progress& progress) const {
     RETURN_IF_ERROR(ReadAll(*table, meter));
     RETURN_IF_ERROR(table->CheckFiles());
   }
-  return absl::OkStatus();
+  return OkStatus();
 }
 
-absl::StatusOr<SnapshotInfo> ViewContent::WriteSnapshot(
+StatusOr<SnapshotInfo> ViewContent::WriteSnapshot(
     const std::string& path, const SnapshotOptions& options) const {
   ASSIGN_OR_RETURN(const TableSources chosen, Select(options.tables));
   snapshot::WritePlan plan{.time = time,
@@ -107,7 +107,7 @@ absl::StatusOr<SnapshotInfo> ViewContent::WriteSnapshot(
   return snapshot::Write(path, chosen, plan);
 }
 
-absl::StatusOr<AnyTable> ViewState::GetTable(const TableName& name) const {
+StatusOr<AnyTable> ViewState::GetTable(const TableName& name) const {
   ASSIGN_OR_RETURN(auto source, content.Get()->Find(Canonical(name)));
   if (folder.empty())
     return Access::Make<AnyTable>(std::make_shared<FixedViewTable>(source));
@@ -115,7 +115,7 @@ absl::StatusOr<AnyTable> ViewState::GetTable(const TableName& name) const {
       source->options(), shared_from_this()));
 }
 
-absl::StatusOr<bool> ViewState::Refresh() {
+StatusOr<bool> ViewState::Refresh() {
   // If another thread moves the view first, start again from there.
   while (!folder.empty()) {
     const auto current = content.Get();

@@ -29,20 +29,19 @@ struct ViewContent {
   static ViewContent Of(snapshot::Chain chain);
 
   // `name` is canonical. Allocates nothing, since every Find may come here.
-  absl::StatusOr<TableSourcePtr> Find(const TableName& name) const;
+  StatusOr<TableSourcePtr> Find(const TableName& name) const;
   // The named tables, once each and in name order; all if `names` is empty.
   // NOT_FOUND names a missing one.
-  absl::StatusOr<TableSources> Select(
-      const std::vector<TableName>& names) const;
+  StatusOr<TableSources> Select(const std::vector<TableName>& names) const;
   // Whether `count` of these tables are all that their store had, if known.
   std::optional<bool> IsWholeStore(size_t count) const {
     if (count < tables.size()) return false;
     return chain != nullptr ? chain->last().info.whole_store : true;
   }
   // These do what View's calls of the same names do.
-  absl::Status Verify(const Progress& progress) const;
-  absl::StatusOr<SnapshotInfo> WriteSnapshot(
-      const std::string& path, const SnapshotOptions& options) const;
+  Status Verify(const Progress& progress) const;
+  StatusOr<SnapshotInfo> WriteSnapshot(const std::string& path,
+                                       const SnapshotOptions& options) const;
 
   TableSources tables = {};
   absl::Time time = {};  // which snapshots written from it carry
@@ -56,8 +55,8 @@ class ViewState : public std::enable_shared_from_this<ViewState> {
       : content(std::make_shared<ViewContent>(std::move(first))),
         folder(std::move(path)) {}
 
-  absl::StatusOr<AnyTable> GetTable(const TableName& name) const;
-  absl::StatusOr<bool> Refresh();
+  StatusOr<AnyTable> GetTable(const TableName& name) const;
+  StatusOr<bool> Refresh();
 
   Published<ViewContent> content;
   const std::string folder;  // empty unless Refresh follows one

@@ -5,7 +5,6 @@
 #include "absl/cleanup/cleanup.h"
 #include "absl/time/clock.h"
 #include "base/checks.h"
-#include "base/status.h"
 
 namespace stowtable::internal {
 
@@ -36,9 +35,9 @@ bool BackPressure::IsHeld(std::list<uint64_t>::const_iterator end) const {
   });
 }
 
-absl::Status BackPressure::Admit(uint64_t cost, absl::Time deadline,
-                                 absl::FunctionRef<absl::Status()> poll) {
-  if (bytes_ + cost <= bound_ / 2 && waiting_ == 0) return absl::OkStatus();
+Status BackPressure::Admit(uint64_t cost, absl::Time deadline,
+                           absl::FunctionRef<Status()> poll) {
+  if (bytes_ + cost <= bound_ / 2 && waiting_ == 0) return OkStatus();
   const absl::Time start = absl::Now();
   const MutexLock lock(mutex_);
   const absl::Time turn = std::min(TurnOf(cost, start), deadline);
@@ -49,7 +48,7 @@ absl::Status BackPressure::Admit(uint64_t cost, absl::Time deadline,
     --waiting_;
     changed_.NotifyAll();
   };
-  absl::Status status;
+  Status status;
   absl::Time now = start;
   for (; status.ok(); now = absl::Now()) {
     // Behind whoever does not fit, or small writes would starve a large one.
@@ -81,7 +80,7 @@ void BackPressure::NoteStall(absl::Duration took) {
   stall_nanos_ += absl::ToInt64Nanoseconds(took);
 }
 
-void BackPressure::NoteFailedFold(const absl::Status& error) {
+void BackPressure::NoteFailedFold(const Status& error) {
   const MutexLock lock(mutex_);
   fold_error_ = error;
   fold_failed_at_ = absl::Now();
@@ -99,7 +98,7 @@ void BackPressure::Remove(uint64_t cost) {
   const MutexLock lock(mutex_);
   STOWTABLE_ASSERT(bytes_ >= cost);
   bytes_ -= cost;
-  if (cost > 0) fold_error_ = absl::OkStatus();
+  if (cost > 0) fold_error_ = OkStatus();
   changed_.NotifyAll();
 }
 

@@ -5,9 +5,9 @@
 #include <list>
 
 #include "absl/functional/function_ref.h"
-#include "absl/status/status.h"
 #include "absl/time/time.h"
 #include "base/mutex.h"
+#include "base/status.h"
 
 namespace stowtable::internal {
 
@@ -28,12 +28,12 @@ class BackPressure {
   // Returns when a write of `cost` may go ahead; a larger one than the bound
   // may when the journal is empty. While it waits it keeps calling `poll`,
   // whose error ends the wait. So does that of folds that keep failing.
-  absl::Status Admit(uint64_t cost, absl::Time deadline,
-                     absl::FunctionRef<absl::Status()> poll);
+  Status Admit(uint64_t cost, absl::Time deadline,
+               absl::FunctionRef<Status()> poll);
   void Add(uint64_t cost) { bytes_ += cost; }
   void Remove(uint64_t cost);
   void NoteFold(uint64_t cost, absl::Duration took);
-  void NoteFailedFold(const absl::Status& error);
+  void NoteFailedFold(const Status& error);
   void NoteStall(absl::Duration took);
 
   uint64_t stalls() const { return stalls_; }
@@ -59,7 +59,7 @@ class BackPressure {
   std::list<uint64_t> line_ ABSL_GUARDED_BY(mutex_);
   double fold_bytes_per_second_ ABSL_GUARDED_BY(mutex_) = 100e6;
   absl::Time last_turn_ ABSL_GUARDED_BY(mutex_) = absl::InfinitePast();
-  absl::Status fold_error_ ABSL_GUARDED_BY(mutex_);  // since room was last made
+  Status fold_error_ ABSL_GUARDED_BY(mutex_);  // since room was last made
   absl::Time fold_failed_at_ ABSL_GUARDED_BY(mutex_);
 };
 

@@ -36,8 +36,8 @@ void TellSweep(TableWriter& writer, const Batch& changes) {
 
 }  // namespace
 
-absl::Status Committer::Write(TableWriter& writer, const Batch& changes,
-                              const WriteOptions& options) {
+Status Committer::Write(TableWriter& writer, const Batch& changes,
+                        const WriteOptions& options) {
   const std::array writers = {&writer};
   RETURN_IF_ERROR(
       Admit(writers, {changes.bytes(), changes.size(), !changes.keys.empty()},
@@ -46,13 +46,13 @@ absl::Status Committer::Write(TableWriter& writer, const Batch& changes,
     const auto lock = LockInterruptibly(writer.mutex);
     return CommitLocked(writers, [group](std::span<Draft* const> drafts) {
       for (const Batch* batch : group) drafts[0]->Borrow(*batch);
-      return absl::OkStatus();
+      return OkStatus();
     });
   });
 }
 
-absl::Status Committer::Commit(Writers writers, const Size& size,
-                               const WriteOptions& options, Edit edit) {
+Status Committer::Commit(Writers writers, const Size& size,
+                         const WriteOptions& options, Edit edit) {
   RETURN_IF_ERROR(Admit(writers, size, options));
   FewOf<std::unique_lock<Mutex>> locks;
   for (TableWriter* writer : writers)
@@ -60,16 +60,16 @@ absl::Status Committer::Commit(Writers writers, const Size& size,
   return CommitLocked(writers, edit);
 }
 
-absl::Status Committer::CommitOne(
-    TableWriter& writer, const Size& size, const WriteOptions& options,
-    absl::FunctionRef<absl::Status(Draft&)> edit) {
+Status Committer::CommitOne(TableWriter& writer, const Size& size,
+                            const WriteOptions& options,
+                            absl::FunctionRef<Status(Draft&)> edit) {
   return Commit(
       std::array{&writer}, size, options,
       [edit](std::span<Draft* const> drafts) { return edit(*drafts[0]); });
 }
 
-absl::Status Committer::Admit(Writers writers, const Size& size,
-                              const WriteOptions& options) {
+Status Committer::Admit(Writers writers, const Size& size,
+                        const WriteOptions& options) {
   RETURN_IF_ERROR(gate_.Writable());
   for (const TableWriter* writer : writers) {
     if (size.may_add_rows)
@@ -83,13 +83,12 @@ absl::Status Committer::Admit(Writers writers, const Size& size,
                               });
 }
 
-absl::Status Committer::WaitForExpiry(const ExpiryPace& pace,
-                                      absl::Time deadline) {
+Status Committer::WaitForExpiry(const ExpiryPace& pace, absl::Time deadline) {
   const auto is_past = [&](const std::atomic<int64_t>& mark) {
     return pace.added > mark && NowMicros() >= pace.first_expiry_micros;
   };
   if (is_past(pace.wake_after)) settings_.wake_sweeper();
-  if (!is_past(pace.hold_after)) return absl::OkStatus();
+  if (!is_past(pace.hold_after)) return OkStatus();
   const absl::Cleanup note = [this, start = absl::Now()] {
     back_pressure_.NoteStall(absl::Now() - start);
   };
@@ -104,10 +103,10 @@ absl::Status Committer::WaitForExpiry(const ExpiryPace& pace,
     CheckInterrupt(Holding::kNothing);
     absl::SleepFor(absl::Milliseconds(1));
   }
-  return absl::OkStatus();
+  return OkStatus();
 }
 
-absl::Status Committer::CommitLocked(Writers writers, Edit edit) {
+Status Committer::CommitLocked(Writers writers, Edit edit) {
   STOWTABLE_ASSERT(std::ranges::is_sorted(writers));
   // Again under the mutexes, which is what lets Close wait for writers.
   RETURN_IF_ERROR(gate_.Writable());
@@ -138,7 +137,7 @@ absl::Status Committer::CommitLocked(Writers writers, Edit edit) {
             (settings_.durability == Durability::kPowerLoss ||
              write.draft.requires_sync());
   }
-  if (appends.empty()) return absl::OkStatus();
+  if (appends.empty()) return OkStatus();
 
   RETURN_IF_ERROR(AppendRecords(database_, appends, sync));
   ReachSpot(Spot::kCommitWasLogged);
@@ -153,7 +152,7 @@ absl::Status Committer::CommitLocked(Writers writers, Edit edit) {
   });
   changed_bytes_ += cost;
   settings_.wake_background();
-  return absl::OkStatus();
+  return OkStatus();
 }
 
 }  // namespace stowtable::internal

@@ -60,7 +60,7 @@ class Committer {
   // Distinct, and in order of address.
   using Writers = std::span<TableWriter* const>;
   // Gets a draft for each writer, in their order.
-  using Edit = absl::FunctionRef<absl::Status(std::span<Draft* const>)>;
+  using Edit = absl::FunctionRef<Status(std::span<Draft* const>)>;
 
   Committer(const Gate& gate, Database& database, BackPressure& back_pressure,
             Settings settings)
@@ -70,25 +70,24 @@ class Committer {
         settings_(std::move(settings)) {}
 
   // A plain insert or removal. Those that queue for a table share one commit.
-  absl::Status Write(TableWriter& writer, const Batch& changes,
-                     const WriteOptions& options);
+  Status Write(TableWriter& writer, const Batch& changes,
+               const WriteOptions& options);
   // Admit, and then CommitLocked with the writer mutexes held.
-  absl::Status Commit(Writers writers, const Size& size,
-                      const WriteOptions& options, Edit edit);
-  absl::Status CommitOne(TableWriter& writer, const Size& size,
-                         const WriteOptions& options,
-                         absl::FunctionRef<absl::Status(Draft&)> edit);
+  Status Commit(Writers writers, const Size& size, const WriteOptions& options,
+                Edit edit);
+  Status CommitOne(TableWriter& writer, const Size& size,
+                   const WriteOptions& options,
+                   absl::FunctionRef<Status(Draft&)> edit);
 
   // Waits for expiry to keep up, and for room in the journal.
-  absl::Status Admit(Writers writers, const Size& size,
-                     const WriteOptions& options);
-  absl::Status CommitLocked(Writers writers, Edit edit);
+  Status Admit(Writers writers, const Size& size, const WriteOptions& options);
+  Status CommitLocked(Writers writers, Edit edit);
 
   // The journal cost of all that has been committed.
   uint64_t changed_bytes() const { return changed_bytes_; }
 
  private:
-  absl::Status WaitForExpiry(const ExpiryPace& pace, absl::Time deadline);
+  Status WaitForExpiry(const ExpiryPace& pace, absl::Time deadline);
   int64_t NowMicros() const { return absl::ToUnixMicros(settings_.clock()); }
 
   const Gate& gate_;

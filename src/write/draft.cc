@@ -6,7 +6,6 @@
 
 #include "base/bytes.h"
 #include "base/interrupt.h"
-#include "base/status.h"
 
 namespace stowtable::internal {
 namespace {
@@ -70,7 +69,7 @@ void IdCounter::Note(const Column& values) {
   }
 }
 
-absl::StatusOr<int64_t> IdCounter::Take(int64_t count) {
+StatusOr<int64_t> IdCounter::Take(int64_t count) {
   if (count < 0) return Invalid("cannot take {} ids", count);
   constexpr auto kLast = static_cast<uint64_t>(INT64_MAX);
   if (next_ > kLast || next_ + count > kLast + 1) {
@@ -140,7 +139,7 @@ void Draft::Put(std::string_view key, std::string_view value) {
 }
 
 // The journal gets the sums, so replaying it needs no old values.
-absl::Status Draft::Accumulate(const Column& keys, const Column& deltas) {
+Status Draft::Accumulate(const Column& keys, const Column& deltas) {
   const DType dtype = stored().options.value_dtype;
   const Adder add = AdderOf(dtype);
   if (add == nullptr) return Invalid("cannot add {} values", DTypeName(dtype));
@@ -162,16 +161,16 @@ absl::Status Draft::Accumulate(const Column& keys, const Column& deltas) {
     add(deltas[i], total);
     Set({keys[i], {total, width}});
   }
-  return absl::OkStatus();
+  return OkStatus();
 }
 
-absl::StatusOr<int64_t> Draft::TakeIds(int64_t count) {
+StatusOr<int64_t> Draft::TakeIds(int64_t count) {
   ASSIGN_OR_RETURN(const int64_t first, ids_.Take(count));
   if (count > 0) RequireSync();
   return first;
 }
 
-absl::Status Draft::Find(const Column& keys, const Answers& answers) const {
+Status Draft::Find(const Column& keys, const Answers& answers) const {
   RETURN_IF_ERROR(spoiled_);
   RETURN_IF_ERROR(table_.Find(keys, answers, CachedTable::Asker::kWriter));
   for (size_t i = 0; i < keys.size() && !changes_.empty(); ++i) {
@@ -180,7 +179,7 @@ absl::Status Draft::Find(const Column& keys, const Answers& answers) const {
       if (!change->removed) answers.Set(i, change->value, 0);
     }
   }
-  return absl::OkStatus();
+  return OkStatus();
 }
 
 std::optional<std::string_view> Draft::Written(std::string_view key) const {
@@ -189,8 +188,8 @@ std::optional<std::string_view> Draft::Written(std::string_view key) const {
   return change->value;
 }
 
-absl::StatusOr<std::optional<Record>> Draft::ToRecord(int64_t now_micros,
-                                                      uint64_t commit) {
+StatusOr<std::optional<Record>> Draft::ToRecord(int64_t now_micros,
+                                                uint64_t commit) {
   RETURN_IF_ERROR(spoiled_);
   Batch batch = first_borrowed_;
   if (sets_ != batch.size() || sets_ != changes_.size()) {

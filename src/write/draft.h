@@ -7,13 +7,13 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
-#include "absl/status/statusor.h"
+#include "base/status.h"
 #include "schema/codec.h"
 #include "table/cached_table.h"
 
 namespace stowtable::internal {
 
-inline absl::Status BatchTooLarge() {
+inline Status BatchTooLarge() {
   return Invalid("the batch is past the limit of {} bytes", kMaxBatchBytes);
 }
 
@@ -30,7 +30,7 @@ class IdCounter {
   }
   uint64_t next() const { return next_; }
   void Note(const Column& values);
-  absl::StatusOr<int64_t> Take(int64_t count);
+  StatusOr<int64_t> Take(int64_t count);
 
  private:
   bool follows_values_;
@@ -55,21 +55,20 @@ class Draft {
   void Copy(const Batch& changes);
   void Put(std::string_view key, std::string_view value);
   // Borrows the keys.
-  absl::Status Accumulate(const Column& keys, const Column& deltas);
+  Status Accumulate(const Column& keys, const Column& deltas);
   // Says that every key removed is known to have a row, which saves a lookup.
   void SkipLookupOfRemovals() { removals_exist_ = true; }
-  absl::StatusOr<int64_t> TakeIds(int64_t count);
+  StatusOr<int64_t> TakeIds(int64_t count);
 
-  absl::Status Find(const Column& keys, const Answers& answers) const;
+  Status Find(const Column& keys, const Answers& answers) const;
   // The value that this draft has put, if it has.
   std::optional<std::string_view> Written(std::string_view key) const;
 
   // A call failed halfway, so the draft must not be committed.
-  void Spoil(const absl::Status& cause) { spoiled_.Update(cause); }
+  void Spoil(const Status& cause) { spoiled_.Update(cause); }
   // The journal record, or none if nothing would change. Its rows are this
   // draft's, or those that it has borrowed. `commit` is as in RecordHeader.
-  absl::StatusOr<std::optional<Record>> ToRecord(int64_t now_micros,
-                                                 uint64_t commit);
+  StatusOr<std::optional<Record>> ToRecord(int64_t now_micros, uint64_t commit);
 
  private:
   void MakeRoom(size_t rows);
@@ -83,7 +82,7 @@ class Draft {
   IdCounter ids_;
   bool requires_sync_ = false;
   bool removals_exist_ = false;
-  absl::Status spoiled_;
+  Status spoiled_;
 
   std::pmr::monotonic_buffer_resource bytes_;
   std::vector<Row> changes_;

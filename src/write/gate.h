@@ -22,19 +22,19 @@ class Gate {
   bool is_shut() const { return shut_; }
 
   // Fails in a child of fork(), where any lock may be held for ever.
-  absl::Status InOwnProcess() const { return process_.Check(); }
-  absl::Status Usable() const {
+  Status InOwnProcess() const { return process_.Check(); }
+  Status Usable() const {
     RETURN_IF_ERROR(InOwnProcess());
     return shut_ ? absl::FailedPreconditionError("the store is closed")
-                 : absl::OkStatus();
+                 : OkStatus();
   }
-  absl::Status OutsideCallback() const {
-    if (calling_back_ != this) return absl::OkStatus();
+  Status OutsideCallback() const {
+    if (calling_back_ != this) return OkStatus();
     return absl::FailedPreconditionError(
         "a Progress callback or the function given to Update cannot write to "
         "the store or close it; Update writes through its Transaction");
   }
-  absl::Status Writable() const {
+  Status Writable() const {
     RETURN_IF_ERROR(Usable());
     RETURN_IF_ERROR(database_.Writable());
     return OutsideCallback();

@@ -42,8 +42,8 @@ void LoadedRows::NoteRepeat(const Row& first, const Row& later) {
   repeat_.SetPayload(kRepeatedKeyPayload, absl::Cord());
 }
 
-absl::Status LoadedRows::Add(Elements keys, Elements values,
-                             std::span<const int64_t> places) {
+Status LoadedRows::Add(Elements keys, Elements values,
+                       std::span<const int64_t> places) {
   ASSIGN_OR_RETURN(const size_t rows, codec_.CountRows(keys, values));
   if (!places.empty() && places.size() != rows) {
     return Invalid("{} rows came with {} places", rows, places.size());
@@ -60,7 +60,7 @@ absl::Status LoadedRows::Add(Elements keys, Elements values,
     const auto place = [&](size_t i) {
       return places.empty() ? added_ + 1 : places[first + i];
     };
-    absl::Status status =
+    Status status =
         codec_.EncodeKeys(keys.Slice(first * k, count * k), encoded_keys);
     status.Update(codec_.EncodeValues(values.Slice(first * v, count * v), count,
                                       encoded_values));
@@ -73,7 +73,7 @@ absl::Status LoadedRows::Add(Elements keys, Elements values,
     }
     RETURN_IF_ERROR(repeat_);
   }
-  return absl::OkStatus();
+  return OkStatus();
 }
 
 bool LoadedRows::IsSmall() const {
@@ -83,7 +83,7 @@ bool LoadedRows::IsSmall() const {
 BatchSourcePtr LoadedRows::Finish(int64_t now_micros) {
   return SourceOf(
       [this, now_micros, sorted = sorter_.Finish(),
-       times = std::vector<int64_t>()]() mutable -> absl::StatusOr<Batch> {
+       times = std::vector<int64_t>()]() mutable -> StatusOr<Batch> {
         ASSIGN_OR_RETURN(Batch rows, sorted->Next());
         for (size_t read = 0; !repeat_.ok(); read += rows.size()) {
           if (rows.size() == 0 || read >= kKeysReadAfterRepeat) return repeat_;

@@ -22,8 +22,7 @@ class LoadedRows {
              size_t memory_bytes, std::string scratch_folder);
 
   // As Loader::Add.
-  absl::Status Add(Elements keys, Elements values,
-                   std::span<const int64_t> places);
+  Status Add(Elements keys, Elements values, std::span<const int64_t> places);
   // One row for each key, written at `now_micros`. Call it once. The result
   // must not outlive this object, and fails if a key repeats that may not.
   BatchSourcePtr Finish(int64_t now_micros);
@@ -49,7 +48,7 @@ class LoadedRows {
   size_t added_bytes_ = 0;
   int64_t distinct_ = 0;
   // Of the repeated keys that have been met, the first in the input.
-  absl::Status repeat_;
+  Status repeat_;
   int64_t repeat_place_ = 0;
 };
 

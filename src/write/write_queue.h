@@ -23,12 +23,11 @@ class WriteQueue {
 
   // The thread at the front calls `commit` for itself and those behind it, and
   // all of them return the result, unless that thread was interrupted.
-  absl::Status Run(const Batch& write,
-                   absl::FunctionRef<absl::Status(Group)> commit) {
+  Status Run(const Batch& write, absl::FunctionRef<Status(Group)> commit) {
     Waiter self{.write = write};
     const MutexLock lock(mutex_);
     waiters_.push_back(&self);
-    absl::Status status = WaitForTurn(self);
+    Status status = WaitForTurn(self);
     if (self.done) return self.status;
 
     std::vector<const Batch*> group;
@@ -67,13 +66,13 @@ class WriteQueue {
     const Batch& write;
     bool taken = false;  // into a group, whose leader is reading `write`
     bool done = false;
-    absl::Status status = {};
+    Status status = {};
     CondVar turn = {};
   };
 
   // Until `self` is done or at the front, or is interrupted and free to go.
-  absl::Status WaitForTurn(Waiter& self) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
-    absl::Status status;
+  Status WaitForTurn(Waiter& self) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    Status status;
     const auto may_go = [&]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
       return self.done || waiters_.front() == &self ||
              (!status.ok() && !self.taken);
@@ -84,7 +83,7 @@ class WriteQueue {
       const auto check = [] {
         ReachSpot(Spot::kWaitsInQueue);
         CheckInterrupt();
-        return absl::OkStatus();
+        return OkStatus();
       };
       status = WithoutLock(mutex_, [&] { return CatchAsStatus(check); });
     }

@@ -4,7 +4,6 @@
 
 #include <utility>
 
-#include "base/status.h"
 #include "storage/rocks/settings.h"
 
 namespace stowtable {
@@ -12,7 +11,7 @@ namespace stowtable {
 // Replaying less WAL than this is quicker than flushing it.
 constexpr uint64_t kCheckpointWalBytes = uint64_t{4} << 20;
 
-absl::StatusOr<Database::OpenGuard> Database::KeepOpen() {
+StatusOr<Database::OpenGuard> Database::KeepOpen() {
   RETURN_IF_ERROR(process_.Check());
   // Counted first, so that either Close sees this guard or it sees Close.
   ++guards_;
@@ -26,7 +25,7 @@ void Database::Leave::operator()(Database* database) const {
     database->guards_.notify_all();
 }
 
-absl::Status Database::Write(rocksdb::WriteBatch& batch, bool sync) {
+Status Database::Write(rocksdb::WriteBatch& batch, bool sync) {
   ASSIGN_OR_RETURN(const auto open, KeepOpen());
   RETURN_IF_ERROR(Writable());
   rocksdb::WriteOptions options;
@@ -34,7 +33,7 @@ absl::Status Database::Write(rocksdb::WriteBatch& batch, bool sync) {
   ++(sync ? syncs_ : lazy_begun_);
   const uint64_t ended_before = lazy_ended_;
   wal_bytes_ += batch.GetDataSize();
-  const absl::Status status =
+  const Status status =
       CatchAsStatus([&] { return FromRocks(db_->Write(options, &batch)); });
   if (!status.ok()) {
     StopWrites(status);
@@ -48,31 +47,31 @@ absl::Status Database::Write(rocksdb::WriteBatch& batch, bool sync) {
   } else {
     ++lazy_ended_;
   }
-  return absl::OkStatus();
+  return OkStatus();
 }
 
 // An empty synced write rather than SyncWAL: it queues behind other writes, so
 // it cannot meet a log whose append is just failing, which aborts RocksDB 7.
-absl::Status Database::Sync() {
+Status Database::Sync() {
   // First, so that the cause given is not a failure that follows from it.
   RETURN_IF_ERROR(CheckInPlace());
   RETURN_IF_ERROR(Writable());
   if (const uint64_t synced = lazy_synced_; synced == lazy_begun_) {
-    return absl::OkStatus();
+    return OkStatus();
   }
   rocksdb::WriteBatch nothing;
   return Write(nothing, /*sync=*/true);
 }
 
-absl::Status Database::CheckInPlace() {
+Status Database::CheckInPlace() {
   ASSIGN_OR_RETURN(const auto open, KeepOpen());
-  const absl::Status gone = settings_->watch().Check();
-  if (gone.ok()) return absl::OkStatus();
+  const Status gone = settings_->watch().Check();
+  if (gone.ok()) return OkStatus();
   StopWrites(gone);
   return Writable();
 }
 
-absl::StatusOr<RocksSnapshot> Database::TakeSnapshot() {
+StatusOr<RocksSnapshot> Database::TakeSnapshot() {
   ASSIGN_OR_RETURN(const auto open, KeepOpen());
   SnapshotSlot* slot = slots_;
   while (slot != nullptr && (slot->taken || slot->taken.exchange(true)))
@@ -92,25 +91,25 @@ absl::StatusOr<RocksSnapshot> Database::TakeSnapshot() {
       });
 }
 
-absl::Status Database::Checkpoint() {
+Status Database::Checkpoint() {
   ASSIGN_OR_RETURN(const auto open, KeepOpen());
   RETURN_IF_ERROR(Writable());
-  return wal_bytes_ < kCheckpointWalBytes ? absl::OkStatus() : FlushAll();
+  return wal_bytes_ < kCheckpointWalBytes ? OkStatus() : FlushAll();
 }
 
-absl::Status Database::CheckRoom(uint64_t bytes, std::string_view purpose) {
+Status Database::CheckRoom(uint64_t bytes, std::string_view purpose) {
   ASSIGN_OR_RETURN(const auto open, KeepOpen());
   RETURN_IF_ERROR(reserve_.Fill());
   return CheckFreeSpace(options_.path, bytes, purpose);
 }
 
-absl::Status Database::WithReserve(absl::FunctionRef<absl::Status()> work) {
+Status Database::WithReserve(absl::FunctionRef<Status()> work) {
   ASSIGN_OR_RETURN(const auto open, KeepOpen());
   const DiskReserve::Loan loan = stopped_ ? nullptr : reserve_.Lend();
   return work();
 }
 
-absl::Status Database::FlushAll() {
+Status Database::FlushAll() {
   RETURN_IF_ERROR(Writable());
   uint64_t memtables = 0;
   db_->GetAggregatedIntProperty(rocksdb::DB::Properties::kCurSizeAllMemTables,
@@ -133,15 +132,15 @@ void Database::AllowCompactions(bool allow) {
   }
 }
 
-absl::Status Database::Writable() const {
-  if (!stopped_) return absl::OkStatus();
+Status Database::Writable() const {
+  if (!stopped_) return OkStatus();
   const MutexLock lock(mutex_);
   return Error(Code::kFailedPrecondition,
                "writes have stopped until the store is reopened: {}",
                Message(stop_cause_));
 }
 
-void Database::StopWrites(const absl::Status& cause) {
+void Database::StopWrites(const Status& cause) {
   const MutexLock lock(mutex_);
   stop_cause_.Update(cause);
   stopped_ = true;

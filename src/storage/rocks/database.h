@@ -25,9 +25,9 @@
 #include <vector>
 
 #include "absl/functional/function_ref.h"
-#include "absl/status/statusor.h"
 #include "base/fork.h"
 #include "base/mutex.h"
+#include "base/status.h"
 #include "storage/rocks/database_options.h"
 #include "storage/rocks/disk_reserve.h"
 
@@ -83,12 +83,12 @@ class Database : public std::enable_shared_from_this<Database> {
   using OpenGuard = std::unique_ptr<Database, Leave>;
 
   // `held` lives until the database closes. DATA_LOSS if files are missing.
-  static absl::StatusOr<std::shared_ptr<Database>> Open(
+  static StatusOr<std::shared_ptr<Database>> Open(
       const DatabaseOptions& options, std::shared_ptr<const void> held = {});
   ~Database();
   void Close();
 
-  absl::StatusOr<OpenGuard> KeepOpen();
+  StatusOr<OpenGuard> KeepOpen();
   // These three need an OpenGuard.
   DiskReserve& reserve() { return reserve_; }
   rocksdb::DB& db() const { return *db_; }
@@ -99,32 +99,32 @@ class Database : public std::enable_shared_from_this<Database> {
   // Hands out a family that Open found, once. Null if there is no such family.
   std::shared_ptr<Family> ClaimFamily(uint64_t generation);
   // Drops the families that nobody has claimed.
-  absl::Status DropOrphans();
+  Status DropOrphans();
   // Drops the families whose last reference has gone. Each call to drop any
   // rewrites the options of all, so they go together.
-  absl::Status DropUnused();
-  absl::StatusOr<std::shared_ptr<Family>> NewFamily();
+  Status DropUnused();
+  StatusOr<std::shared_ptr<Family>> NewFamily();
 
   // A failure is UNKNOWN, as the write may be there after reopening.
-  absl::Status Write(rocksdb::WriteBatch& batch, bool sync);
+  Status Write(rocksdb::WriteBatch& batch, bool sync);
   // Makes every write that has returned, or that a reader has seen, durable.
-  absl::Status Sync();
+  Status Sync();
   // Stops writes, and says why, if the folder is no longer the one opened.
-  absl::Status CheckInPlace();
-  absl::StatusOr<RocksSnapshot> TakeSnapshot();
+  Status CheckInPlace();
+  StatusOr<RocksSnapshot> TakeSnapshot();
   // Empties a long WAL into table files, so that the next Open is quick.
-  absl::Status Checkpoint();
+  Status Checkpoint();
   // RESOURCE_EXHAUSTED unless the reserve is full and `bytes` more would fit.
-  absl::Status CheckRoom(uint64_t bytes, std::string_view purpose);
+  Status CheckRoom(uint64_t bytes, std::string_view purpose);
   // Runs work that must succeed even on a full disk, and writes little.
-  absl::Status WithReserve(absl::FunctionRef<absl::Status()> work);
+  Status WithReserve(absl::FunctionRef<Status()> work);
   // While false, manual compactions end with CANCELLED, running ones too.
   void AllowCompactions(bool allow);
 
   // FAILED_PRECONDITION, with the cause, once writes have stopped.
-  absl::Status Writable() const;
+  Status Writable() const;
   // Every later write and sync then fails, naming the first `cause` given.
-  void StopWrites(const absl::Status& cause);
+  void StopWrites(const Status& cause);
   bool read_only() const {
     return options_.mode >= DatabaseOptions::Mode::kRead;
   }
@@ -144,15 +144,14 @@ class Database : public std::enable_shared_from_this<Database> {
     SnapshotSlot* next = nullptr;
   };
   Database(DatabaseOptions options, std::shared_ptr<const void> held);
-  absl::Status OpenForWriting();
-  absl::Status OpenRocks();
-  absl::Status FlushAll();
+  Status OpenForWriting();
+  Status OpenRocks();
+  Status FlushAll();
   size_t CountFamilies() const;
   void Adopt(std::vector<rocksdb::ColumnFamilyHandle*>& handles)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(unclaimed_mutex_);
-  absl::Status CheckBlobFiles() const;
-  absl::Status AddSpareFamilies()
-      ABSL_EXCLUSIVE_LOCKS_REQUIRED(unclaimed_mutex_);
+  Status CheckBlobFiles() const;
+  Status AddSpareFamilies() ABSL_EXCLUSIVE_LOCKS_REQUIRED(unclaimed_mutex_);
   void Release(rocksdb::ColumnFamilyHandle* handle, bool drop);
 
   const DatabaseOptions options_;
@@ -167,7 +166,7 @@ class Database : public std::enable_shared_from_this<Database> {
   std::atomic<SnapshotSlot*> slots_ = nullptr;
 
   mutable Mutex mutex_;
-  absl::Status stop_cause_ ABSL_GUARDED_BY(mutex_);
+  Status stop_cause_ ABSL_GUARDED_BY(mutex_);
   Handles handles_ ABSL_GUARDED_BY(mutex_);
   // Families that nobody refers to any more, and that wait to be dropped.
   Handles unused_ ABSL_GUARDED_BY(mutex_);

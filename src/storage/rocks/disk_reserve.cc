@@ -6,8 +6,6 @@
 #include <algorithm>
 #include <cerrno>
 
-#include "base/status.h"
-
 namespace stowtable {
 
 constexpr uint64_t kLeastReserveBytes = uint64_t{1} << 20;
@@ -16,10 +14,10 @@ constexpr uint64_t kReserveStepBytes = uint64_t{16} << 10;
 // For the small writes that end a job, and for those of other threads.
 constexpr uint64_t kRoomToSpareBytes = uint64_t{256} << 10;
 
-absl::Status DiskReserve::Open(const std::string& path) {
+Status DiskReserve::Open(const std::string& path) {
   ASSIGN_OR_RETURN(file_, File::Open(path, O_RDWR | O_CREAT));
   SetFamilies(0);
-  return absl::OkStatus();
+  return OkStatus();
 }
 
 void DiskReserve::SetFamilies(size_t families) {
@@ -66,11 +64,11 @@ int DiskReserve::FillLocked() {
   return error;
 }
 
-absl::Status DiskReserve::Fill() {
-  if (full_) return absl::OkStatus();
+Status DiskReserve::Fill() {
+  if (full_) return OkStatus();
   const MutexLock lock(mutex_);
   const int error = full_ ? 0 : FillLocked();
-  if (error == 0) return absl::OkStatus();
+  if (error == 0) return OkStatus();
   return At("nothing is written until a table is dropped or space is freed",
             ErrnoError(error, "fill", file_->path()));
 }
@@ -95,10 +93,10 @@ void DiskReserve::TakeBack::operator()(DiskReserve* reserve) const {
   reserve->FillLocked();
 }
 
-absl::Status CheckFreeSpace(const std::string& folder, uint64_t bytes,
-                            std::string_view purpose) {
+Status CheckFreeSpace(const std::string& folder, uint64_t bytes,
+                      std::string_view purpose) {
   bytes += kRoomToSpareBytes;
-  if (FreeBytes(folder) >= bytes) return absl::OkStatus();
+  if (FreeBytes(folder) >= bytes) return OkStatus();
   return ErrnoError(ENOSPC, fmt::format("find {} bytes {} in", bytes, purpose),
                     folder);
 }

@@ -11,9 +11,9 @@
 #include <string>
 #include <string_view>
 
-#include "absl/status/status.h"
 #include "base/file.h"
 #include "base/mutex.h"
+#include "base/status.h"
 
 namespace stowtable {
 
@@ -26,7 +26,7 @@ class DiskReserve {
   using Loan = std::unique_ptr<DiskReserve, TakeBack>;
 
   // Until this has been called, the other calls do nothing.
-  absl::Status Open(const std::string& path);
+  Status Open(const std::string& path);
   // For when nothing else uses it. An open file would keep its space if
   // deleted.
   void Close() { file_.reset(); }
@@ -34,7 +34,7 @@ class DiskReserve {
   void SetFamilies(size_t families);
   // Takes as much of the space as there is. RESOURCE_EXHAUSTED unless that is
   // all of it, and then nothing else should be written. Cheap once it is full.
-  absl::Status Fill();
+  Status Fill();
 
   // Null if the disk has as much room again, unless it is to be lent `always`.
   Loan Lend(bool always = false);
@@ -54,7 +54,7 @@ class DiskReserve {
 
 // RESOURCE_EXHAUSTED if the disk is known not to have `bytes` free and a little
 // to spare. `purpose` is for the message.
-absl::Status CheckFreeSpace(const std::string& folder, uint64_t bytes,
-                            std::string_view purpose);
+Status CheckFreeSpace(const std::string& folder, uint64_t bytes,
+                      std::string_view purpose);
 
 }  // namespace stowtable

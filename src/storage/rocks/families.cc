@@ -56,7 +56,7 @@ std::shared_ptr<Family> Database::ClaimFamily(uint64_t generation) {
       new Family(shared_from_this(), generation, node.mapped()));
 }
 
-absl::Status Database::DropOrphans() {
+Status Database::DropOrphans() {
   {
     const MutexLock lock(unclaimed_mutex_);
     for (const auto& [generation, handle] : unclaimed_) Release(handle, true);
@@ -67,11 +67,11 @@ absl::Status Database::DropOrphans() {
 
 // Each call to create families rewrites the options of all, so making them one
 // at a time would be quadratic.
-absl::Status Database::AddSpareFamilies() {
+Status Database::AddSpareFamilies() {
   std::vector<std::string> names(1 + CountFamilies() / 4);
   for (std::string& name : names) name = FamilyName(RandomId());
   std::vector<rocksdb::ColumnFamilyHandle*> handles;
-  absl::Status status = FromRocks(
+  Status status = FromRocks(
       db_->CreateColumnFamilies(settings_->family(), names, &handles));
   // After a failure some may exist all the same.
   Adopt(handles);
@@ -79,7 +79,7 @@ absl::Status Database::AddSpareFamilies() {
   return status;
 }
 
-absl::StatusOr<std::shared_ptr<Family>> Database::NewFamily() {
+StatusOr<std::shared_ptr<Family>> Database::NewFamily() {
   ASSIGN_OR_RETURN(const auto open, KeepOpen());
   const MutexLock lock(unclaimed_mutex_);
   RETURN_IF_ERROR(Writable());
@@ -108,7 +108,7 @@ void Database::Release(rocksdb::ColumnFamilyHandle* handle, bool drop) {
   db_->DestroyColumnFamilyHandle(handle).PermitUncheckedError();
 }
 
-absl::Status Database::DropUnused() {
+Status Database::DropUnused() {
   ASSIGN_OR_RETURN(const auto open, KeepOpen());
   // So that no caller returns while another is still freeing the files.
   const MutexLock dropping(dropping_mutex_);

@@ -3,9 +3,9 @@
 #include <optional>
 #include <string>
 
-#include "absl/status/status.h"
 #include "base/file.h"
 #include "base/mutex.h"
+#include "base/status.h"
 
 namespace stowtable {
 
@@ -18,17 +18,17 @@ namespace stowtable {
 class FolderWatch {
  public:
   // Before this, nothing is watched.
-  absl::Status Start(const std::string& folder);
+  Status Start(const std::string& folder);
 
   // To be told of each file that RocksDB has just made, or is about to delete.
   void NoteCreated(const std::string& path);
   void NoteDeleting(const std::string& path);
 
   // FAILED_PRECONDITION, for good, once one of the three has gone.
-  absl::Status Check();
+  Status Check();
   // Syncs a folder. The watched one takes no new descriptor, so a process that
   // is out of them can still write.
-  absl::Status Sync(const std::string& folder) const;
+  Status Sync(const std::string& folder) const;
 
  private:
   struct Watched {
@@ -43,7 +43,7 @@ class FolderWatch {
   Watched folder_ ABSL_GUARDED_BY(mutex_);
   Watched log_ ABSL_GUARDED_BY(mutex_);
   Watched manifest_ ABSL_GUARDED_BY(mutex_);
-  absl::Status gone_ ABSL_GUARDED_BY(mutex_);
+  Status gone_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace stowtable

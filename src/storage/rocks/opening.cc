@@ -16,8 +16,7 @@ namespace {
 // and the empty WAL of each opening that wrote nothing. If the opening
 // `keeps_wal` unflushed, it also readies the folder for that and returns the
 // WAL's size.
-absl::StatusOr<uint64_t> PrepareFolder(const std::string& folder,
-                                       bool keeps_wal) {
+StatusOr<uint64_t> PrepareFolder(const std::string& folder, bool keeps_wal) {
   ASSIGN_OR_RETURN(const auto names, ListDirectory(folder));
   uint64_t wal_bytes = 0;
   for (const std::string& name : names) {
@@ -46,12 +45,11 @@ Database::Database(DatabaseOptions options, std::shared_ptr<const void> held)
     : options_(std::move(options)),
       held_(std::move(held)),
       settings_(std::make_unique<RocksSettings>(
-          options_, [this](const absl::Status& error) { StopWrites(error); })) {
-}
+          options_, [this](const Status& error) { StopWrites(error); })) {}
 
 Database::~Database() { Close(); }
 
-absl::StatusOr<std::shared_ptr<Database>> Database::Open(
+StatusOr<std::shared_ptr<Database>> Database::Open(
     const DatabaseOptions& options, std::shared_ptr<const void> held) {
   auto database = OwnedByThisProcess(new Database(options, std::move(held)));
   if (!database->read_only()) {
@@ -68,7 +66,7 @@ absl::StatusOr<std::shared_ptr<Database>> Database::Open(
   return database;
 }
 
-absl::Status Database::OpenForWriting() {
+Status Database::OpenForWriting() {
   if (options_.mode == DatabaseOptions::Mode::kCreate) {
     // RocksDB would make it, but not sync its parent.
     RETURN_IF_ERROR(MakeDirectory(options_.path));
@@ -86,10 +84,10 @@ absl::Status Database::OpenForWriting() {
   reserve_.SetFamilies(CountFamilies());
   // Each write tries again.
   reserve_.Fill().IgnoreError();
-  return absl::OkStatus();
+  return OkStatus();
 }
 
-absl::Status Database::OpenRocks() {
+Status Database::OpenRocks() {
   std::vector<std::string> names = {rocksdb::kDefaultColumnFamilyName};
   if (options_.mode != DatabaseOptions::Mode::kCreate) {
     RETURN_IF_ERROR(FromRocks(settings_->ListFamilies(options_, names)));
@@ -105,11 +103,11 @@ absl::Status Database::OpenRocks() {
   RETURN_IF_ERROR(FromRocks(status));
   const MutexLock lock(unclaimed_mutex_);
   Adopt(handles);
-  return absl::OkStatus();
+  return OkStatus();
 }
 
 // RocksDB checks only its table files in this way.
-absl::Status Database::CheckBlobFiles() const {
+Status Database::CheckBlobFiles() const {
   std::vector<rocksdb::ColumnFamilyMetaData> families;
   db_->GetAllColumnFamilyMetaData(&families);
   for (const auto& family : families) {
@@ -126,7 +124,7 @@ absl::Status Database::CheckBlobFiles() const {
       }
     }
   }
-  return absl::OkStatus();
+  return OkStatus();
 }
 
 void Database::Close() {

@@ -16,7 +16,7 @@ namespace stowtable {
 // one across a return to the user.
 class KeyRange {
  public:
-  static absl::StatusOr<std::unique_ptr<KeyRange>> Open(
+  static StatusOr<std::unique_ptr<KeyRange>> Open(
       const Family& family, const RocksSnapshot& snapshot,
       std::string_view begin, std::string_view end,
       bool verify_checksums = true) {
@@ -51,9 +51,9 @@ class KeyRange {
 };
 
 // The value of one key, which is empty if the key is absent.
-inline absl::StatusOr<std::string> ReadValue(const Family& family,
-                                             const RocksSnapshot& snapshot,
-                                             std::string_view key) {
+inline StatusOr<std::string> ReadValue(const Family& family,
+                                       const RocksSnapshot& snapshot,
+                                       std::string_view key) {
   ASSIGN_OR_RETURN(const auto open, family.database().KeepOpen());
   rocksdb::ReadOptions options;
   options.snapshot = snapshot.get();
