@@ -4,7 +4,8 @@ include(GoogleTest)
 # Tests spend their time in the library, and would take far longer to optimize.
 add_compile_options(-O0)
 
-add_library(stowtable_test_support STATIC support/support.cc support/surroundings.cc)
+add_library(stowtable_test_support STATIC
+  support/pause.cc support/support.cc support/surroundings.cc)
 target_include_directories(stowtable_test_support PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
 target_compile_definitions(stowtable_test_support PRIVATE
   STOWTABLE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
@@ -29,10 +30,15 @@ function(stowtable_test name)
   add_dependencies(${arg_LABEL}_tests ${name})
 endfunction()
 
+add_subdirectory(base)
 add_subdirectory(schema)
 add_subdirectory(rows)
 add_subdirectory(dense)
+add_subdirectory(storage)
 add_subdirectory(snapshot)
+add_subdirectory(table)
+add_subdirectory(write)
+add_subdirectory(engine)
 add_subdirectory(api)
 add_subdirectory(shard)
 add_subdirectory(ops)

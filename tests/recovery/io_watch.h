@@ -1,9 +1,9 @@
 // Sees, and can fail, the I/O that this process does below one directory.
 //
-// The library has no test hooks. Instead the test program defines open, write,
-// fsync and the rest (io_watch.cc), and both RocksDB and our own code link to
-// those. No sync ever reaches the kernel: what a sync means is for DiskModel to
-// say, and a killed process loses nothing without one.
+// The library has no hooks for this. Instead the test program defines open,
+// write, fsync and the rest (io_watch.cc), and both RocksDB and our own code
+// link to those. No sync ever reaches the kernel: what a sync means is for
+// DiskModel to say, and a killed process loses nothing without one.
 
 #pragma once
 

@@ -1,0 +1,1 @@
+stowtable_test(base_test SOURCES mutex_test.cc)
