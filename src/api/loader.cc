@@ -96,7 +96,8 @@ class LoadState {
     const auto writer = LockInterruptibly(target_->writer.mutex);
     ASSIGN_OR_RETURN(const auto old, target_->cached.Source());
     ASSIGN_OR_RETURN(BatchSourcePtr old_rows, old->Scan());
-    rows = MergeLayers(LayoutOf(table_), std::move(rows), std::move(old_rows));
+    rows = MergeLayers(LayoutOf(old->options()), std::move(rows),
+                       std::move(old_rows));
     Meter meter(engine_->gate().Guarded(options_.progress),
                 rows_->added() + old->state().rows);
     ASSIGN_OR_RETURN(StoredTable built, Build(old->options(), *rows, meter));

@@ -22,7 +22,8 @@
 namespace stowtable {
 
 // The lock order. A thread takes locks from the top of this list downwards, and
-// those of several tables in order of address.
+// those of several tables in order of address. The check cannot tell stores
+// apart, so a test must not close one store inside another's callback.
 enum class LockRank : uint8_t {
   kClose,        // closing the store
   kFold,         // the one fold that runs at a time

@@ -8,12 +8,13 @@ namespace stowtable::internal {
 
 Status Engine::StartThreads() {
   constexpr absl::Duration kRound = absl::Milliseconds(100);
-  if (syncer_.Start("stow-syncer", absl::Seconds(1),
-                    [this] { EachSecond(); }) &&
+  if (sync_thread_.Start("stow-syncer", absl::Seconds(1),
+                         [this] { EachSecond(); }) &&
       fold_thread_.Start("stow-journal", kRound, [this] { FoldWhatIsDue(); }) &&
-      cacher_.Start("stow-cacher", kRound, [this] { TendCaches(); }) &&
-      sweeper_.Start("stow-sweeper", kRound, [this] { SweepWhatIsDue(); }) &&
-      keeper_.Start("stow-keeper", kRound, [this] { KeepHouse(); })) {
+      cache_thread_.Start("stow-cacher", kRound, [this] { TendCaches(); }) &&
+      sweep_thread_.Start("stow-sweeper", kRound,
+                          [this] { SweepWhatIsDue(); }) &&
+      keep_thread_.Start("stow-keeper", kRound, [this] { KeepHouse(); })) {
     return OkStatus();
   }
   return absl::ResourceExhaustedError("cannot start the store's threads");
@@ -23,15 +24,15 @@ Status Engine::StartThreads() {
 void Engine::StopThreads() {
   database_->AllowCompactions(false);
   compacts_.WaitForAll();
-  for (Worker* worker :
-       {&keeper_, &sweeper_, &cacher_, &fold_thread_, &syncer_})
+  for (Worker* worker : {&keep_thread_, &sweep_thread_, &cache_thread_,
+                         &fold_thread_, &sync_thread_})
     worker->Stop();
   database_->AllowCompactions(true);
 }
 
 void Engine::WakeWhatIsDue() {
   if (back_pressure_.FoldIsDue()) fold_thread_.Wake();
-  if (budget_.exceeded()) cacher_.Wake();
+  if (budget_.exceeded()) cache_thread_.Wake();
 }
 
 void Engine::EachSecond() {
@@ -46,7 +47,7 @@ void Engine::FoldWhatIsDue() {
     const OpenTablePtr table = folds_.NextDue();
     if (table == nullptr) return;
     // A failure is recorded, and other tables may fare better.
-    if (folds_.Fold(*table).ok() && budget_.exceeded()) cacher_.Wake();
+    if (folds_.Fold(*table).ok() && budget_.exceeded()) cache_thread_.Wake();
   }
 }
 
@@ -70,7 +71,7 @@ void Engine::TendCaches() {
 
 void Engine::SweepWhatIsDue() {
   for (bool more = true; more && gate_.Writable().ok();)
-    more = sweeps_.Step(tables_.All());
+    more = sweeper_.Step(tables_.All());
 }
 
 void Engine::KeepHouse() {
@@ -103,7 +104,7 @@ Status Engine::CompactUntil(std::atomic<bool>& stop) {
   const auto compact = [&](OpenTable& table) {
     CheckInterrupt();
     RETURN_IF_ERROR(gate_.Writable());
-    RETURN_IF_ERROR(SweepNow(table, sweeper_, gate_));
+    RETURN_IF_ERROR(SweepNow(table, sweep_thread_, gate_));
     RETURN_IF_ERROR(folds_.Fold(table));
     WakeWhatIsDue();
     return CompactNow(table, threads, &stop);

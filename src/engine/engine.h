@@ -50,7 +50,7 @@ class Engine {
   size_t sort_bytes() const { return back_pressure_.bound() / 2; }
 
   // Has the background warm the tables that are wanted, without delay.
-  void WakeCacher() { cacher_.Wake(); }
+  void WakeCacher() { cache_thread_.Wake(); }
   // Does now all that the background would do in time, and waits for it.
   Status Compact();
   // Counts a snapshot that the user took as the store's newest.
@@ -86,7 +86,7 @@ class Engine {
   Committer committer_;
   TableSet tables_;
   FoldJob folds_;
-  Sweeper sweeps_;
+  Sweeper sweeper_;
   AutoSnapshots snapshots_;
   JobRecord floor_record_;
   JobRecord snapshot_record_;
@@ -97,11 +97,11 @@ class Engine {
   bool replayed_ = false;
 
   // Last, as they use the rest.
-  Worker syncer_;
+  Worker sync_thread_;
   Worker fold_thread_;
-  Worker cacher_;
-  Worker sweeper_;
-  Worker keeper_;
+  Worker cache_thread_;
+  Worker sweep_thread_;
+  Worker keep_thread_;
   BlockingWork compacts_;
 };
 

@@ -75,6 +75,7 @@ struct OpenTable {
   JobRecord folds;
   JobRecord sweeps;
   JobRecord compactions;
+  // The state in which IsIdle last saw the table, and since when.
   std::atomic<uint64_t> seen_chain = 0;
   std::atomic<int64_t> seen_at_nanos = 0;
   // Folds since the journal was last compacted, and what they trimmed.

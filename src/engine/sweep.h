@@ -39,7 +39,7 @@ class Sweep {
   TableWriter& writer_;
   const StoreClock& clock_;
   const absl::Duration time_to_live_;
-  absl::Time oldest_;
+  absl::Time oldest_;  // the earliest write of the rows that have not expired
   absl::Time oldest_expired_ = absl::InfiniteFuture();
   const uint64_t generation_;
   const std::shared_ptr<WrittenKeys> written_;

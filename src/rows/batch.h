@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/checks.h"
 #include "base/status.h"
 #include "schema/column.h"
 
@@ -60,8 +61,8 @@ class BatchBuffer {
     values_.Add(row.value);
     if (stamped_) stamps_.push_back(row.stamp);
   }
-  // `rows` must have stamps if this buffer's layout has.
   void Add(const Batch& rows) {
+    STOWTABLE_ASSERT(!stamped_ || rows.stamps.size() == rows.keys.size());
     keys_.Add(rows.keys);
     values_.Add(rows.values);
     removals_.Add(rows.removals);

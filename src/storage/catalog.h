@@ -34,7 +34,7 @@ struct KeptLayers {
   uint64_t folded ABSL_GUARDED_BY(mutex) = 0;
 };
 
-// One generation of a table, and where it lies. Immutable.
+// One generation of a table, and where it lies. Only `*kept` ever changes.
 struct StoredTable {
   TableOptions options;
   Layout layout;

@@ -20,25 +20,6 @@ uint64_t ChangeCap(const TableState& state) {
 // A chunk is a batch with no values, whose stamps are record numbers.
 Layout ChunkLayout(const Layout& table) { return {table.key_width, 0, true}; }
 
-// The newest records of the fold that fit under the cap. A key that is in
-// several layers counts once for each, which only errs on the safe side.
-ChangeList PlanList(const JournalLayers& layers, const TableState& state) {
-  std::vector<uint32_t> keys;  // for each record, of how many it is the last
-  for (const JournalLayerPtr& layer : layers) {
-    const size_t first = keys.size();
-    keys.resize(first + layer->records.size());
-    for (size_t i = 0; i < layer->rows.size(); ++i)
-      ++keys[first + layer->rows.BatchOf(i)];
-  }
-  ChangeList list{state.position.number, state.position.number};
-  for (auto count = keys.rbegin(); count != keys.rend(); ++count) {
-    if (list.weight + *count + 1 > ChangeCap(state)) break;
-    list.weight += *count + 1;
-    --list.since;
-  }
-  return list;
-}
-
 // The keys that records after number `since` changed, laid out as chunks are.
 BatchSourcePtr KeysChangedIn(const JournalLayers& layers, uint64_t since,
                              const Layout& layout) {
@@ -50,9 +31,32 @@ BatchSourcePtr KeysChangedIn(const JournalLayers& layers, uint64_t since,
       out.Add(Row{.key = layer->rows.Key(i),
                   .stamp = static_cast<int64_t>(number)});
     };
-    sources.push_back(GatherRows(layout, (*layer)->rows.size(), add));
+    sources.push_back(
+        GatherRows(ChunkLayout(layout), (*layer)->rows.size(), add));
   }
-  return MergeLayers(layout, std::move(sources));
+  return MergeLayers(ChunkLayout(layout), std::move(sources));
+}
+
+// The newest records of the fold that fit under the cap.
+StatusOr<ChangeList> PlanList(const JournalLayers& layers,
+                              const TableState& state, const Layout& layout) {
+  const uint64_t sealed = layers.front()->after.number;
+  // For each record, how many keys it was the last to change.
+  std::vector<uint32_t> keys(state.position.number - sealed);
+  const auto count_keys = [&](const Batch& chunk) {
+    for (const int64_t number : chunk.stamps) ++keys[number - sealed - 1];
+    return OkStatus();
+  };
+  Meter unwatched;
+  RETURN_IF_ERROR(ForEachBatch(*KeysChangedIn(layers, sealed, layout),
+                               unwatched, count_keys));
+  ChangeList list{state.position.number, state.position.number};
+  for (auto count = keys.rbegin(); count != keys.rend(); ++count) {
+    if (list.weight + *count + 1 > ChangeCap(state)) break;
+    list.weight += *count + 1;
+    --list.since;
+  }
+  return list;
 }
 
 Status WriteList(ChangeList& list, const JournalLayers& layers,
@@ -69,8 +73,8 @@ Status WriteList(ChangeList& list, const JournalLayers& layers,
     return out.Put(ChangesKey(list.since, list.chunks++), encoded.view());
   };
   Meter unwatched;
-  return ForEachBatch(*KeysChangedIn(layers, list.since, ChunkLayout(layout)),
-                      unwatched, put);
+  return ForEachBatch(*KeysChangedIn(layers, list.since, layout), unwatched,
+                      put);
 }
 
 StatusOr<std::string> ReadChunk(const StoredTable& table,
@@ -109,7 +113,7 @@ StatusOr<std::vector<ChangeList>> WriteChangeLists(const Seal& old,
                                                    const TableState& state,
                                                    const Layout& layout,
                                                    Ingestion& out) {
-  ChangeList added = PlanList(layers, state);
+  ASSIGN_OR_RETURN(ChangeList added, PlanList(layers, state, layout));
   std::vector<ChangeList> lists = old.change_lists;
   auto first_kept = lists.end();
   if (added.since == old.state.position.number) {

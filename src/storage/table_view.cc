@@ -4,7 +4,6 @@
 #include <utility>
 #include <vector>
 
-#include "base/lazy.h"
 #include "base/mutex.h"
 #include "storage/changes.h"
 #include "storage/folded_rows.h"
@@ -119,28 +118,29 @@ class TableView final : public TableSource {
   }
 
  private:
-  StatusOr<const JournalLayers*> Layers() const {
-    if (layers_.get() != nullptr) return layers_.get();
+  StatusOr<JournalLayers> Layers() const {
     auto layers =
         ReadLayers(*table_, snapshot_, seal_.state.position, state_.position);
     RETURN_IF_ERROR(At(*table_, layers.status()));
-    return layers_.Set(std::make_unique<JournalLayers>(*std::move(layers)));
+    return layers;
   }
 
-  // Threads that make their first lookups together must not each read the
-  // journal. Scans do not wait so, as a scan's Progress callback may look up.
+  // Only lookups keep the layers, which then outlast a fold. Threads that make
+  // their first lookups together wait for one of them to read the journal.
   StatusOr<const JournalLayers*> LayersForLookups() const {
-    if (layers_.get() != nullptr) return layers_.get();
     // Before the lock, which a parent may have held when it forked.
     RETURN_IF_ERROR(table_->family->database().KeepOpen().status());
-    const MutexLock lock(first_lookup_mutex_);
-    return Layers();
+    const MutexLock lock(mutex_);
+    if (!layers_) {
+      ASSIGN_OR_RETURN(layers_, Layers());
+    }
+    return &*layers_;
   }
 
   StatusOr<BatchSourcePtr> UnderJournal(BatchSourcePtr folded) const {
-    ASSIGN_OR_RETURN(const JournalLayers* layers, Layers());
-    if (layers->empty()) return folded;
-    return MergeLayers(table_->layout, ChangesIn(*layers, table_->layout),
+    ASSIGN_OR_RETURN(const JournalLayers layers, Layers());
+    if (layers.empty()) return folded;
+    return MergeLayers(table_->layout, ChangesIn(layers, table_->layout),
                        std::move(folded));
   }
 
@@ -148,8 +148,8 @@ class TableView final : public TableSource {
   const RocksSnapshot snapshot_;
   const Seal seal_;
   const TableState state_;
-  mutable Mutex first_lookup_mutex_{LockRank::kStorage};
-  Lazy<JournalLayers> layers_;
+  mutable Mutex mutex_{LockRank::kStorage};
+  mutable std::optional<JournalLayers> layers_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace

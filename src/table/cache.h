@@ -145,7 +145,8 @@ class ABSL_LOCKABLE Cache {
   void HalveDemand();
 
  private:
-  // Rows that may never be asked for again get only memory that is spare.
+  // What new rows may take: only memory that the budget has spare, or also up
+  // to this cache's share of it, at the cost of other caches.
   enum class Claim { kSpare, kShare };
 
   bool Fits(size_t count, size_t heap_bytes, Claim claim) const

@@ -52,7 +52,8 @@ StatusOr<bool> Warmer::ReadSome(const CachedTable::ReadStart& start) {
   table_.DropRemovalsIfResident();
   // Without a budget, the cache must now hold every row.
   const auto now = table_.StartRead();
-  if (table_.cache().evicts() || !now.ok() || now->cached_rows == now->rows)
+  const bool is_same = now.ok() && now->stored == start.stored;
+  if (!is_same || table_.cache().evicts() || now->cached_rows == now->rows)
     return false;
   return DataLoss("found {} of its {} rows", now->cached_rows, now->rows);
 }

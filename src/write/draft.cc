@@ -121,7 +121,7 @@ const Row* Draft::FindChange(std::string_view key) const {
 }
 
 void Draft::Borrow(const Batch& changes) {
-  if (sets_ == 0) first_borrowed_ = changes;
+  if (sets_ == 0) first_batch_ = changes;
   MakeRoom(changes.size());
   for (size_t i = 0; i < changes.size(); ++i) Set(changes[i]);
 }
@@ -147,7 +147,7 @@ Status Draft::Accumulate(const Column& keys, const Column& deltas) {
   auto* const totals =
       static_cast<char*>(bytes_.allocate(deltas.bytes() + 1, 1));
   std::fill_n(totals, deltas.bytes(), 0);
-  if (sets_ == 0) first_borrowed_ = {keys, {totals, keys.size(), width}};
+  if (sets_ == 0) first_batch_ = {keys, {totals, keys.size(), width}};
   MakeRoom(keys.size());
   std::vector<uint8_t> found(keys.size());
   RETURN_IF_ERROR(
@@ -191,7 +191,7 @@ std::optional<std::string_view> Draft::Written(std::string_view key) const {
 StatusOr<std::optional<Record>> Draft::ToRecord(int64_t now_micros,
                                                 uint64_t commit) {
   RETURN_IF_ERROR(spoiled_);
-  Batch batch = first_borrowed_;
+  Batch batch = first_batch_;
   if (sets_ != batch.size() || sets_ != changes_.size()) {
     for (size_t i = 0; i < changes_.size(); ++i) {
       CheckInterruptAt(i);

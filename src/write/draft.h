@@ -88,9 +88,9 @@ class Draft {
   std::vector<Row> changes_;
   absl::flat_hash_map<absl::string_view, size_t> position_of_;
   size_t sets_ = 0;  // counts repeats of a key too
-  // If these are all the changes and no key repeats, they are the record's rows
-  // just as they lie, and nothing is copied but into the record.
-  Batch first_borrowed_;
+  // The rows of the first call, where they lie as columns. If no other follows
+  // and no key repeats, the record is made from them without gathering.
+  Batch first_batch_;
 
   // What the record's rows point into, where they cannot be borrowed.
   BatchBuffer gathered_;

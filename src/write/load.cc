@@ -92,7 +92,7 @@ BatchSourcePtr LoadedRows::Finish(int64_t now_micros) {
         }
         distinct_ += std::ssize(rows);
         ids_.Note(rows.values);
-        times.resize(codec_.layout().stamped ? rows.size() : 0, now_micros);
+        times.resize(rows.size(), now_micros);
         rows.stamps = times;
         return rows;
       });

@@ -23,8 +23,9 @@ class LoadedRows {
 
   // As Loader::Add.
   Status Add(Elements keys, Elements values, std::span<const int64_t> places);
-  // One row for each key, written at `now_micros`. Call it once. The result
-  // must not outlive this object, and fails if a key repeats that may not.
+  // One row for each key, stamped `now_micros` whatever the layout, as the
+  // table that they join may have expiry. Call it once. The result must not
+  // outlive this object, and fails if a key repeats that may not.
   BatchSourcePtr Finish(int64_t now_micros);
 
   int64_t added() const { return added_; }

@@ -82,5 +82,24 @@ TEST_P(Expiry, OpeningChecksATimeToLiveThatIsSet) {
   EXPECT_ERROR(store_.OpenTable(options), kInvalidArgument, "5s");
 }
 
+// The load need not name the time to live, and one that spills rewrites the
+// table.
+TEST_P(Expiry, ALargeMergeKeepsOldWriteTimesAndGivesNewOnes) {
+  const IntTable table = OpenInts("t", {.time_to_live = absl::Seconds(10)});
+  ASSERT_OK(table.Insert({-1, 500}, {1, 1}));
+  seconds_ += 6;
+  Loader loader =
+      Must(store_.Load({.shared_name = "t", .value_dtype = DType::kInt64},
+                       {.mode = LoadMode::kMerge}));
+  ASSERT_OK(loader.Add(Range(0, 2000), Range(0, 2000)));
+  ASSERT_OK(loader.Finish());
+  ASSERT_OK(store_.Compact());
+  EXPECT_EQ(Must(table.Size()), 2001);
+  seconds_ += 6;
+  ASSERT_OK(store_.Compact());
+  EXPECT_EQ(Must(table.Size()), 2000);
+  EXPECT_EQ(Lookup(table, {-1, 500}), (Ints{-1, 500}));
+}
+
 }  // namespace
 }  // namespace stowtable

@@ -132,6 +132,31 @@ TEST_F(Journal, AViewFromBeforeAFoldLeavesNoLayersBehind) {
   EXPECT_TRUE(layer.expired());
 }
 
+TEST_F(Journal, WhatAFoldStoresDoesNotDependOnWhoHasRead) {
+  Words hot;
+  for (int i = 0; i < 3000; ++i) hot[std::to_string(i)] = "value";
+  Write(hot);
+  ASSERT_OK(View()->Scan());
+  Write(hot);
+  ASSERT_OK(Fold(*table_, state_));
+  const Seal seal = Must(ReadSeal(*table_, {}));
+  ASSERT_EQ(seal.change_lists.size(), 1U);
+  EXPECT_EQ(seal.change_lists[0].since, 0U);
+  EXPECT_EQ(seal.change_lists[0].weight, 3002U)
+      << "each key and each record once";
+}
+
+TEST_F(Journal, AScanLeavesItsViewHoldingNoJournal) {
+  Write({{"a", "1"}});
+  const TableSourcePtr view = View();
+  ASSERT_OK(view->Scan());
+  const std::weak_ptr layer = Layers().at(0);
+  ASSERT_OK(Fold(*table_, state_));
+  EXPECT_TRUE(layer.expired());
+  database_->Close();
+  EXPECT_ERROR(view->Scan(), kFailedPrecondition, "closed");
+}
+
 // Views are read late and out of order, so they meet layers of other instants.
 TEST_F(Journal, ViewsAndDeltasAgreeWithAModelAcrossFolds) {
   struct Moment {

@@ -13,11 +13,13 @@ constexpr uint64_t kCheckpointWalBytes = uint64_t{4} << 20;
 
 StatusOr<Database::OpenGuard> Database::KeepOpen() {
   RETURN_IF_ERROR(process_.Check());
-  // Counted first, so that either Close sees this guard or it sees Close.
-  ++guards_;
-  OpenGuard guard(this);
-  if (closed_) return absl::FailedPreconditionError("the store is closed");
-  return guard;
+  // Counted before the second look, so that either Close sees this guard or it
+  // sees Close. The first keeps refused callers from holding Close up.
+  if (!closed_) {
+    ++guards_;
+    if (OpenGuard guard(this); !closed_) return guard;
+  }
+  return absl::FailedPreconditionError("the store is closed");
 }
 
 void Database::Leave::operator()(Database* database) const {

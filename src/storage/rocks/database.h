@@ -179,7 +179,8 @@ class Database : public std::enable_shared_from_this<Database> {
   std::atomic<bool> stopped_ = false;
   std::atomic<uint64_t> syncs_ = 0;
   std::atomic<uint64_t> wal_bytes_ = 0;
-  // Writes without a sync that have begun, ended, and been synced since.
+  // How many writes without a sync have begun, have ended, and had ended before
+  // a later sync began. Sync has nothing to do while the first equals the last.
   std::atomic<uint64_t> lazy_begun_ = 0;
   std::atomic<uint64_t> lazy_ended_ = 0;
   std::atomic<uint64_t> lazy_synced_ = 0;

@@ -1,4 +1,5 @@
-// Opening and closing a Database.
+// Opening and closing a Database. Whether a store is whole is checked before
+// this, by Directory::Check in src/recovery.
 
 #include <fcntl.h>
 
