@@ -79,13 +79,15 @@ Batch BatchReader::TakeBefore(std::optional<std::string_view> limit) {
 }
 
 size_t OrderCheck::CountOrdered(const Batch& batch) {
-  std::optional<std::string_view> last = last_key_;
+  std::string_view last;
+  if (last_key_) last = *last_key_;
   size_t count = 0;
-  for (BatchReader in(batch); !in.done() && in.row().key > last; in.Advance()) {
-    last = in.row().key;
-    ++count;
+  for (BatchReader in(batch); !in.done(); in.Advance(), ++count) {
+    const std::string_view key = in.row().key;
+    if (key <= last && (count > 0 || last_key_)) break;
+    last = key;
   }
-  if (count > 0) last_key_ = *last;
+  if (count > 0) last_key_ = last;
   return count;
 }
 
