@@ -38,8 +38,9 @@ struct Batch {
     return keys.stored_bytes() + values.stored_bytes() + stamps.size_bytes() +
            removals.stored_bytes();
   }
-  // Upserts come first, then removals.
-  Row operator[](size_t i) const {
+  // Upserts come first, then removals. Most loops over rows come here, and use
+  // only part of the result.
+  [[gnu::always_inline]] Row operator[](size_t i) const {
     if (i >= keys.size())
       return {.key = removals[i - keys.size()], .removed = true};
     return {keys[i], values[i], stamps.empty() ? 0 : stamps[i]};
