@@ -3,8 +3,7 @@
 //
 // Invariants:
 // 1. No exception leaves: a call that allocates runs within CatchAsStatus.
-// 2. In a child of fork(), a call on an open store fails before it takes a
-// lock.
+// 2. In a child of fork(), a call on an open store fails before it locks.
 //
 // The public headers say which thread may call what.
 

@@ -10,8 +10,7 @@
 // 1. An entry is a row or a removal, which records that a key is absent.
 // 2. An entry is evicted only once the caller says that the epoch of its last
 //    write is safe elsewhere. The table knows no more of disks than that.
-// 3. Apply cannot fail, as StagedBatch and Reserve have done all the
-// allocating.
+// 3. Apply cannot fail, as StagedBatch and Reserve have done the allocating.
 //
 // Not synchronized. Const calls may run together; the others run alone, except
 // that Find may run beside BuildAhead, and beside a call that takes an

@@ -5,8 +5,7 @@
 // 1. Nothing opens the database for writing before a read-only check has found
 //    it whole, since RocksDB deletes what it cannot account for.
 // 2. The STORE file says whether db/ is finished. A crash at any point leaves
-// no
-//    store, the old one, or one that asks to be recovered again.
+//    no store, the old one, or one that asks to be recovered again.
 // 3. A damaged database is moved aside, and never modified.
 //
 // The directory's lock keeps other users out, so all of this is for one thread.

@@ -2,10 +2,10 @@
 // database, with the rules that make it safe to rely on:
 //
 // 1. After a failed write to the WAL or the MANIFEST, or a failed flush,
-// nothing more is written or synced until it is reopened. RocksDB would resume
-// without the failed write, and some versions abort on a sync after one.
+//    nothing more is written or synced until it is reopened. RocksDB would go
+//    on without the failed write, and some versions abort on a sync after one.
 // 2. Every use holds an OpenGuard, so Close can wait for uses and refuse later
-// ones. Families and snapshots may therefore outlive Close, harmlessly.
+//    ones. Families and snapshots may therefore outlive Close, harmlessly.
 // 3. A family is dropped only when its last reference goes, so no write can
 //    name a dropped family, which would block all later writes.
 // 4. Writes also stop once its folder has been deleted, moved or replaced.
