@@ -30,6 +30,7 @@ enum class LockRank : uint8_t {
   kWriter,       // writing to a table
   kFloor,        // writing the STORE file
   kCatalog,      // changing which tables there are
+  kSealing,      // changing a seal, or pairing seals with a RocksDB snapshot
   kTables,       // the map from names to tables
   kCacheChange,  // changing a cache
   kCacheAccess,  // reading a cache, or making a change to it visible
