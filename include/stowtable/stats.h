@@ -31,6 +31,10 @@ struct TableStats {
   // How long the oldest row may have outlived its time to live, as far as
   // sweeps have seen.
   absl::Duration expiry_lag = absl::ZeroDuration();
+  // Keys that writes looked up in RocksDB, to keep the row count exact or to
+  // read old values, and how long that took in all.
+  uint64_t write_misses = 0;
+  absl::Duration write_miss_time = absl::ZeroDuration();
 };
 
 struct StoreStats {

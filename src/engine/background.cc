@@ -66,6 +66,7 @@ void Engine::TendCaches() {
     }
     more = false;
     for (const OpenTablePtr& table : tables) more |= table->warmer.Step();
+    for (const OpenTablePtr& table : tables) more |= table->cached.Tidy();
   }
 }
 

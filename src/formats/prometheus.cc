@@ -132,6 +132,12 @@ std::string ToPrometheusText(const StoreStats& stats) {
                   &TableStats::hits);
   out.AddPerTable("table_misses_total", "Keys answered from RocksDB.",
                   &TableStats::misses);
+  out.AddPerTable("table_write_misses_total",
+                  "Keys that writes looked up in RocksDB.",
+                  &TableStats::write_misses);
+  out.AddPerTable("table_write_miss_seconds_total",
+                  "Time that writes spent looking up keys in RocksDB.",
+                  &TableStats::write_miss_time);
   out.AddPerTable("table_evictions_total", "Rows evicted from memory.",
                   &TableStats::evictions);
   out.AddPerTable("table_folds_total", "Folds of the journal into rows.",

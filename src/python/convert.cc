@@ -211,7 +211,9 @@ nb::object ToPython(const TableStats& stats) {
                  {"evictions", stats.evictions},
                  {"folds", stats.folds},
                  {"warm", stats.warm},
-                 {"expiry_lag", stats.expiry_lag}});
+                 {"expiry_lag", stats.expiry_lag},
+                 {"write_misses", stats.write_misses},
+                 {"write_miss_time", stats.write_miss_time}});
 }
 
 nb::object ToPython(const StoreStats& stats) {

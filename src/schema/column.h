@@ -112,6 +112,9 @@ class ColumnBuffer {
   size_t width_;
 };
 
+// What a cache can say of a key.
+enum class Presence : uint8_t { kAbsent, kPresent, kUnknown };
+
 // Where a lookup puts what it finds for key i. Owns nothing. Null members are
 // not wanted, except `found`. The value of an absent key is left untouched.
 struct Answers {

@@ -84,11 +84,12 @@ void Cache::Apply(StagedBatch& staged, Reservation room,
   Account();
 }
 
-void Cache::DropRemovals(absl::FunctionRef<bool()> may) {
+bool Cache::Tidy(absl::FunctionRef<bool()> is_resident) {
   const MutexLock lock(change_);
-  if (!may()) return;
+  if (evicts() || !is_resident()) return false;
   dense_->DropRemovals(StepsUnder(access_));
   Account();
+  return false;
 }
 
 void Cache::Account() {

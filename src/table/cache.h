@@ -120,8 +120,16 @@ class ABSL_LOCKABLE Cache {
   // Caches rows that were read from RocksDB, if `is_current`.
   Filled Fill(FillKind kind, const Layout& layout, const Batch& rows,
               absl::FunctionRef<bool()> is_current);
-  // Forgets the removals, if `may`.
-  void DropRemovals(absl::FunctionRef<bool()> may);
+  // Gives back some of the memory that removed rows have left, and says whether
+  // there is more to do. From one thread.
+  bool Tidy(absl::FunctionRef<bool()> is_resident);
+  // Looks for one key, and copies its value, of fixed width, unless `value` is
+  // null.
+  template <typename IsResident>
+  Presence FindOne(std::string_view /*key*/, char* /*value*/,
+                   IsResident /*is_resident*/) {
+    return Presence::kUnknown;
+  }
   // Without a budget, sizes the table for `rows` in one step.
   void Expect(size_t rows);
   // Gives back at least about `bytes`, as far as rows have been folded.
@@ -135,6 +143,8 @@ class ABSL_LOCKABLE Cache {
   void WaitToFold(uint32_t epoch) const;
   uint64_t bytes() const { return bytes_; }
   uint64_t evictions() const { return evictions_; }
+  // How many keys FindOne has answered for.
+  uint64_t single_hits() const { return 0; }
   uint64_t share() const;
   void NoteDemand(size_t keys) {
     if (!evicts()) return;

@@ -60,6 +60,7 @@ Status CachedTable::Find(const Column& keys, const Answers& answers,
   // Outside the lock: RocksDB's mutex can be held for long, and a writer that
   // queued behind us would keep all other readers waiting for it too.
   ReachSpot(Spot::kMissLeftCache);
+  const Tally::Timer timer(is_reader ? nullptr : &write_misses_, misses.size());
   const StoredTable& stored = *start.stored;
   ASSIGN_OR_RETURN(const RocksSnapshot snapshot,
                    stored.family->database().TakeSnapshot());
@@ -97,10 +98,9 @@ Cache::Filled CachedTable::Fill(Cache::FillKind kind, const Batch& rows,
   return cache_.Fill(kind, start.stored->layout, rows, is_current);
 }
 
-void CachedTable::DropRemovalsIfResident() {
-  cache_.DropRemovals([this]() ABSL_SHARED_LOCKS_REQUIRED(cache_) {
-    return !cache_.evicts() && Resident();
-  });
+bool CachedTable::Tidy() {
+  return cache_.Tidy(
+      [this]() ABSL_SHARED_LOCKS_REQUIRED(cache_) { return Resident(); });
 }
 
 StatusOr<TableSourcePtr> CachedTable::Source() const {
@@ -124,11 +124,13 @@ StatusOr<TableStats> CachedTable::Stats() const {
                     .memory_bytes = cache_.bytes(),
                     .disk_bytes = disk_bytes,
                     .journal_bytes = version_.journal_cost,
-                    .hits = hits_,
+                    .hits = hits_ + cache_.single_hits(),
                     .misses = misses_,
                     .evictions = cache_.evictions(),
                     .folds = folds_,
-                    .warm = Resident()};
+                    .warm = Resident(),
+                    .write_misses = write_misses_.count(),
+                    .write_miss_time = write_misses_.time()};
 }
 
 CachedTable::PreparedWrite CachedTable::Prepare(const Record& record) {

@@ -23,6 +23,7 @@
 #include <memory>
 
 #include "base/status.h"
+#include "base/tally.h"
 #include "storage/journal.h"
 #include "stowtable/stats.h"
 #include "table/cache.h"
@@ -51,6 +52,12 @@ class CachedTable {
   // values caches nothing.
   enum class Asker { kReader, kWriter };
   Status Find(const Column& keys, const Answers& answers, Asker asker);
+  // See Cache::FindOne.
+  Presence FindOne(std::string_view key, char* value) {
+    return cache_.FindOne(
+        key, value,
+        [this]() ABSL_SHARED_LOCKS_REQUIRED(cache_) { return Resident(); });
+  }
   // The table as it is now, read from RocksDB alone.
   StatusOr<TableSourcePtr> Source() const;
   StatusOr<TableStats> Stats() const;
@@ -92,9 +99,8 @@ class CachedTable {
   StatusOr<ReadStart> StartRead() const;
   Cache::Filled Fill(Cache::FillKind kind, const Batch& rows,
                      const ReadStart& start);
-  // Without a budget, a resident table never again looks at the folded rows, so
-  // it need not remember which of them have been removed.
-  void DropRemovalsIfResident();
+  // See Cache::Tidy.
+  bool Tidy();
 
  private:
   int64_t CachedRows() const ABSL_SHARED_LOCKS_REQUIRED(cache_) {
@@ -110,6 +116,7 @@ class CachedTable {
   uint64_t folds_ ABSL_GUARDED_BY(cache_) = 0;
   std::atomic<uint64_t> hits_ = 0;
   std::atomic<uint64_t> misses_ = 0;
+  Tally write_misses_;
 };
 
 }  // namespace stowtable::internal

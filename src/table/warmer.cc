@@ -49,7 +49,6 @@ StatusOr<bool> Warmer::ReadSome(const CachedTable::ReadStart& start) {
     if (filled == Cache::Filled::kDone) from_ = std::move(next);
     return filled != Cache::Filled::kNoRoom;
   }
-  table_.DropRemovalsIfResident();
   // Without a budget, the cache must now hold every row.
   const auto now = table_.StartRead();
   const bool is_same = now.ok() && now->stored == start.stored;

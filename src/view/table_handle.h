@@ -29,6 +29,11 @@ class TableHandle {
     ASSIGN_OR_RETURN(const TableSourcePtr source, Source());
     return source->Find(keys, answers);
   }
+  // A shortcut for one key and a value of fixed width, which may be null. What
+  // it leaves unknown is for Find.
+  virtual Presence FindOne(std::string_view /*key*/, char* /*value*/) const {
+    return Presence::kUnknown;
+  }
   virtual StatusOr<int64_t> Size() const {
     ASSIGN_OR_RETURN(const TableSourcePtr source, Source());
     return source->state().rows;

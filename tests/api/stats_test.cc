@@ -42,6 +42,23 @@ TEST_F(Monitoring, CompactGivesBackDiskSpace) {
   EXPECT_LT(Must(table.Stats()).disk_bytes, full);
 }
 
+TEST_F(Monitoring, WritersLookupsOfUncachedKeysAreCountedAndTimed) {
+  ASSERT_OK(OpenInts().Insert(Range(0, 1000), Range(0, 1000)));
+  EXPECT_EQ(Must(OpenInts().Stats()).write_misses, 0U);
+  ASSERT_OK(store_.Compact());
+  Reopen({.memory_budget = kTinyBudget});
+  const IntTable table = OpenInts();
+  ASSERT_OK(table.WaitUntilWarm());
+  Lookup(table, Range(2000, 2010));
+  EXPECT_EQ(Must(table.Stats()).write_miss_time, absl::ZeroDuration());
+
+  ASSERT_OK(table.Insert(Range(900, 1100), Range(0, 200)));
+  const TableStats stats = Must(table.Stats());
+  EXPECT_EQ(stats.write_misses, 200U);
+  EXPECT_GT(stats.write_miss_time, absl::ZeroDuration());
+  EXPECT_EQ(stats.misses, 10U);
+}
+
 TEST_F(Monitoring, SyncsFollowTheDurability) {
   const auto syncs_for_puts = [this] {
     const IntTable table = OpenInts();
@@ -83,17 +100,30 @@ testing::AssertionResult HasLine(const StoreStats& stats,
 }
 
 TEST(Prometheus, EachFigureHasItsOwnTypedSeries) {
-  const StoreStats stats{
-      {{{"c", "t"}, 1, 2, 3, 4, 5, 6, UINT64_MAX, 8, 9, 10, true},
-       {{"", "t", Namespace::kSparseMaps}}},
-      11,
-      12,
-      13,
-      14,
-      15,
-      absl::Milliseconds(1500),
-      absl::InfiniteDuration(),
-      absl::UnknownError("disk")};
+  const StoreStats stats{{{{"c", "t"},
+                           1,
+                           2,
+                           3,
+                           4,
+                           5,
+                           6,
+                           UINT64_MAX,
+                           8,
+                           9,
+                           10,
+                           true,
+                           absl::ZeroDuration(),
+                           16,
+                           absl::Milliseconds(250)},
+                          {{"", "t", Namespace::kSparseMaps}}},
+                         11,
+                         12,
+                         13,
+                         14,
+                         15,
+                         absl::Milliseconds(1500),
+                         absl::InfiniteDuration(),
+                         absl::UnknownError("disk")};
   for (const char* line :
        {"memory_bytes 11", "disk_bytes 12", "journal_bytes 13",
         "syncs_total 14", "stalls_total 15", "stall_seconds_total 1.5",
@@ -112,6 +142,8 @@ TEST(Prometheus, EachFigureHasItsOwnTypedSeries) {
       {"misses_total", "8"},
       {"evictions_total", "9"},
       {"folds_total", "10"},
+      {"write_misses_total", "16"},
+      {"write_miss_seconds_total", "0.25"},
       {"warm", "1"}};
   for (const auto& [name, value] : per_table) {
     EXPECT_TRUE(

@@ -221,4 +221,5 @@ def test_stats(store, ints):
         True,
     )
     assert stats.write_error is None and stats.last_snapshot_age is None
+    assert table.write_misses == 0 and table.write_miss_time.total_seconds() == 0
     assert 'table="ints"' in store.prometheus_text()

@@ -65,6 +65,8 @@ class TableStats(_Named):
     folds: int
     warm: bool
     expiry_lag: timedelta = timedelta(0)
+    write_misses: int = 0
+    write_miss_time: timedelta = timedelta(0)
 
 
 @dataclass(frozen=True)
@@ -120,7 +122,13 @@ class ImportResult:
 
 _Report = TypeVar("_Report")
 _TIMES = ("time", "last_write", "as_of")
-_DURATIONS = ("time_to_live", "stall_time", "last_snapshot_age", "expiry_lag")
+_DURATIONS = (
+    "time_to_live",
+    "stall_time",
+    "last_snapshot_age",
+    "expiry_lag",
+    "write_miss_time",
+)
 _TABLES_OF: dict[type, type] = {StoreStats: TableStats, RecoveryReport: RecoveredTable}
 
 
