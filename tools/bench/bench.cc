@@ -1,17 +1,16 @@
 #include "bench/bench.h"
 
 #include <fmt/format.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
-#include <cstring>
 #include <filesystem>
 
+#include "absl/cleanup/cleanup.h"
 #include "base/file.h"
 #include "base/status.h"
+#include "bench/child.h"
 #include "bench/contenders/contender.h"
 #include "bench/contenders/ours.h"
 #include "bench/must.h"
@@ -35,26 +34,26 @@ int64_t Bench::Share(double share) const {
   return std::max<int64_t>(1, rows / kBatchRows) * kBatchRows;
 }
 
-std::string Bench::StockPath(Stock stock) const {
-  std::string path =
-      fmt::format("{}/stock-{}", folder_, static_cast<int>(stock));
+std::string Bench::StockPath(Stock stock, const Dataset& data) const {
+  std::string path = fmt::format("{}/stock-{}-{}", folder_,
+                                 static_cast<int>(stock), data.rows);
   if (std::filesystem::exists(path)) return path;
   const std::string store =
-      stock == Stock::kSnapshot ? StockPath(Stock::kStore) : "";
+      stock == Stock::kSnapshot ? StockPath(Stock::kStore, data) : "";
   InChild([&] {
     const std::string draft = Scratch("stock");
     switch (stock) {
       case Stock::kStore:
-        LoadOurs(draft, standard());
+        LoadOurs(draft, data);
         break;
       case Stock::kSnapshot:
         Must(Must(View::Open(store)).WriteSnapshot(draft));
         break;
       case Stock::kRocksDb:
-        LoadRocksDb(draft, standard());
+        LoadRocksDb(draft, data);
         break;
       case Stock::kLmdb:
-        LoadLmdb(draft, standard());
+        LoadLmdb(draft, data);
         break;
     }
     std::filesystem::rename(draft, path);
@@ -65,25 +64,8 @@ std::string Bench::StockPath(Stock stock) const {
 void Bench::InChild(const std::function<void()>& measure) const {
   Must(MakeDirectory(Scratch("")));
   QuietDisk(folder_);
-  std::fflush(stdout);
-  const pid_t child = fork();
-  Require(child >= 0, "cannot fork");
-  if (child == 0) {
-    try {
-      measure();
-    } catch (const std::exception& error) {
-      fmt::print(stderr, "stowtable_bench: {}\n", error.what());
-      _exit(1);
-    }
-    _exit(0);
-  }
-  int status = 0;
-  Require(waitpid(child, &status, 0) == child, "cannot wait for a child");
-  Must(RemoveTree(Scratch("")));
-  if (WIFSIGNALED(status)) {
-    throw std::runtime_error(strsignal(WTERMSIG(status)));
-  }
-  Require(WEXITSTATUS(status) == 0, "a measure failed");
+  const absl::Cleanup clear = [&] { RemoveTree(Scratch("")).IgnoreError(); };
+  RunInChild(measure);
 }
 
 void Bench::ClearLog() const { Must(RemoveTree(log())); }
@@ -103,6 +85,12 @@ std::string Bench::ScratchCopy(const std::string& path,
 void Bench::Report(const Figure& figure) const {
   figure.Print();
   LogFigure(log(), figure);
+}
+
+void Bench::Skip(const std::string& reason) const {
+  fmt::print("SKIPPED: {}\n", reason);
+  std::fflush(stdout);
+  LogSkip(log(), reason);
 }
 
 }  // namespace stowtable::bench

@@ -20,13 +20,15 @@ inline constexpr int64_t kStandardRows = 10'000'000;
 
 struct Settings {
   int64_t rows = kStandardRows;
-  // Of writes, snapshots and whatever else takes seconds. Finds get more.
+  // Of snapshots, scans and whatever else takes seconds. Finds get more.
   int rounds = 3;
-  // Peers get as many timed writes as we do, however long that takes.
-  bool equal_writes = false;
+  // Of writes in bulk, where one round of the peers takes minutes.
+  int long_rounds = 1;
+  // Without the slowest peers, and the ratios to them, tuning is quicker.
+  bool peers = true;
 };
 
-// The standard table on disk, in each form.
+// A table of the standard width on disk, in each form.
 enum class Stock { kStore, kSnapshot, kRocksDb, kLmdb };
 
 class Bench {
@@ -46,7 +48,10 @@ class Bench {
   // In the parent.
 
   // Loads the stock on first use. Groups share it, so they only read it.
-  std::string StockPath(Stock stock) const;
+  std::string StockPath(Stock stock, const Dataset& data) const;
+  std::string StockPath(Stock stock) const {
+    return StockPath(stock, standard());
+  }
   // Runs `measure` in a child with an empty scratch folder. Throws if it fails.
   void InChild(const std::function<void()>& measure) const;
   // Where the figures since the last ClearLog are.
@@ -58,7 +63,12 @@ class Bench {
   std::string Scratch(std::string_view name) const;
   // A copy of a stock that may be changed.
   std::string ScratchCopy(const std::string& path, std::string_view name) const;
+
+  // In either.
+
   void Report(const Figure& figure) const;
+  // Says why this machine cannot run a measure.
+  void Skip(const std::string& reason) const;
 
  private:
   Settings settings_;

@@ -21,11 +21,19 @@ struct Group {
   void (*run)(const Bench&);
 };
 
+// The last empties the page cache of the stocks, which the others want warm.
 constexpr Group kGroups[] = {
-    {"find", RunFind},     {"keys", RunKeys},         {"threads", RunThreads},
-    {"write", RunWrite},   {"single", RunSingle},     {"growth", RunGrowth},
-    {"memory", RunMemory}, {"tables", RunTables},     {"budget", RunBudget},
-    {"disk", RunDisk},     {"snapshot", RunSnapshot}, {"reader", RunReader},
+    {"find", RunFind},       {"widths", RunWidths},
+    {"keys", RunKeys},       {"int32", RunInt32},
+    {"threads", RunThreads}, {"write", RunWrite},
+    {"mixed", RunMixed},     {"scale", RunScale},
+    {"stalls", RunStalls},   {"single", RunSingle},
+    {"growth", RunGrowth},   {"memory", RunMemory},
+    {"shrink", RunShrink},   {"longkeys", RunLongKeys},
+    {"tables", RunTables},   {"budget", RunBudget},
+    {"disk", RunDisk},       {"snapshot", RunSnapshot},
+    {"restore", RunRestore}, {"reader", RunReader},
+    {"outsize", RunOutsize},
 };
 
 struct Arguments {
@@ -53,11 +61,16 @@ void DeclareArguments(CLI::App& app, Arguments& args) {
          "A tenth of the standard size")
       ->excludes(rows);
   app.add_option("--rounds", args.settings.rounds,
-                 "Rounds of writes, snapshots and other slow measures")
+                 "Rounds of snapshots, scans and other slow measures")
       ->check(CLI::Range(1, 100))
       ->capture_default_str();
-  app.add_flag("--equal-writes", args.settings.equal_writes,
-               "Give the peers as many timed writes as stowtable");
+  app.add_option("--long-rounds", args.settings.long_rounds,
+                 "Rounds of the groups write, mixed and scale")
+      ->check(CLI::Range(1, 100))
+      ->capture_default_str();
+  app.add_flag_callback(
+      "--no-peers", [&] { args.settings.peers = false; },
+      "Run stowtable alone in the groups write, restore and outsize");
   app.add_option("--dir", args.folder, "Work on the disk of this folder")
       ->check(CLI::ExistingDirectory)
       ->capture_default_str();
@@ -87,8 +100,8 @@ bool RunGroups(const Arguments& args) {
     try {
       bench.ClearLog();
       const double seconds = SecondsFor([&] { group.run(bench); });
-      AddToReport(report, {group.name, args.settings.rows, seconds,
-                           args.settings.equal_writes, bench.log()});
+      AddToReport(report,
+                  {group.name, args.settings.rows, seconds, bench.log()});
       fmt::print("({:.0f} s)\n", seconds);
     } catch (const std::exception& error) {
       fmt::print(stderr, "stowtable_bench: {}: {}\n", group.name, error.what());

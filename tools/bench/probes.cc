@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <filesystem>
 #include <fstream>
 #include <string_view>
@@ -38,6 +39,16 @@ int64_t ProcBytes(const char* path, std::string_view name) {
   return std::stoll(ProcField(path, name)) * 1024;
 }
 
+// 0 if the kernel keeps no such counts.
+int64_t IoCount(std::string_view name) {
+  return std::strtoll(ProcField("/proc/self/io", name).c_str(), nullptr, 10);
+}
+
+// Neither LMDB's holes count, nor what RocksDB reserves past a log's end.
+int64_t SpaceOf(const struct stat& file) {
+  return std::min<int64_t>(file.st_size, file.st_blocks * 512);
+}
+
 std::string FileSystemOf(const std::string& folder) {
   struct stat wanted = {};
   Require(stat(folder.c_str(), &wanted) == 0, "cannot stat the work folder");
@@ -64,15 +75,25 @@ int64_t PrivateBytes() {
 
 int64_t PeakResidentBytes() { return ProcBytes("/proc/self/status", "VmHWM:"); }
 
+int64_t BytesReadFromDisk() { return IoCount("read_bytes:"); }
+int64_t BytesWrittenToDisk() { return IoCount("write_bytes:"); }
+
 int64_t DiskBytes(const std::string& folder) {
+  namespace fs = std::filesystem;
   int64_t bytes = 0;
-  for (const auto& entry :
-       std::filesystem::recursive_directory_iterator(folder)) {
-    // Neither LMDB's holes count, nor what RocksDB reserves past a log's end.
-    // A file may go while we look.
-    struct stat file = {};
-    if (stat(entry.path().c_str(), &file) != 0) continue;
-    bytes += std::min<int64_t>(file.st_size, file.st_blocks * 512);
+  // A file or a folder may go while we look.
+  std::error_code gone;
+  struct stat file = {};
+  for (fs::recursive_directory_iterator it(folder); it != end(it);
+       it.increment(gone)) {
+    if (stat(it->path().c_str(), &file) == 0) bytes += SpaceOf(file);
+  }
+  const std::string prefix = fs::canonical(folder) / "";
+  for (const auto& fd : fs::directory_iterator("/proc/self/fd")) {
+    if (stat(fd.path().c_str(), &file) == 0 && file.st_nlink == 0 &&
+        fs::read_symlink(fd, gone).string().starts_with(prefix)) {
+      bytes += SpaceOf(file);
+    }
   }
   return bytes;
 }

@@ -44,7 +44,13 @@ int64_t AllocationCount();
 // Calls of fsync and fdatasync on any thread.
 int64_t SyncCount();
 
-// The space that the files below `folder` take.
+// What this process has asked of the disk, on any thread. A page counts as
+// written when it becomes dirty, even if its file goes before it is flushed.
+int64_t BytesReadFromDisk();
+int64_t BytesWrittenToDisk();
+
+// The space that the files below `folder` take, with those that this process
+// holds open there without a name.
 int64_t DiskBytes(const std::string& folder);
 // Writes out what the file system holds back, so the next measure does not pay.
 void QuietDisk(const std::string& folder);

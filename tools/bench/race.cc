@@ -55,6 +55,24 @@ Figure RaceFinds(std::string title, std::span<const Reader> readers, Draw draw,
   return figure;
 }
 
+WriteTimes InsertRows(Database& database, const Dataset& data, int64_t first,
+                      Until until) {
+  WriteTimes times;
+  Batch batch(data);
+  const Stopwatch watch;
+  for (; first < data.rows; first += kBatchRows) {
+    batch.SetRows(Consecutive(first, std::min(kBatchRows, data.rows - first)),
+                  0);
+    const double seconds =
+        SecondsFor([&] { database.Insert(batch.keys(), batch.values()); });
+    times.slowest_batch = std::max(times.slowest_batch, seconds);
+  }
+  times.until_returned = watch.Seconds();
+  if (until == Until::kSettled) database.Settle();
+  times.seconds = watch.Seconds();
+  return times;
+}
+
 Writer::Writer(std::string_view name, std::shared_ptr<Database> database,
                const Dataset& data)
     : name_(name),
@@ -62,7 +80,8 @@ Writer::Writer(std::string_view name, std::shared_ptr<Database> database,
       batch_(data),
       versions_(data.rows) {}
 
-WriteTimes Writer::Write(std::span<const int64_t> rows, int64_t batch_rows) {
+WriteTimes Writer::Write(std::span<const int64_t> rows, int64_t batch_rows,
+                         Until until) {
   // Background work goes on between calls, so the clock runs throughout, and
   // whatever can be done outside it is.
   WriteTimes times;
@@ -75,7 +94,8 @@ WriteTimes Writer::Write(std::span<const int64_t> rows, int64_t batch_rows) {
         SecondsFor([&] { database_->Insert(batch_.keys(), batch_.values()); });
     times.slowest_batch = std::max(times.slowest_batch, seconds);
   }
-  database_->Settle();
+  times.until_returned = watch.Seconds();
+  if (until == Until::kSettled) database_->Settle();
   times.seconds = watch.Seconds();
 
   for (size_t i = 0; i < rows.size(); ++i) {

@@ -39,10 +39,18 @@ double FindRate(const Reader& reader, Draw draw, int64_t keys);
 Figure RaceFinds(std::string title, std::span<const Reader> readers, Draw draw,
                  int64_t keys);
 
+// When the clock stops: with the last write, or once no work is left for later.
+enum class Until { kReturned, kSettled };
+
 struct WriteTimes {
-  double seconds = 0;  // until settled
+  double seconds = 0;
+  double until_returned = 0;
   double slowest_batch = 0;
 };
+
+// Inserts the rows from `first` to the end of `data`, at version 0.
+WriteTimes InsertRows(Database& database, const Dataset& data, int64_t first,
+                      Until until);
 
 // Writes to a database, and knows what it must then hold.
 class Writer {
@@ -52,10 +60,10 @@ class Writer {
 
   std::string_view name() const { return name_; }
 
-  // Gives `rows` new values, waits until the database has settled, and then,
-  // off the clock, reads a sample of them back.
+  // Gives `rows` new values and then, off the clock, reads a sample back.
   WriteTimes Write(std::span<const int64_t> rows,
-                   int64_t batch_rows = kBatchRows);
+                   int64_t batch_rows = kBatchRows,
+                   Until until = Until::kSettled);
 
  private:
   std::string_view name_;

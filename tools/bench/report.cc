@@ -25,6 +25,11 @@ void WriteJson(const std::string& path, const Json& json) {
   Must(file.Publish());
 }
 
+void AppendLine(const std::string& log, const Json& json) {
+  std::ofstream out(log, std::ios::app);
+  Require((out << json << '\n').flush().good(), "cannot log a result");
+}
+
 Json VerdictJson(const Verdict& verdict) {
   Json json = {{"label", verdict.label},
                {"value", verdict.value},
@@ -52,8 +57,11 @@ void LogFigure(const std::string& log, const Figure& figure) {
   for (const Verdict& verdict : figure.verdicts) {
     json["verdicts"].push_back(VerdictJson(verdict));
   }
-  std::ofstream out(log, std::ios::app);
-  Require((out << json << '\n').flush().good(), "cannot log a figure");
+  AppendLine(log, json);
+}
+
+void LogSkip(const std::string& log, const std::string& reason) {
+  AppendLine(log, reason);
 }
 
 void StartReport(const std::string& path, const Facts& facts, bool merge) {
@@ -69,16 +77,18 @@ void StartReport(const std::string& path, const Facts& facts, bool merge) {
 
 void AddToReport(const std::string& path, const GroupRun& run) {
   Json figures = Json::array();
+  Json skipped = Json::array();
   std::ifstream log(run.log);
   for (std::string line; std::getline(log, line);) {
-    figures.push_back(Json::parse(line));
+    const Json entry = Json::parse(line);
+    (entry.is_string() ? skipped : figures).push_back(entry);
   }
   Json report = ReadJson(path);
   report["groups"][run.name] = {
       {"rows", run.rows},
-      {"equal_writes", run.equal_writes},
       {"time", absl::FormatTime("%FT%TZ", absl::Now(), absl::UTCTimeZone())},
       {"seconds", run.seconds},
+      {"skipped", skipped},
       {"figures", figures}};
   WriteJson(path, report);
 }
@@ -88,6 +98,9 @@ void PrintSummary(const std::string& path) {
   int targets = 0;
   int met = 0;
   for (const Json& group : report.at("groups")) {
+    for (const Json& reason : group.value("skipped", Json::array())) {
+      fmt::print("SKIPPED: {}\n", reason.get<std::string>());
+    }
     for (const Json& figure : group.at("figures")) {
       for (const Json& verdict : figure.at("verdicts")) {
         if (!verdict.contains("met")) continue;

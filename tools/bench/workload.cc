@@ -25,6 +25,19 @@ uint64_t Scramble(uint64_t x) {
   return x ^ (x >> 31);
 }
 
+// MurmurHash3's finalizer, which is a bijection of 32 bits.
+int32_t Int32Key(int64_t row) {
+  auto x = static_cast<uint32_t>(row);
+  x = (x ^ (x >> 16)) * 0x85ebca6b;
+  x = (x ^ (x >> 13)) * 0xc2b2ae35;
+  return static_cast<int32_t>(x ^ (x >> 16));
+}
+
+std::string LongStringKey(int64_t row) {
+  constexpr size_t kSharedBytes = 4000;
+  return std::string(kSharedBytes, 'p') + StringKey(row);
+}
+
 // The area under rank^-exponent, up to a constant factor and term.
 double ZipfArea(double rank) { return std::pow(rank, 1 - kZipfExponent); }
 
@@ -34,6 +47,12 @@ uint64_t NextStream() {
 }
 
 }  // namespace
+
+DType Dataset::key_dtype() const {
+  if (keys == Keys::kStrings || keys == Keys::kLongStrings)
+    return DType::kString;
+  return keys == Keys::kRandomInt32 ? DType::kInt32 : DType::kInt64;
+}
 
 int64_t IntegerKey(Keys keys, int64_t row) {
   if (keys == Keys::kSequential) return row;
@@ -118,17 +137,18 @@ std::vector<int64_t> Consecutive(int64_t first, int64_t count) {
   return rows;
 }
 
-Batch::Batch(const Dataset& data)
-    : data_(data),
-      keys_(data.keys == Keys::kStrings ? DType::kString : DType::kInt64) {}
+Batch::Batch(const Dataset& data) : data_(data), keys_(data.key_dtype()) {}
 
 void Batch::SetRows(std::span<const int64_t> rows) {
   rows_.assign(rows.begin(), rows.end());
   keys_.Resize(rows.size());
   values_.resize(rows.size() * data_.width);
-  if (data_.keys == Keys::kStrings) {
+  if (keys_.dtype() == DType::kString) {
     std::transform(rows.begin(), rows.end(), keys_.as<std::string>().begin(),
-                   StringKey);
+                   data_.keys == Keys::kStrings ? StringKey : LongStringKey);
+  } else if (keys_.dtype() == DType::kInt32) {
+    std::transform(rows.begin(), rows.end(), keys_.as<int32_t>().begin(),
+                   Int32Key);
   } else {
     std::transform(rows.begin(), rows.end(), keys_.as<int64_t>().begin(),
                    [&](int64_t row) { return IntegerKey(data_.keys, row); });

@@ -18,9 +18,11 @@ inline constexpr int kStandardWidth = 16;
 
 enum class Keys {
   kRandom,
-  kSequential,  // the row number itself
-  kStrided,     // the row number times 2^32
-  kStrings,     // 8 to 24 bytes, so that about half fit inside a std::string
+  kSequential,   // the row number itself
+  kStrided,      // the row number times 2^32
+  kStrings,      // 8 to 24 bytes, so that about half fit inside a std::string
+  kLongStrings,  // the same after a shared prefix of 4,000 bytes
+  kRandomInt32,
 };
 
 // Rows 0 to rows - 1 are in the table. Higher numbers give absent keys.
@@ -30,8 +32,10 @@ struct Dataset {
   Keys keys = Keys::kRandom;
 
   int64_t value_bytes() const { return int64_t{width} * 4; }
-  // For integer keys.
-  int64_t live_bytes() const { return rows * (8 + value_bytes()); }
+  DType key_dtype() const;
+  // These two are for int64 keys.
+  int64_t row_bytes() const { return 8 + value_bytes(); }
+  int64_t live_bytes() const { return rows * row_bytes(); }
 };
 
 int64_t IntegerKey(Keys keys, int64_t row);

@@ -21,6 +21,7 @@ inline constexpr std::string_view kAbseilPrefetch = "abseil with prefetch";
 inline constexpr std::string_view kBoost = "Boost";
 inline constexpr std::string_view kGather = "gather limit";
 inline constexpr std::string_view kRocksDb = "RocksDB";
+inline constexpr std::string_view kRowCachedRocksDb = "RocksDB with row cache";
 inline constexpr std::string_view kLmdb = "LMDB";
 
 // Calls are safe from several threads at once, and throw on errors.
@@ -55,6 +56,8 @@ struct AbseilMap {
 AbseilMap MakeAbseilMap(const Dataset& data);
 // For the standard table only.
 AbseilMap MakeAbseilMapOnHugePages(const Dataset& data);
+// To reserve a map and insert the standard table. Making the rows is not timed.
+double SecondsToFillAbseilMap(const Dataset& data);
 std::shared_ptr<const Finder> MakeBoostMap(const Dataset& data);
 // What a find would cost if the index were free: an array of rows on huge
 // pages, read with prefetch. It takes Keys::kSequential.
@@ -71,6 +74,10 @@ struct RocksDbSetup {
   int64_t block_cache_bytes = 0;
   int64_t row_cache_bytes = 0;
 };
+// A third of the budget holds the indexes and filters.
+inline RocksDbSetup WithRowCache(int64_t budget) {
+  return {.block_cache_bytes = budget / 3, .row_cache_bytes = budget / 3 * 2};
+}
 void LoadRocksDb(const std::string& path, const Dataset& data);
 std::shared_ptr<Database> OpenRocksDb(const std::string& path,
                                       const RocksDbSetup& setup = {});

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <array>
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <boost/version.hpp>
@@ -14,6 +15,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "bench/contenders/contender.h"
 #include "bench/must.h"
+#include "bench/probes.h"
 
 namespace stowtable::bench {
 namespace {
@@ -187,6 +189,25 @@ AbseilMap MakeAbseilMapOnHugePages(const Dataset& data) {
                                        Plain::key_equal,
                                        HugePageAllocator<Plain::value_type>>>(
       data);
+}
+
+double SecondsToFillAbseilMap(const Dataset& data) {
+  absl::flat_hash_map<int64_t, StandardValue> map;
+  double seconds = SecondsFor([&] { map.reserve(data.rows); });
+  Batch batch(data);
+  for (int64_t first = 0; first < data.rows; first += kBatchRows) {
+    batch.SetRows(Consecutive(first, std::min(kBatchRows, data.rows - first)),
+                  0);
+    seconds += SecondsFor([&] {
+      const float* from = batch.values().data();
+      for (const int64_t key : batch.keys().as<int64_t>()) {
+        std::memcpy(map[key].data(), from, sizeof(StandardValue));
+        from += kStandardWidth;
+      }
+    });
+  }
+  Require(std::ssize(map) == data.rows, "the map has a wrong size");
+  return seconds;
 }
 
 std::shared_ptr<const Finder> MakeBoostMap(const Dataset& data) {

@@ -23,21 +23,32 @@ class TableFinder final : public Finder {
   AnyTable table_;
 };
 
+Store OpenStore(const std::string& path, const OurSetup& setup) {
+  return Must(Store::Open(
+      path,
+      {.durability = setup.durability,
+       .memory_budget = static_cast<uint64_t>(setup.memory_budget),
+       .max_journal_bytes = static_cast<uint64_t>(setup.max_journal_bytes)}));
+}
+
+AnyTable OpenTable(const Store& store, const Dataset& data,
+                   const OurSetup& setup) {
+  TableOptions options = TableOptionsFor(data);
+  options.initial_num_buckets = setup.initial_num_buckets;
+  return Must(store.OpenTable(options));
+}
+
 }  // namespace
 
 TableOptions TableOptionsFor(const Dataset& data) {
-  return {
-      .shared_name = "rows",
-      .key_dtype = data.keys == Keys::kStrings ? DType::kString : DType::kInt64,
-      .value_dtype = DType::kFloat32,
-      .value_shape = data.width == 1 ? Shape{} : Shape{data.width}};
+  return {.shared_name = "rows",
+          .key_dtype = data.key_dtype(),
+          .value_dtype = DType::kFloat32,
+          .value_shape = data.width == 1 ? Shape{} : Shape{data.width}};
 }
 
 Ours::Ours(const std::string& path, const Dataset& data, const OurSetup& setup)
-    : store_(Must(Store::Open(path, {.durability = setup.durability,
-                                     .memory_budget = static_cast<uint64_t>(
-                                         setup.memory_budget)}))),
-      table_(Must(store_.OpenTable(TableOptionsFor(data)))) {}
+    : store_(OpenStore(path, setup)), table_(OpenTable(store_, data, setup)) {}
 
 void Ours::Find(const Array& keys, std::span<float> out) const {
   Must(table_.Find(keys, kZeroDefault, out));

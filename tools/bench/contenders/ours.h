@@ -15,6 +15,8 @@ TableOptions TableOptionsFor(const Dataset& data);
 struct OurSetup {
   Durability durability = Durability::kProcessCrash;
   int64_t memory_budget = 0;
+  int64_t max_journal_bytes = 0;
+  int64_t initial_num_buckets = 0;
 };
 
 // One table of a store. All other options have their defaults.

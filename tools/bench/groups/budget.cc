@@ -10,22 +10,17 @@
 namespace stowtable::bench {
 namespace {
 
-constexpr std::string_view kRowCachedRocksDb = "RocksDB with row cache";
-
 int64_t BudgetFor(const Dataset& data) { return data.live_bytes() / 10; }
 
 void MeasureBudgetFinds(const Bench& bench, const std::string& store,
                         const std::string& rocksdb, const std::string& lmdb) {
   const Dataset data = bench.standard();
   const int64_t budget = BudgetFor(data);
-  // A third of the budget holds RocksDB's indexes and filters.
   const Reader readers[] = {
       {kOurs, OpenWarm(store, data, {.memory_budget = budget}), data},
       {kRocksDb, OpenRocksDb(rocksdb, {.block_cache_bytes = budget}), data},
       {kRowCachedRocksDb,
-       OpenRocksDb(bench.ScratchCopy(rocksdb, "rocksdb"),
-                   {.block_cache_bytes = budget / 3,
-                    .row_cache_bytes = budget / 3 * 2}),
+       OpenRocksDb(bench.ScratchCopy(rocksdb, "rocksdb"), WithRowCache(budget)),
        data},
       {"LMDB, no budget", OpenLmdb(lmdb, data, LmdbUse::kReads), data}};
   // Enough for each cache to fill with the hot rows.
@@ -37,7 +32,7 @@ void MeasureBudgetFinds(const Bench& bench, const std::string& store,
   bench.Report(figure
                    .Compare(kOurs, figure.Higher(kRocksDb, kRowCachedRocksDb),
                             AtLeast(3))
-                   .Compare(kOurs, readers[3].name));
+                   .Compare(kOurs, readers[3].name, AtLeast(1)));
 }
 
 // The whole process counts, with its code and the benchmark's own buffers.
@@ -65,8 +60,7 @@ void MeasurePeak(const Bench& bench, const std::string& stock) {
   note("then an export");
   Must(ours->store().WriteSnapshot(bench.Scratch("budget.stow")));
   note("then a snapshot");
-  bench.Report(
-      figure.Limit("then a snapshot", AtMost(Millions(budget) * 1.1 + 64)));
+  bench.Report(figure.Limit("then a snapshot", PeakTargetMb(budget)));
 }
 
 }  // namespace

@@ -28,7 +28,8 @@ void MeasureScans(const Bench& bench, std::span<const OnDisk> contenders) {
         [&] { Require(databases[i]->Scan() == expected, "a scan is wrong"); });
     figure.Add(contenders[i].name, Millions(bench.settings().rows) / seconds);
   });
-  bench.Report(figure.Compare(kOurs, kRocksDb).Compare(kOurs, kLmdb));
+  bench.Report(
+      figure.Compare(kOurs, kRocksDb).Compare(kOurs, kLmdb, AtLeast(0.5)));
 }
 
 void MeasureColdFinds(const Bench& bench, std::span<const OnDisk> contenders) {
@@ -41,7 +42,8 @@ void MeasureColdFinds(const Bench& bench, std::span<const OnDisk> contenders) {
     DropFromPageCache(contenders[i].path);
     figure.Add(reader.name, FindRate(reader, Draw::kUniform, keys) * 1e3);
   });
-  bench.Report(figure.Compare(kOurs, kRocksDb).Compare(kOurs, kLmdb));
+  bench.Report(
+      figure.Compare(kOurs, kRocksDb).Compare(kOurs, kLmdb, AtLeast(3)));
 }
 
 }  // namespace

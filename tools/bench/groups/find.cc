@@ -71,10 +71,16 @@ void MeasureWidth(const Bench& bench, const Dataset& data,
   };
   for (const Draw draw : {Draw::kUniform, Draw::kZipf}) {
     Figure figure = RaceFinds(title(draw), all, draw, bench.Share(0.1));
-    figure.Compare(kOurs, figure.Higher(kAbseil, kBoost), AtLeast(2.5))
-        .Compare(kOurs, kAbseilPrefetch, AtLeast(1))
-        .Compare(kGather, kOurs, AtMost(1.5));
-    if (standard) figure.Compare(kOurs, kAbseilHuge);
+    // The standard table's target is against the strongest map alone.
+    const auto unless_standard = [&](Target target) {
+      return standard ? Target{} : target;
+    };
+    figure
+        .Compare(kOurs, figure.Higher(kAbseil, kBoost),
+                 unless_standard(AtLeast(2.5)))
+        .Compare(kOurs, kAbseilPrefetch, unless_standard(AtLeast(1)))
+        .Compare(kGather, kOurs, unless_standard(AtMost(1.5)));
+    if (standard) figure.Compare(kOurs, kAbseilHuge, AtLeast(1.2));
     bench.Report(figure);
   }
   if (!standard) return;
@@ -90,13 +96,18 @@ void MeasureWidth(const Bench& bench, const Dataset& data,
 
 void RunFind(const Bench& bench) {
   const std::string stock = bench.StockPath(Stock::kStore);
-  for (const int width : {1, kStandardWidth, 64}) {
+  bench.InChild([&] {
+    MeasureWidth(bench, bench.standard(), OpenWarm(stock, bench.standard()));
+  });
+}
+
+void RunWidths(const Bench& bench) {
+  const int64_t rows = bench.settings().rows;
+  // The wide table has the standard one's bytes, which are far more than any
+  // processor's cache. More would only take longer to load.
+  for (const Dataset& data : {Dataset{rows, 1}, Dataset{rows / 4, 64}}) {
     bench.InChild([&] {
-      const Dataset data = {bench.settings().rows, width};
-      MeasureWidth(bench, data,
-                   width == kStandardWidth
-                       ? OpenWarm(stock, data)
-                       : LoadWarm(bench.Scratch("store"), data));
+      MeasureWidth(bench, data, LoadWarm(bench.Scratch("store"), data));
     });
   }
 }

@@ -3,7 +3,7 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
+#include <utility>
 
 #include "bench/contenders/ours.h"
 #include "bench/groups/groups.h"
@@ -13,24 +13,6 @@
 
 namespace stowtable::bench {
 namespace {
-
-// Inserts the rows from `first` to the end of `data`.
-WriteTimes GrowTo(Ours& ours, const Dataset& data, int64_t first) {
-  WriteTimes times;
-  Batch batch(data);
-  const Stopwatch watch;
-  for (; first < data.rows; first += kBatchRows) {
-    batch.SetRows(Consecutive(first, std::min(kBatchRows, data.rows - first)),
-                  0);
-    const double seconds =
-        SecondsFor([&] { ours.Insert(batch.keys(), batch.values()); });
-    times.slowest_batch = std::max(times.slowest_batch, seconds);
-  }
-  ours.Settle();
-  times.seconds = watch.Seconds();
-  Require(Must(ours.table().Size()) == data.rows, "the table has a wrong size");
-  return times;
-}
 
 void MeasureGrowth(const Bench& bench) {
   Figure inserts{"Growth: insert scalar rows", "M rows/s"};
@@ -46,7 +28,8 @@ void MeasureGrowth(const Bench& bench) {
   for (const int64_t rows : {standard / 10, standard, standard * 10}) {
     const int64_t first = std::exchange(data.rows, rows);
     const std::string name = fmt::format("to {:g} M", Millions(rows));
-    const WriteTimes times = GrowTo(*ours, data, first);
+    const WriteTimes times = InsertRows(*ours, data, first, Until::kSettled);
+    Require(Must(ours->table().Size()) == rows, "the table has a wrong size");
     const double added = Millions(rows - first);
     inserts.Add(name, added / times.seconds);
     slowest.Add(name, times.slowest_batch * 1e3)

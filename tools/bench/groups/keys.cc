@@ -1,4 +1,4 @@
-// Finds with strings for keys, and with patterns that defeat a weak hash.
+// Finds with other keys: strings, int32, and patterns that defeat a weak hash.
 
 #include "bench/contenders/ours.h"
 #include "bench/groups/groups.h"
@@ -36,12 +36,28 @@ void MeasurePatterns(const Bench& bench, const std::string& stock) {
                    .Compare(readers[2].name, readers[0].name, AtLeast(0.8)));
 }
 
+void MeasureInt32(const Bench& bench, const std::string& stock) {
+  const Dataset narrow = {.rows = bench.settings().rows,
+                          .keys = Keys::kRandomInt32};
+  const Reader readers[] = {
+      {"int32", LoadWarm(bench.Scratch("store"), narrow), narrow},
+      {"int64", OpenWarm(stock, bench.standard()), bench.standard()}};
+  bench.Report(RaceFinds("Find, by type of keys", readers, Draw::kUniform,
+                         bench.Share(0.2))
+                   .Compare("int32", "int64", AtLeast(1)));
+}
+
 }  // namespace
 
 void RunKeys(const Bench& bench) {
   const std::string stock = bench.StockPath(Stock::kStore);
   bench.InChild([&] { MeasureStrings(bench); });
   bench.InChild([&] { MeasurePatterns(bench, stock); });
+}
+
+void RunInt32(const Bench& bench) {
+  const std::string stock = bench.StockPath(Stock::kStore);
+  bench.InChild([&] { MeasureInt32(bench, stock); });
 }
 
 }  // namespace stowtable::bench

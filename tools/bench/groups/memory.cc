@@ -28,17 +28,25 @@ void MeasureOverhead(const Bench& bench, const std::string& stock) {
 }
 
 void MeasureReopening(const Bench& bench, const std::string& stock) {
+  constexpr std::string_view kFirst = "first batch answered";
+  constexpr std::string_view kLoaded = "table loaded";
+  constexpr std::string_view kFilled = "reserved abseil map filled";
+  const Dataset data = bench.standard();
   Figure figure{"Time from reopening", "ms"};
-  for (int round = 0; round < bench.settings().rounds; ++round) {
+  TakeTurns(bench.settings().rounds, 2, [&](size_t turn) {
+    if (turn == 1) {
+      figure.Add(kFilled, SecondsToFillAbseilMap(data) * 1e3);
+      return;
+    }
     const Stopwatch watch;
-    const auto ours = std::make_shared<Ours>(stock, bench.standard());
-    TimeFinds({kOurs, ours, bench.standard()}, Draw::kUniform, kBatchRows);
-    figure.Add("first batch answered", watch.Seconds() * 1e3);
+    const auto ours = std::make_shared<Ours>(stock, data);
+    TimeFinds({kOurs, ours, data}, Draw::kUniform, kBatchRows);
+    figure.Add(kFirst, watch.Seconds() * 1e3);
     Must(ours->table().WaitUntilWarm());
-    figure.Add("table loaded", watch.Seconds() * 1e3);
-  }
-  bench.Report(
-      figure.Compare("first batch answered", "table loaded", AtMost(0.1)));
+    figure.Add(kLoaded, watch.Seconds() * 1e3);
+  });
+  bench.Report(figure.Compare(kFirst, kLoaded, AtMost(0.1))
+                   .Compare(kLoaded, kFilled, AtMost(1.5)));
 }
 
 }  // namespace

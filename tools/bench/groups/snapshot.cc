@@ -1,4 +1,4 @@
-// Writing full snapshots and deltas, and restoring or opening them.
+// Writing full snapshots and deltas.
 
 #include <fcntl.h>
 
@@ -9,7 +9,6 @@
 #include "bench/groups/groups.h"
 #include "bench/must.h"
 #include "bench/probes.h"
-#include "bench/race.h"
 
 namespace stowtable::bench {
 namespace {
@@ -73,56 +72,9 @@ void MeasureWriting(const Bench& bench, const std::string& stock,
     for (const std::string& path : {full, delta, copy}) Must(RemoveTree(path));
   }
   bench.Report(times.Compare(kFull, "file copy, synced")
-                   .Compare(kFull, "RocksDB scan")
+                   .Compare(kFull, "RocksDB scan", AtMost(0.8))
                    .Compare(kDelta, kFull, AtMost(0.2)));
   bench.Report(sizes.Compare(kDelta, kFull, AtMost(0.03)));
-}
-
-// M rows/s into a new RocksDB, until it has settled.
-double RowPerKeyRate(const Bench& bench, const Dataset& data,
-                     std::span<const int64_t> rows) {
-  const std::string path = bench.Scratch("rocksdb");
-  const double seconds =
-      Writer(kRocksDb, OpenRocksDb(path), data).Write(rows).seconds;
-  Must(RemoveTree(path));
-  return Millions(data.rows) / seconds;
-}
-
-void MeasureRestoring(const Bench& bench, const std::string& snapshot) {
-  constexpr std::string_view kRandomInserts = "RocksDB inserts";
-  constexpr std::string_view kSortedInserts = "RocksDB inserts in key order";
-  const Dataset data = bench.standard();
-  const Dataset part = {bench.settings().equal_writes ? data.rows
-                                                      : bench.Share(0.15)};
-  const std::string path = bench.Scratch("store");
-  Figure rates{"Restore", "M rows/s"};
-  Figure opening{"Time until a snapshot can answer", "ms"};
-
-  for (int round = 0; round < bench.settings().rounds; ++round) {
-    QuietDisk(bench.folder());
-    const double seconds =
-        SecondsFor([&] { Must(Store::RestoreNew(snapshot, path)); });
-    rates.Add(kOurs, Millions(data.rows) / seconds);
-    opening.Add("restore", seconds * 1e3);
-    TimeFinds({"restore", std::make_shared<Ours>(path, data), data},
-              Draw::kHalfAbsent, kBatchRows);
-    Must(RemoveTree(path));
-
-    const Stopwatch watch;
-    const View view = Must(View::Open(snapshot));
-    const auto finder =
-        FinderFor(Must(view.GetTable(TableOptionsFor(data).name())));
-    TimeFinds({"reader", finder, data}, Draw::kUniform, 1);
-    opening.Add("open and find a key", watch.Seconds() * 1e3);
-
-    QuietDisk(bench.folder());
-    rates.Add(kRandomInserts,
-              RowPerKeyRate(bench, part, Consecutive(0, part.rows)));
-    rates.Add(kSortedInserts, RowPerKeyRate(bench, part, RowsInKeyOrder(part)));
-  }
-  bench.Report(rates.Compare(kOurs, kRandomInserts, AtLeast(5))
-                   .Compare(kOurs, kSortedInserts));
-  bench.Report(opening.Compare("open and find a key", "restore", AtMost(0.01)));
 }
 
 }  // namespace
@@ -130,9 +82,7 @@ void MeasureRestoring(const Bench& bench, const std::string& snapshot) {
 void RunSnapshot(const Bench& bench) {
   const std::string store = bench.StockPath(Stock::kStore);
   const std::string rocksdb = bench.StockPath(Stock::kRocksDb);
-  const std::string snapshot = bench.StockPath(Stock::kSnapshot);
   bench.InChild([&] { MeasureWriting(bench, store, rocksdb); });
-  bench.InChild([&] { MeasureRestoring(bench, snapshot); });
 }
 
 }  // namespace stowtable::bench

@@ -1,6 +1,4 @@
-// A store of many small tables: 1,000 at the standard size.
-
-#include <fmt/format.h>
+// A store of many tables of 1,000 rows: 1,000 of them at the standard size.
 
 #include <algorithm>
 
@@ -31,8 +29,11 @@ void MeasureTables(const Bench& bench) {
   const int64_t count =
       std::clamp<int64_t>(bench.settings().rows / 10'000, 10, 1000);
   const std::string path = bench.Scratch("store");
-  Figure times{fmt::format("{} tables of 1000 rows: time", count), "s"};
-  Figure memory{fmt::format("{} tables: memory of each", count), "kB"};
+  Figure times{"Small tables: time", "s"};
+  Figure memory{"Small tables: memory of each", "kB"};
+
+  bench.Report(Figure{"Small tables", "tables"}.Add(
+      "count", static_cast<double>(count)));
 
   const int64_t bare = PrivateBytes();
   Store store =
@@ -73,7 +74,7 @@ void MeasureTables(const Bench& bench) {
                           Draw::kHalfAbsent, 16);
               }
             }));
-  bench.Report(times);
+  bench.Report(times.Compare("compact", "create", AtMost(1)));
   bench.Report(memory);
 }
 

@@ -50,7 +50,7 @@ void MeasureTwoReaders(const Bench& bench, const Reader& ours) {
   TakeTurns(7, 4, [&](size_t turn) {
     figure.Add(name(turn),
                RateOnThreads(readers[turn / 2], turn % 2 == 0 ? 1 : 2,
-                             bench.Share(1)));
+                             bench.Share(0.5)));
   });
   bench.Report(
       figure.Compare(name(1), name(0), AtLeast(1.8)).Compare(name(3), name(2)));
