@@ -65,7 +65,7 @@ void DeclareArguments(CLI::App& app, Arguments& args) {
       ->check(CLI::Range(1, 100))
       ->capture_default_str();
   app.add_option("--long-rounds", args.settings.long_rounds,
-                 "Rounds of the groups write, mixed and scale")
+                 "Rounds of writes in bulk, which take minutes")
       ->check(CLI::Range(1, 100))
       ->capture_default_str();
   app.add_flag_callback(

@@ -31,13 +31,6 @@ Store OpenStore(const std::string& path, const OurSetup& setup) {
        .max_journal_bytes = static_cast<uint64_t>(setup.max_journal_bytes)}));
 }
 
-AnyTable OpenTable(const Store& store, const Dataset& data,
-                   const OurSetup& setup) {
-  TableOptions options = TableOptionsFor(data);
-  options.initial_num_buckets = setup.initial_num_buckets;
-  return Must(store.OpenTable(options));
-}
-
 }  // namespace
 
 TableOptions TableOptionsFor(const Dataset& data) {
@@ -48,7 +41,8 @@ TableOptions TableOptionsFor(const Dataset& data) {
 }
 
 Ours::Ours(const std::string& path, const Dataset& data, const OurSetup& setup)
-    : store_(OpenStore(path, setup)), table_(OpenTable(store_, data, setup)) {}
+    : store_(OpenStore(path, setup)),
+      table_(Must(store_.OpenTable(TableOptionsFor(data)))) {}
 
 void Ours::Find(const Array& keys, std::span<float> out) const {
   Must(table_.Find(keys, kZeroDefault, out));
@@ -65,9 +59,12 @@ void Ours::Settle() {
 
 uint64_t Ours::Scan() const { return ScanTable(table_); }
 
-void LoadOurs(const std::string& path, const Dataset& data) {
+void LoadOurs(const std::string& path, const Dataset& data,
+              int64_t initial_num_buckets) {
   const Store store = Must(Store::Open(path));
-  Loader loader = Must(store.Load(TableOptionsFor(data)));
+  TableOptions options = TableOptionsFor(data);
+  options.initial_num_buckets = initial_num_buckets;
+  Loader loader = Must(store.Load(options));
   Batch batch(data);
   for (int64_t first = 0; first < data.rows; first += kBatchRows) {
     batch.SetRows(Consecutive(first, std::min(kBatchRows, data.rows - first)),

@@ -16,7 +16,6 @@ struct OurSetup {
   Durability durability = Durability::kProcessCrash;
   int64_t memory_budget = 0;
   int64_t max_journal_bytes = 0;
-  int64_t initial_num_buckets = 0;
 };
 
 // One table of a store. All other options have their defaults.
@@ -40,7 +39,8 @@ class Ours final : public Database {
 };
 
 // Makes a store that holds `data`, and closes it.
-void LoadOurs(const std::string& path, const Dataset& data);
+void LoadOurs(const std::string& path, const Dataset& data,
+              int64_t initial_num_buckets = 0);
 std::shared_ptr<Ours> OpenWarm(const std::string& path, const Dataset& data,
                                const OurSetup& setup = {});
 // LoadOurs, then OpenWarm.

@@ -47,7 +47,9 @@ void MeasureRestoring(const Bench& bench, const std::string& snapshot) {
     TimeFinds({"reader", finder, data}, Draw::kUniform, 1);
     opening.Add("open and find a key", watch.Seconds() * 1e3);
 
-    if (peers) rates.Add(kSortedInserts, RowPerKeyRate(bench, sorted));
+    if (peers && round < bench.settings().long_rounds) {
+      rates.Add(kSortedInserts, RowPerKeyRate(bench, sorted));
+    }
   }
   if (peers) rates.Compare(kOurs, kSortedInserts, AtLeast(6));
   bench.Report(rates);

@@ -1,6 +1,9 @@
 // The slowest write while an index grows where that is hardest: past the size
-// that was reserved for it, and within a budget. Rows are scalars, since the
-// index is the same and they are quicker to write.
+// that was reserved for it, and within a budget. The table has three times the
+// standard row count, since a smaller index can be copied whole within the
+// target. Its rows are scalars, which are quicker to load.
+
+#include <algorithm>
 
 #include "bench/child.h"
 #include "bench/contenders/ours.h"
@@ -11,40 +14,52 @@
 namespace stowtable::bench {
 namespace {
 
-double SlowestMsPastHint(const Bench& bench) {
-  const int64_t hint = bench.settings().rows;
-  // Half as many again, in case the table rounds the hint up.
-  const Dataset data = {.rows = hint / 2 * 3, .width = 1};
-  const auto ours =
-      OpenWarm(bench.Scratch("hinted"), data, {.initial_num_buckets = hint});
-  const int64_t buckets = Must(ours->table().Stats()).buckets;
-  const WriteTimes times = InsertRows(*ours, data, 0, Until::kReturned);
-  Require(Must(ours->table().Stats()).buckets > buckets,
-          "the index never grew");
-  return times.slowest_batch * 1e3;
+// Adds rows until the index has grown, and some more in case work is left.
+double SlowestMsWhileGrowing(const std::string& path, Dataset data,
+                             const OurSetup& setup) {
+  const auto ours = OpenWarm(path, data, setup);
+  const auto buckets = [&] { return Must(ours->table().Stats()).buckets; };
+  const int64_t first_buckets = buckets();
+  const int64_t loaded = data.rows;
+  double slowest = 0;
+  for (bool grown = false; !grown;) {
+    grown = buckets() > first_buckets;
+    Require(data.rows < 3 * loaded, "the index never grew");
+    const int64_t first = data.rows;
+    data.rows += loaded / 30;
+    slowest = std::max(
+        slowest,
+        InsertRows(*ours, data, first, Until::kReturned).slowest_batch);
+  }
+  return slowest * 1e3;
 }
 
-double SlowestMsUnderBudget(const Bench& bench) {
-  const Dataset data = {.rows = bench.settings().rows, .width = 1};
-  // Most of the rows fit, so that the index is large when it reaches the limit.
-  const auto ours = OpenWarm(bench.Scratch("budgeted"), data,
-                             {.memory_budget = data.rows * 32});
-  return InsertRows(*ours, data, 0, Until::kReturned).slowest_batch * 1e3;
+void MeasureStalls(const Bench& bench) {
+  const Dataset data = {.rows = 3 * bench.settings().rows, .width = 1};
+  const std::string loaded = bench.Scratch("loaded");
+  // At the default load factor the index then has room for a fifteenth more.
+  RunInChild([&] { LoadOurs(loaded, data, data.rows / 3 * 4); });
+
+  Figure figure{"Slowest write batch while the index grows", "ms"};
+  const auto measure = [&](std::string_view name, const OurSetup& setup) {
+    const std::string path = bench.ScratchCopy(loaded, name);
+    figure
+        .Add(name, FromChild([&] {
+               return SlowestMsWhileGrowing(path, data, setup);
+             }))
+        .Limit(name, AtMost(kSlowestBatchMs));
+  };
+  measure("past initial_num_buckets", {});
+  // Every row fits, so that the index does grow. The mixed group has a table
+  // that is past its budget.
+  measure("under a budget", {.memory_budget = (64 << 20) + data.rows * 128});
+  bench.Report(figure);
 }
 
 }  // namespace
 
 void RunStalls(const Bench& bench) {
-  bench.InChild([&] {
-    Figure figure{"Slowest write batch while the index grows", "ms"};
-    const auto measure = [&](std::string_view name, const auto& slowest_ms) {
-      figure.Add(name, FromChild([&] { return slowest_ms(bench); }))
-          .Limit(name, AtMost(kSlowestBatchMs));
-    };
-    measure("past initial_num_buckets", SlowestMsPastHint);
-    measure("under a budget", SlowestMsUnderBudget);
-    bench.Report(figure);
-  });
+  bench.InChild([&] { MeasureStalls(bench); });
 }
 
 }  // namespace stowtable::bench
