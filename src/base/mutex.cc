@@ -59,6 +59,13 @@ std::unique_lock<Mutex> Mutex::TryLockFor(absl::Duration wait)
   return {*this, std::adopt_lock};
 }
 
+void YieldingMutex::Yield() ABSL_NO_THREAD_SAFETY_ANALYSIS {
+  if (waiters_ == 0) return;
+  unlock();
+  absl::SleepFor(absl::Microseconds(200));
+  lock();
+}
+
 void CondVar::WaitFor(Mutex& mutex, absl::Duration wait) {
   mutex.shadow_.Unlock(false);
   std::unique_lock lock(mutex.mutex_, std::adopt_lock);

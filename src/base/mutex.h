@@ -8,6 +8,7 @@
 
 #include <pthread.h>
 
+#include <atomic>
 #include <condition_variable>
 #include <cstdint>
 #include <mutex>
@@ -83,6 +84,29 @@ class ABSL_LOCKABLE Mutex {
   friend class CondVar;
   std::mutex mutex_;
   [[no_unique_address]] LockShadow shadow_;
+};
+
+// For long work in short steps. A plain mutex would let its holder take it
+// straight back, again and again, before a waiter has woken.
+class ABSL_LOCKABLE YieldingMutex {
+ public:
+  explicit YieldingMutex(LockRank rank) : mutex_(rank) {}
+
+  void lock() ABSL_EXCLUSIVE_LOCK_FUNCTION() ABSL_NO_THREAD_SAFETY_ANALYSIS {
+    ++waiters_;
+    mutex_.lock();
+    --waiters_;
+  }
+  void unlock() ABSL_UNLOCK_FUNCTION() ABSL_NO_THREAD_SAFETY_ANALYSIS {
+    mutex_.unlock();
+  }
+  void AssertHeld() const ABSL_ASSERT_EXCLUSIVE_LOCK() { mutex_.AssertHeld(); }
+  // Between steps: lets go for a moment, if another thread waits.
+  void Yield() ABSL_EXCLUSIVE_LOCKS_REQUIRED(this);
+
+ private:
+  Mutex mutex_;
+  std::atomic<int> waiters_ = 0;
 };
 
 // Its writers cannot starve, as those of std::shared_mutex do among overlapping

@@ -1,4 +1,4 @@
-// src/dense is the in-memory table: an Index from tags to row numbers, and a
+// src/dense is the in-memory table: an index from tags to row numbers, and a
 // RowArray.
 //
 // A key of up to 8 bytes is its own tag, scrambled one to one, so equal tags
@@ -10,24 +10,27 @@
 // 1. An entry is a row or a removal, which records that a key is absent.
 // 2. An entry is evicted only once the caller says that the epoch of its last
 //    write is safe elsewhere. The table knows no more of disks than that.
-// 3. Apply cannot fail, as StagedBatch and Reserve have done the allocating.
+// 3. Apply cannot fail, as StagedBatch and MakeRoom have done the allocating.
+// 4. The work of a call is bounded by its arguments, whatever the table's size.
 //
 // Not synchronized. Const calls may run together; the others run alone, except
-// that Find may run beside BuildAhead, and beside a call that takes an
-// Exclusively, between its steps.
+// that lookups may run beside a call that takes an Exclusively, between its
+// steps.
 
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <optional>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
 #include "base/bytes.h"
 #include "base/hash.h"
-#include "dense/index.h"
+#include "dense/elastic_index.h"
 #include "dense/row_array.h"
 #include "rows/batch.h"
 
@@ -66,7 +69,7 @@ class DenseTable {
     Layout layout = {};
     size_t initial_slots = 0;
     float max_load_factor = 0.8F;
-    // Keep the epochs and recency bits that Evict needs.
+    // Keep the epochs and recency bits that eviction needs.
     bool evictable = false;
   };
 
@@ -82,7 +85,9 @@ class DenseTable {
   size_t rows() const { return entries_ - removals_; }
   size_t entries() const { return entries_; }
   size_t slots() const { return index_.buckets() * Bucket::kSlots; }
-  size_t bytes() const;
+  size_t bytes() const { return index_.bytes() + rows_.bytes(); }
+  // How many entries have been evicted since the last call.
+  uint64_t TakeEvictions() { return std::exchange(evictions_, 0); }
 
   uint64_t Tag(std::string_view key) const {
     if (rows_.holds_keys()) return Hash(key, seed_);
@@ -96,33 +101,59 @@ class DenseTable {
   void Find(const Column& keys, const Answers& answers,
             std::vector<uint32_t>* unknown) const;
 
-  // Making room for `count` more entries takes BuildAhead and then, unless
-  // there is room, Reserve. BuildAhead is the slow part, and may run beside
-  // Find. Reserve returns the old index, to be freed outside any lock.
+  // Whether `count` more entries can be added, and the least memory that they
+  // would take.
   bool HasRoom(size_t count) const;
-  size_t BytesToReserve(size_t count) const;
-  void BuildAhead(size_t count);
-  Index Reserve(size_t count);
+  size_t BytesToAdd(size_t count) const;
+  // Makes it so. The index grows no further than suits a table with
+  // `allowance` bytes more than now, unless it must.
+  void MakeRoom(size_t count, size_t allowance = SIZE_MAX,
+                Exclusively exclusively = NoReaders);
 
   // There must be room for the batch's new keys. A removal leaves an entry only
   // if `keep_removals`.
   void Apply(StagedBatch& staged, uint32_t epoch, bool keep_removals) noexcept;
-  // Adds those of the first `count` rows whose keys have no entry, in epoch 0.
-  void Fill(StagedBatch& staged, size_t count) noexcept;
-  void DropRemovals(Exclusively exclusively = NoReaders) noexcept;
+  // Adds those of the first `count` rows whose keys have no entry. They are
+  // safe in any epoch. `asked` says whether a lookup wanted them.
+  void Fill(StagedBatch& staged, size_t count, bool asked) noexcept;
 
   // Evicts cold entries of epochs up to `safe_epoch` until `count` new ones
-  // with `heap_bytes` of strings would take no new memory, or no more can go.
-  // Returns how many went.
-  size_t EvictFor(size_t count, size_t heap_bytes, uint32_t safe_epoch,
-                  Exclusively exclusively = NoReaders) noexcept;
-  // Evicts about `share` of the entries, and gives back all memory but what the
-  // others and `spare` more need.
-  size_t Shrink(double share, size_t spare, uint32_t safe_epoch,
-                Exclusively exclusively = NoReaders);
+  // with `heap_bytes` of strings would take no new memory. False if it gave up.
+  bool EvictFor(size_t count, size_t heap_bytes, uint32_t safe_epoch,
+                Exclusively exclusively = NoReaders) noexcept;
+  // The same, but only rows that no lookup has ever wanted may go.
+  bool EvictUnaskedFor(size_t count, size_t heap_bytes,
+                       Exclusively exclusively = NoReaders) noexcept;
+
+  // Takes one step towards giving back the memory that removals have left, and
+  // says whether more are to come. The index keeps room for `spare` more
+  // entries. Unless the table is evictable, every removal counts as safe.
+  bool Tidy(size_t spare, uint32_t safe_epoch,
+            Exclusively exclusively = NoReaders);
+  // Has the next steps of Tidy evict about `share` of the entries, and give
+  // back all that the others do not need.
+  void BeginShrinking(double share);
+  bool is_shrinking() const { return tidying_ && tidying_->ceiling; }
 
  private:
   class Finder;
+
+  // What an evictable table keeps beside each row. Written rows have later
+  // marks, in the order of their epochs.
+  static constexpr uint32_t kUnasked = 0;
+  static constexpr uint32_t kAsked = 1;
+  static uint32_t MarkOf(uint32_t epoch) { return kAsked + epoch; }
+
+  // Where Tidy has got to. Its passes come in this order.
+  struct Tidying {
+    enum class Pass { kEvict, kDropRemovals, kShrinkIndex, kPack, kTrim };
+    Pass pass = Pass::kDropRemovals;
+    size_t bucket = 0;
+    // Only when shrinking: how many entries have yet to go, and how many rows
+    // may stay.
+    size_t to_evict = 0;
+    std::optional<size_t> ceiling = {};
+  };
 
   // Each step is one to one. The index uses the high bits, which depend on all.
   template <typename Word>
@@ -132,43 +163,70 @@ class DenseTable {
     return (x ^ x >> 32) * 0xd6e8feb86659fd93;
   }
   Slot FindSlot(uint64_t tag, std::string_view key) const {
-    return index_.Find(tag, [&](uint32_t row) {
+    return index_.For(tag).Find(tag, [&](uint32_t row) {
       return !rows_.holds_keys() || rows_.Key(row) == key;
     });
   }
-  size_t IndexRoom() const;
-  size_t BucketsFor(size_t entries) const;
-  size_t GrownBuckets(size_t count) const;
-  void DropNext() noexcept;
-  bool IsCopied(Slot slot) const { return index_.BucketOf(slot) < copied_; }
+
+  // dense_table.cc
   template <typename Visit>
   void VisitPrefetched(const Batch& batch, size_t count, Visit visit);
   Slot AddEntry(uint64_t tag, std::string_view key, Cell* key_cell);
   void EraseEntry(Slot slot);
-  void SetRemoved(Slot slot, bool removed);
-  size_t BucketsPerStep() const;
-  template <typename Visit>
-  void VisitInSteps(Exclusively exclusively, Visit visit);
-  template <typename Done>
-  size_t EvictUntil(Done done, uint32_t safe_epoch, Exclusively exclusively);
 
-  const Layout layout_;
-  const double max_load_;
+  // growth.cc
+  size_t EntriesIn(size_t buckets) const;
+  size_t BucketsFor(size_t entries) const;
+  size_t IndexRoom() const;
+  size_t RoomForNow() const;
+  size_t SpareRows() const;
+  size_t GrownBuckets(size_t count, size_t allowance) const;
+  void BeginMove(size_t buckets, Exclusively exclusively);
+  void MoveIndex(size_t buckets, Exclusively exclusively) noexcept;
+
+  // eviction.cc
+  struct Victims {
+    size_t count;
+    size_t heap_bytes;
+    uint32_t last_mark;
+  };
+  Victims VictimsFor(size_t count, size_t heap_bytes, uint32_t last_mark) const;
+  size_t BucketsPerStep() const;
+  bool IsAllPinned(uint32_t last_mark) const;
+  bool Evict(const Victims& victims, size_t moves,
+             Exclusively exclusively) noexcept;
+
+  // tidy.cc
+  bool IsWorthTidying(uint32_t safe_epoch) const;
+  template <typename Visit>
+  bool VisitSome(Exclusively exclusively, Visit visit);
+  bool EvictSome(uint32_t safe_epoch, Exclusively exclusively);
+  bool DropSomeRemovals(uint32_t safe_epoch, Exclusively exclusively);
+  bool ShrinkIndex(size_t spare, Exclusively exclusively);
+  bool PackSome(Exclusively exclusively);
+
+  // A step with readers held off goes over about this much memory.
+  static constexpr size_t kStepBytes = size_t{1} << 20;
+
   const bool evictable_;
   const uint64_t seed_ = RandomId();
-  Index index_;
-  // The index that will take over. It has the entries of the first `copied_`
-  // buckets of `index_`, and is kept in step with them. Find never reads it.
-  Index next_;
-  size_t copied_ = 0;
-  bool has_grown_ = false;
+  ElasticIndex index_;
   RowArray rows_;
+  const double max_load_;
+  const size_t initial_buckets_;
   size_t entries_ = 0;
   size_t removals_ = 0;
+
   uint64_t hand_ = 0;
-  // The safe epoch at which nothing more could be evicted, so as not to look
-  // again.
-  std::optional<uint32_t> all_pinned_at_;
+  uint64_t evictions_ = 0;
+  // Moves of the hand since it last found a victim, and the last mark that it
+  // could take in those.
+  size_t vain_moves_ = 0;
+  uint32_t vain_mark_ = 0;
+
+  std::optional<Tidying> tidying_;
+  // The safe epoch when Tidy last began to drop removals.
+  uint32_t dropped_up_to_ = 0;
 };
 
 }  // namespace stowtable

@@ -41,7 +41,7 @@ class DenseTable::Finder {
     const RowArray& rows = table_.rows_;
     if (keys_.width() == sizeof(uint64_t) && answers_.fixed != nullptr &&
         answers_.stamps == nullptr) {
-      switch (rows.stride() == table_.layout_.value_width ? rows.stride() : 0) {
+      switch (rows.stride() == rows.value_width() ? rows.stride() : 0) {
         case 4:
           return FindPlain<4>();
         case 8:
@@ -112,17 +112,16 @@ class DenseTable::Finder {
 
   template <typename TagOf, typename Size, typename Copy>
   void Run(TagOf tag_of, Size row_bytes, Copy copy) const {
-    const Bucket* const buckets = table_.index_.Home(0);
-    const size_t bucket_count = table_.index_.buckets();
+    const ElasticIndex& index = table_.index_;
     std::array<Lookup, kGroup> lookups;
     for (size_t first = 0; first < keys_.size(); first += kGroup) {
-      const auto at_home = [=](size_t k, Lookup& lookup) {
+      const auto at_home = [=, &index](size_t k, Lookup& lookup) {
         lookup.key = static_cast<uint32_t>(first + k);
         lookup.tag = tag_of(first + k);
-        lookup.bucket = buckets + Index::HomeOf(lookup.tag, bucket_count);
+        lookup.bucket = index.Home(lookup.tag);
       };
-      const auto move_on = [this](size_t /*k*/, Lookup& lookup) {
-        lookup.bucket = table_.index_.After(lookup.bucket);
+      const auto move_on = [&index](size_t /*k*/, Lookup& lookup) {
+        lookup.bucket = index.For(lookup.tag).After(lookup.bucket);
       };
       size_t open = std::min(kGroup, keys_.size() - first);
       open = Round(lookups.data(), open, at_home, row_bytes, copy);

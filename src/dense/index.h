@@ -8,11 +8,11 @@
 //
 // 1. A tag's home is the bucket at the same fraction of the index as the tag is
 //    of 2^64. So any number of buckets will do, growth can be gentler than
-//    doubling, and a rebuild reads and writes both indexes front to back.
+//    doubling, and a move to another size goes over both front to back.
 // 2. A tag lies in the first bucket from its home on that had a free slot.
 // 3. `overflow` counts the tags that passed a bucket because it was full, so a
 //    search stops at the first bucket whose count is 0, and erasing leaves no
-//    tombstones. A count that reaches 255 stays there until the next rebuild.
+//    tombstones. A count that reaches 255 stays there until the next move.
 // 4. All zeros is an empty bucket, so an untouched index takes no memory.
 
 #pragma once
@@ -102,7 +102,8 @@ class Index {
   static size_t HomeOf(uint64_t tag, size_t buckets) {
     return static_cast<size_t>(__uint128_t{tag} * buckets >> 64);
   }
-  Bucket* Home(uint64_t tag) const { return begin() + HomeOf(tag, size_); }
+  Bucket* At(size_t i) const { return begin() + i; }
+  Bucket* Home(uint64_t tag) const { return At(HomeOf(tag, size_)); }
   Bucket* After(const Bucket* bucket) const {
     const size_t next = bucket - begin() + 1;
     return begin() + (next == size_ ? 0 : next);
@@ -159,20 +160,15 @@ class Index {
     for (; first < end; ++first) ForEachIn(begin() + first, visit);
   }
 
-  size_t BucketOf(Slot slot) const { return slot.bucket - begin(); }
-  // The slot that stands for what `other` does in another index.
-  Slot Twin(Slot other) const {
-    return Find(other.tag(), [&](uint32_t row) { return row == other.row(); });
-  }
   // Copies a slot of another index. There must be a free one somewhere.
   void Copy(Slot from) {
     const Slot to = Insert(from.tag(), from.row());
     to.bucket->removed |= (from.bucket->removed >> from.index & 1) << to.index;
     to.bucket->recent |= (from.bucket->Recent() >> from.index & 1) << to.index;
   }
-  // Copies the buckets from `first` up to `end` of another index.
-  void Copy(const Index& from, size_t first, size_t end) {
-    from.ForEach(first, end, [this](Slot slot) { Copy(slot); });
+  // Gives back the memory of these buckets, which must be empty.
+  void Release(size_t first, size_t end) {
+    mapping_.Release(first * sizeof(Bucket), end * sizeof(Bucket));
   }
 
  private:

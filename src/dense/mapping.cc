@@ -8,9 +8,8 @@
 namespace stowtable {
 namespace {
 
-constexpr size_t kHugePageBytes = size_t{2} << 20;
 // Below this, rounding up to a huge page would waste more than it saves.
-constexpr size_t kSmallestHugeMapping = 4 * kHugePageBytes;
+constexpr size_t kSmallestHugeMapping = 4 * Mapping::kHugePageBytes;
 
 size_t RoundUp(size_t number, size_t unit) {
   return (number + unit - 1) / unit * unit;
@@ -55,9 +54,9 @@ void Mapping::Grow(size_t bytes) {
   size_ = size;
 }
 
-void Mapping::Release(size_t offset) {
-  offset = RoundUp(offset, PageBytes());
-  if (offset < size_) ::madvise(data_ + offset, size_ - offset, MADV_DONTNEED);
+void Mapping::Release(size_t first, size_t end) {
+  first = RoundUp(first, PageBytes());
+  if (first < end) ::madvise(data_ + first, end - first, MADV_DONTNEED);
 }
 
 }  // namespace stowtable

@@ -10,6 +10,8 @@ namespace stowtable {
 // spends as long on the TLB as on the cache. Throws std::bad_alloc.
 class Mapping {
  public:
+  static constexpr size_t kHugePageBytes = size_t{2} << 20;
+
   Mapping() = default;
   Mapping(Mapping&& other) noexcept { *this = std::move(other); }
   Mapping& operator=(Mapping&& other) noexcept {
@@ -25,8 +27,9 @@ class Mapping {
   // Grows to at least `bytes`. The address may change, but the kernel moves
   // page tables and copies nothing.
   void Grow(size_t bytes);
-  // Gives back the whole pages from `offset` on.
-  void Release(size_t offset);
+  // Gives back the whole pages from `first` up to `end`, which is the end of a
+  // page. They read as zeros again.
+  void Release(size_t first, size_t end);
 
  private:
   char* data_ = nullptr;

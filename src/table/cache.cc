@@ -70,6 +70,7 @@ void Cache::Swap(std::unique_ptr<DenseTable>& dense) noexcept {
   change_.AssertHeld();
   std::swap(dense_, dense);
   missed_ = {};
+  has_unasked_ = false;
   Account();
 }
 
@@ -84,17 +85,30 @@ void Cache::Apply(StagedBatch& staged, Reservation room,
   Account();
 }
 
-bool Cache::Tidy(absl::FunctionRef<bool()> is_resident) {
-  const MutexLock lock(change_);
-  if (evicts() || !is_resident()) return false;
-  dense_->DropRemovals(StepsUnder(access_));
+bool Cache::TidyOnce() {
+  const bool more = dense_->Tidy(reserved_, safe_epoch_, StepsUnder(access_));
   Account();
-  return false;
+  change_.Yield();
+  return more;
+}
+
+bool Cache::Tidy(absl::FunctionRef<bool()> is_resident) {
+  // Some milliseconds, after which other tables have their turn.
+  constexpr int kSteps = 32;
+  const MutexLock lock(change_);
+  for (int step = 0; step < kSteps; ++step) {
+    // Without a budget, removals must hide the folded rows until the table is
+    // resident, and the index is as large as it is on purpose.
+    if (dense_ == nullptr || !(evicts() || is_resident())) return false;
+    if (!TidyOnce()) return false;
+  }
+  return true;
 }
 
 void Cache::Account() {
   const uint64_t now = dense_ != nullptr ? dense_->bytes() + missed_.size() : 0;
   budget_.used += now - bytes_.exchange(now);
+  if (dense_ != nullptr) evictions_ += dense_->TakeEvictions();
 }
 
 uint64_t Cache::share() const {
@@ -109,33 +123,35 @@ void Cache::HalveDemand() {
   budget_.demand -= half;
 }
 
+// How much more memory the cache may take.
+uint64_t Cache::Allowance(Claim claim) const {
+  if (!evicts()) return SIZE_MAX;
+  const auto left = [](uint64_t most, uint64_t used) {
+    return most - std::min(most, used);
+  };
+  return std::max(left(budget_.limit, budget_.used),
+                  claim == Claim::kShare ? left(share(), bytes_) : 0);
+}
+
 bool Cache::Fits(size_t count, size_t heap_bytes, Claim claim) const {
-  if (!evicts()) return true;
-  const uint64_t extra = dense_->BytesToReserve(reserved_ + count) + heap_bytes;
-  return extra == 0 || budget_.used + extra <= budget_.limit ||
-         (claim == Claim::kShare && bytes_ + extra <= share());
+  return !evicts() ||
+         dense_->BytesToAdd(reserved_ + count) + heap_bytes <= Allowance(claim);
 }
 
-void Cache::Evict(size_t count, size_t heap_bytes) {
-  evictions_ += dense_->EvictFor(reserved_ + count, heap_bytes, safe_epoch_,
-                                 StepsUnder(access_));
-  Account();
-}
-
-void Cache::Grow(size_t count) {
-  dense_->BuildAhead(reserved_ + count);
-  if (dense_->HasRoom(reserved_ + count)) return;
-  Index old;  // freed after the lock
-  const MutexLock lock(access_);
-  old = dense_->Reserve(reserved_ + count);
-  Account();
+void Cache::Grow(size_t count, Claim claim) {
+  const absl::Cleanup account = [this] {
+    change_.AssertHeld();
+    Account();
+  };
+  dense_->MakeRoom(reserved_ + count, Allowance(claim), StepsUnder(access_));
 }
 
 Cache::Reservation Cache::Reserve(size_t count, size_t heap_bytes) {
   const MutexLock lock(change_);
   STOWTABLE_ASSERT(reserved_ == 0);
-  if (!Fits(count, heap_bytes, Claim::kShare)) Evict(count, heap_bytes);
-  Grow(count);
+  if (!Fits(count, heap_bytes, Claim::kShare))
+    dense_->EvictFor(count, heap_bytes, safe_epoch_, StepsUnder(access_));
+  Grow(count, Claim::kShare);
   reserved_ = count;
   return Reservation(this);
 }
@@ -155,16 +171,19 @@ bool Cache::MissedBefore(std::string_view key) {
   return std::exchange(missed_[slot], print) == print;
 }
 
-Cache::Filled Cache::AddWhatFits(StagedBatch& staged, Claim claim) {
+Cache::Filled Cache::AddWhatFits(StagedBatch& staged, FillKind kind,
+                                 Claim claim) {
+  Account();
   const size_t all = staged.batch().size();
   size_t count = all;
   while (count > 0 && !Fits(count, staged.heap_bytes() * count / all, claim)) {
     count /= 2;
   }
   if (count > 0) {
-    Grow(count);
+    Grow(count, claim);
+    has_unasked_ |= kind == FillKind::kWarming;
     const MutexLock lock(access_);
-    dense_->Fill(staged, count);
+    dense_->Fill(staged, count, /*asked=*/kind == FillKind::kMisses);
     Account();
   }
   return count == all ? Filled::kDone : Filled::kNoRoom;
@@ -178,7 +197,13 @@ Cache::Filled Cache::Fill(FillKind kind, const Layout& layout,
   if (!is_current()) return Filled::kStale;
   if (kind == FillKind::kWarming ||
       Fits(rows.size(), staged.heap_bytes(), Claim::kSpare)) {
-    return AddWhatFits(staged, Claim::kSpare);
+    return AddWhatFits(staged, kind, Claim::kSpare);
+  }
+  // Even a row that has been asked for once is a better bet than those.
+  if (has_unasked_) {
+    has_unasked_ = dense_->EvictUnaskedFor(
+        reserved_ + rows.size(), staged.heap_bytes(), StepsUnder(access_));
+    return AddWhatFits(staged, kind, Claim::kSpare);
   }
   BatchBuffer repeated(layout);
   for (size_t i = 0; i < rows.size(); ++i) {
@@ -187,26 +212,26 @@ Cache::Filled Cache::Fill(FillKind kind, const Layout& layout,
   if (repeated.size() == 0) return Filled::kNoRoom;
   StagedBatch admitted(layout, repeated.batch());
   if (!Fits(repeated.size(), admitted.heap_bytes(), Claim::kShare)) {
-    Evict(repeated.size(), admitted.heap_bytes());
+    dense_->EvictFor(reserved_ + repeated.size(), admitted.heap_bytes(),
+                     safe_epoch_, StepsUnder(access_));
   }
-  return AddWhatFits(admitted, Claim::kShare);
+  return AddWhatFits(admitted, kind, Claim::kShare);
 }
 
 void Cache::Expect(size_t rows) {
   const MutexLock lock(change_);
   if (evicts() || dense_ == nullptr || rows <= dense_->rows()) return;
   // With the room that growing would leave. A full index is slower, and would
-  // be rebuilt at the first new key.
-  Grow(rows + rows / 2 - dense_->rows());
+  // be moved at the first new key.
+  Grow(rows + rows / 2 - dense_->rows(), Claim::kSpare);
 }
 
 void Cache::Shrink(uint64_t bytes) {
   const MutexLock lock(change_);
   if (dense_ == nullptr) return;
   const double part = static_cast<double>(bytes) / static_cast<double>(bytes_);
-  evictions_ += dense_->Shrink(part + 1.0 / 16, reserved_, safe_epoch_,
-                               StepsUnder(access_));
-  Account();
+  dense_->BeginShrinking(part + 1.0 / 16);
+  while (dense_ != nullptr && dense_->is_shrinking()) TidyOnce();
 }
 
 }  // namespace stowtable::internal

@@ -34,9 +34,9 @@ struct CacheBudget {
 };
 
 // A cache is itself a lock, made of two. Whoever changes the table holds
-// `change_`, and so can build a bigger index while readers go on. It takes
-// `access_` only to make the change visible, in short steps if it is a long
-// one. Either is enough for reading, and neither is held across I/O.
+// `change_`, and takes `access_` only to make the change visible, in short
+// steps if it is a long one. Either is enough for reading. Neither is held
+// across I/O, or for a pass over the table.
 //
 // Writes are grouped into epochs, each of which a fold ends. A row stays cached
 // until the epoch of its last write is safe, which means folded.
@@ -114,7 +114,8 @@ class ABSL_LOCKABLE Cache {
   Reservation Reserve(size_t count, size_t heap_bytes);
   enum class FillKind {
     kWarming,  // evicts nothing
-    kMisses,   // evicts for keys that have missed before
+    kMisses,   // evicts rows that nobody has asked for, and others only for
+               // keys that have missed before
   };
   enum class Filled { kDone, kStale, kNoRoom };
   // Caches rows that were read from RocksDB, if `is_current`.
@@ -161,17 +162,17 @@ class ABSL_LOCKABLE Cache {
 
   bool Fits(size_t count, size_t heap_bytes, Claim claim) const
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(change_);
-  void Evict(size_t count, size_t heap_bytes)
-      ABSL_EXCLUSIVE_LOCKS_REQUIRED(change_);
-  void Grow(size_t count) ABSL_EXCLUSIVE_LOCKS_REQUIRED(change_);
+  uint64_t Allowance(Claim claim) const;
+  void Grow(size_t count, Claim claim) ABSL_EXCLUSIVE_LOCKS_REQUIRED(change_);
   bool MissedBefore(std::string_view key)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(change_);
-  Filled AddWhatFits(StagedBatch& staged, Claim claim)
+  Filled AddWhatFits(StagedBatch& staged, FillKind kind, Claim claim)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(change_);
+  bool TidyOnce() ABSL_EXCLUSIVE_LOCKS_REQUIRED(change_);
   void Account() ABSL_EXCLUSIVE_LOCKS_REQUIRED(change_);
 
   CacheBudget& budget_;
-  Mutex change_{LockRank::kCacheChange};
+  YieldingMutex change_{LockRank::kCacheChange};
   mutable SharedMutex access_{LockRank::kCacheAccess};
 
   // Changed under both locks and read under either, which no annotation can
@@ -182,6 +183,8 @@ class ABSL_LOCKABLE Cache {
 
   size_t reserved_ ABSL_GUARDED_BY(change_) = 0;
   std::vector<uint8_t> missed_ ABSL_GUARDED_BY(change_);  // see MissedBefore
+  // Whether rows from warming may be left that no lookup has wanted.
+  bool has_unasked_ ABSL_GUARDED_BY(change_) = false;
 
   // For odd and even epochs, so that new delays cannot starve a fold.
   mutable std::array<std::atomic<int>, 2> fold_delays_{};
