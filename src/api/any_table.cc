@@ -32,16 +32,56 @@ Status internal::DoesNotFit(long double number, const char* role, DType dtype) {
 
 const TableOptions& AnyTable::options() const { return handle_->options(); }
 
-Status AnyTable::Find(Elements keys, Elements default_value,
-                      MutableElements out, std::span<uint8_t> found) const {
+namespace {
+
+// Asks the cache alone, about a key that Codec::IsOneKey has passed.
+[[gnu::always_inline]] inline Presence FindOneKey(
+    const internal::TableHandle& handle, Elements key, void* value) {
+  uint64_t word = 0;
+  const std::string_view bytes = Codec::EncodeOneKey(key, word);
+  if (bytes.size() > kMaxKeyBytes) return Presence::kUnknown;
+  return handle.FindOne(bytes, static_cast<char*>(value));
+}
+
+// Apart, so that the way of one key does not pay for its frame.
+[[gnu::noinline]] Status FindKeys(const internal::TableHandle& handle,
+                                  const Elements& keys,
+                                  const Elements& default_value,
+                                  const MutableElements& out,
+                                  std::span<uint8_t> found) {
   return CatchAsStatus([&] {
-    return handle_->codec().Find(
+    return handle.codec().Find(
         keys, default_value, out, found,
-        std::bind_front(&internal::TableHandle::Find, handle_.get()));
+        std::bind_front(&internal::TableHandle::Find, &handle));
   });
 }
 
+}  // namespace
+
+Status AnyTable::Find(Elements keys, Elements default_value,
+                      MutableElements out, std::span<uint8_t> found) const {
+  const Codec& codec = handle_->codec();
+  if (codec.IsOneKey(keys) && codec.IsOneValue(out.dtype(), out.size()) &&
+      default_value.dtype() == out.dtype() &&
+      (default_value.size() == 1 || default_value.size() == out.size()) &&
+      found.size() <= 1) {
+    const Presence presence = FindOneKey(*handle_, keys, out.data());
+    if (presence != Presence::kUnknown) {
+      const uint8_t is_there = presence == Presence::kPresent ? 1 : 0;
+      if (!found.empty()) found[0] = is_there;
+      if (is_there == 0) codec.FillDefaults({&is_there, 1}, default_value, out);
+      return OkStatus();
+    }
+  }
+  return FindKeys(*handle_, keys, default_value, out, found);
+}
+
 Status AnyTable::Contains(Elements keys, std::span<uint8_t> found) const {
+  if (handle_->codec().IsOneKey(keys) && found.size() == 1) {
+    const Presence presence = FindOneKey(*handle_, keys, nullptr);
+    found[0] = presence == Presence::kPresent ? 1 : 0;
+    if (presence != Presence::kUnknown) return OkStatus();
+  }
   return CatchAsStatus([&] {
     return handle_->codec().Contains(
         keys, found,

@@ -59,6 +59,10 @@ class LiveHandle final : public TableHandle {
     RETURN_IF_ERROR(engine_->gate().InOwnProcess());
     return table_->cached.Find(keys, answers, CachedTable::Asker::kReader);
   }
+  Presence FindOne(std::string_view key, char* value) const override {
+    if (process_.forked()) return Presence::kUnknown;
+    return table_->cached.FindOne(key, value);
+  }
   StatusOr<int64_t> Size() const override {
     RETURN_IF_ERROR(engine_->gate().InOwnProcess());
     ASSIGN_OR_RETURN(const auto version, table_->cached.Current());
@@ -87,6 +91,7 @@ class LiveHandle final : public TableHandle {
 
   const std::shared_ptr<Engine> engine_;
   const OpenTablePtr table_;
+  const ProcessMark process_;  // the gate's is two loads further away
 };
 
 }  // namespace stowtable::internal

@@ -16,6 +16,7 @@
 #include "absl/base/thread_annotations.h"
 #include "absl/cleanup/cleanup.h"
 #include "absl/time/time.h"
+#include "base/bypass.h"
 #ifdef STOWTABLE_CHECKED
 #include "absl/synchronization/mutex.h"
 #endif
@@ -120,13 +121,16 @@ class ABSL_LOCKABLE SharedMutex {
   void lock(bool shared = false) ABSL_EXCLUSIVE_LOCK_FUNCTION() {
     shared ? pthread_rwlock_rdlock(&lock_) : pthread_rwlock_wrlock(&lock_);
     shadow_.Lock(shared);
+    if (!shared) bypass_.Close();
   }
   void unlock(bool shared = false) ABSL_UNLOCK_FUNCTION() {
     shadow_.Unlock(shared);
     pthread_rwlock_unlock(&lock_);
   }
+  Bypass& bypass() { return bypass_; }
 
  private:
+  Bypass bypass_;
   pthread_rwlock_t lock_ = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
   [[no_unique_address]] LockShadow shadow_;
 };

@@ -100,6 +100,17 @@ class DenseTable {
   // positions of keys with no entry at all are added to `unknown`, if given.
   void Find(const Column& keys, const Answers& answers,
             std::vector<uint32_t>* unknown) const;
+  // Copies the value, of fixed width, unless `value` is null. Each instruction
+  // counts: the fewer, the more calls the processor has under way at once.
+  [[gnu::always_inline]] Presence FindOne(std::string_view key,
+                                          char* value) const {
+    const Slot slot = FindSlot(Tag(key), key);
+    if (!slot) return Presence::kUnknown;
+    if (slot.removed()) return Presence::kAbsent;
+    if (evictable_) slot.bucket->MarkRecent(slot.bit());
+    if (value != nullptr) rows_.CopyValue(slot.row(), value);
+    return Presence::kPresent;
+  }
 
   // Whether `count` more entries can be added, and the least memory that they
   // would take.

@@ -50,6 +50,10 @@ class RowArray {
   std::string_view Value(uint32_t row) const {
     return Field(At(row), layout_.value_width);
   }
+  // For a value of fixed width.
+  void CopyValue(uint32_t row, char* to) const {
+    CopyBytes(At(row), layout_.value_width, to);
+  }
   int64_t Stamp(uint32_t row) const {
     return layout_.stamped ? Load<int64_t>(At(row) + stamp_offset_) : 0;
   }
@@ -77,7 +81,7 @@ class RowArray {
     if (value_cells()) {
       SwapCell(Mutable(row), *value_cell);
     } else {
-      from.value.copy(Mutable(row), from.value.size());
+      CopyBytes(from.value.data(), from.value.size(), Mutable(row));
     }
     if (layout_.stamped) {
       std::memcpy(Mutable(row) + stamp_offset_, &from.stamp, sizeof from.stamp);
@@ -96,6 +100,19 @@ class RowArray {
   static std::string_view Field(const char* at, size_t width) {
     if (width != kVariableWidth) return {at, width};
     return reinterpret_cast<const Cell*>(at)->view();
+  }
+  // The commonest widths are a few moves instead of a call.
+  [[gnu::always_inline]] static void CopyBytes(const char* from, size_t size,
+                                               char* to) {
+    if (size == 64) {
+      std::memcpy(to, from, 64);
+    } else if (size == 8) {
+      std::memcpy(to, from, 8);
+    } else if (size == 4) {
+      std::memcpy(to, from, 4);
+    } else if (size != 0) {
+      std::memcpy(to, from, size);
+    }
   }
   char* Mutable(uint32_t row) { return rows_.data() + row * stride_; }
   void SwapCell(char* at, Cell& cell);

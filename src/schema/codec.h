@@ -15,6 +15,7 @@
 
 #include "absl/container/inlined_vector.h"
 #include "absl/functional/function_ref.h"
+#include "base/bytes.h"
 #include "base/status.h"
 #include "schema/column.h"
 #include "stowtable/options.h"
@@ -63,6 +64,29 @@ class Codec {
               std::span<uint8_t> found, Lookup lookup) const;
   Status Contains(Elements keys, std::span<uint8_t> found, Lookup lookup) const;
 
+  // Whether these are one scalar key, and room for one value of numbers. Such a
+  // call needs no other check.
+  bool IsOneKey(Elements keys) const {
+    return keys.size() == 1 && keys.dtype() == key_.dtype && key_.elements == 1;
+  }
+  bool IsOneValue(DType dtype, size_t size) const {
+    return dtype == value_.dtype && dtype != DType::kString &&
+           size == value_.elements;
+  }
+  // Encodes the key that IsOneKey has passed, perhaps into `word`. A string
+  // that is too long comes back as it is.
+  static std::string_view EncodeOneKey(Elements key, uint64_t& word) {
+    if (key.dtype() == DType::kString) return key.string(0);
+    const bool wide = key.dtype() == DType::kInt64;
+    word = (wide ? __builtin_bswap64(Load<uint64_t>(key.data()))
+                 : __builtin_bswap32(Load<uint32_t>(key.data()))) ^
+           0x80;
+    return BytesOf(word).substr(0, wide ? 8 : 4);
+  }
+  // Gives the default to each key that was not found.
+  void FillDefaults(std::span<const uint8_t> found, Elements default_value,
+                    MutableElements out) const;
+
   // These replace `out`, and give DATA_LOSS for bytes that no encoding makes.
   Status DecodeKeys(const Column& keys, Array& out) const;
   Status DecodeValues(const Column& values, Array& out) const;
@@ -88,8 +112,6 @@ class Codec {
                    MutableElements out) const;
   Status FindStrings(const Column& keys, uint8_t* found, std::string* out,
                      Lookup lookup) const;
-  void FillDefaults(std::span<const uint8_t> found, Elements default_value,
-                    MutableElements out) const;
 
   Layout layout_;
   Item key_;

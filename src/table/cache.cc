@@ -93,6 +93,10 @@ bool Cache::TidyOnce() {
 }
 
 bool Cache::Tidy(absl::FunctionRef<bool()> is_resident) {
+  access_.bypass().PrepareIfWanted();
+  const uint64_t hits = single_hits();
+  NoteDemand(hits - std::exchange(single_hits_noted_, hits));
+
   // Some milliseconds, after which other tables have their turn.
   constexpr int kSteps = 32;
   const MutexLock lock(change_);

@@ -122,14 +122,20 @@ class ABSL_LOCKABLE Cache {
   Filled Fill(FillKind kind, const Layout& layout, const Batch& rows,
               absl::FunctionRef<bool()> is_current);
   // Gives back some of the memory that removed rows have left, and says whether
-  // there is more to do. From one thread.
+  // there is more to do. Also does what FindOne has no time for. From one
+  // thread.
   bool Tidy(absl::FunctionRef<bool()> is_resident);
   // Looks for one key, and copies its value, of fixed width, unless `value` is
   // null.
   template <typename IsResident>
-  Presence FindOne(std::string_view /*key*/, char* /*value*/,
-                   IsResident /*is_resident*/) {
-    return Presence::kUnknown;
+  [[gnu::always_inline]] Presence FindOne(std::string_view key, char* value,
+                                          IsResident is_resident) {
+    if (Bypass::Visit visit(access_.bypass()); visit) [[likely]] {
+      const Presence presence = LookFor(key, value, is_resident);
+      if (presence != Presence::kUnknown) visit.Count();
+      return presence;
+    }
+    return FindOneLocked(key, value, is_resident);
   }
   // Without a budget, sizes the table for `rows` in one step.
   void Expect(size_t rows);
@@ -145,7 +151,9 @@ class ABSL_LOCKABLE Cache {
   uint64_t bytes() const { return bytes_; }
   uint64_t evictions() const { return evictions_; }
   // How many keys FindOne has answered for.
-  uint64_t single_hits() const { return 0; }
+  uint64_t single_hits() const {
+    return locked_hits_ + access_.bypass().count();
+  }
   uint64_t share() const;
   void NoteDemand(size_t keys) {
     if (!evicts()) return;
@@ -159,6 +167,25 @@ class ABSL_LOCKABLE Cache {
   // What new rows may take: only memory that the budget has spare, or also up
   // to this cache's share of it, at the cost of other caches.
   enum class Claim { kSpare, kShare };
+
+  template <typename IsResident>
+  [[gnu::always_inline]] Presence LookFor(std::string_view key, char* value,
+                                          IsResident is_resident) const
+      ABSL_NO_THREAD_SAFETY_ANALYSIS {
+    if (dense_ == nullptr) return Presence::kUnknown;
+    const Presence presence = dense_->FindOne(key, value);
+    return presence == Presence::kUnknown && is_resident() ? Presence::kAbsent
+                                                           : presence;
+  }
+  template <typename IsResident>
+  [[gnu::noinline]] Presence FindOneLocked(std::string_view key, char* value,
+                                           IsResident is_resident) {
+    const ReadLock lock(*this);
+    access_.bypass().Knock();
+    const Presence presence = LookFor(key, value, is_resident);
+    if (presence != Presence::kUnknown) ++locked_hits_;
+    return presence;
+  }
 
   bool Fits(size_t count, size_t heap_bytes, Claim claim) const
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(change_);
@@ -188,6 +215,8 @@ class ABSL_LOCKABLE Cache {
 
   // For odd and even epochs, so that new delays cannot starve a fold.
   mutable std::array<std::atomic<int>, 2> fold_delays_{};
+  std::atomic<uint64_t> locked_hits_ = 0;
+  uint64_t single_hits_noted_ = 0;  // as demand, by Tidy
   std::atomic<uint64_t> evictions_ = 0;
   std::atomic<uint64_t> demand_ = 0;
   std::atomic<uint64_t> bytes_ = 0;
