@@ -4,6 +4,8 @@
 #ifndef STOWTABLE_TABLE_H_
 #define STOWTABLE_TABLE_H_
 
+#include <algorithm>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
@@ -120,6 +122,12 @@ class Input {
 };
 
 absl::Status CheckDTypes(const TableOptions& table, DType key, DType value);
+
+// Get from the cache alone, for a table with such keys and values of numbers.
+Presence GetCached(const AnyTable& table, int64_t key, void* out, size_t bytes,
+                   uint32_t reader);
+Presence GetCached(const AnyTable& table, int32_t key, void* out, size_t bytes,
+                   uint32_t reader);
 
 }  // namespace internal
 
@@ -261,12 +269,27 @@ class Table : public AnyTable {
   }
   // For values of one element.
   absl::StatusOr<std::optional<V>> Get(Keys key) const {
-    internal::Stored<V> value{};
-    absl::StatusOr<bool> found = Get(key, {&value, 1});
-    if (!found.ok()) return found.status();
-    if (!*found) return std::optional<V>();
-    return std::optional<V>(std::move(value));
+    return GetScalar(key);
   }
+  // The same two, but quicker, as a K needs no check.
+  template <std::same_as<K> Key>
+  requires std::is_integral_v<Key> absl::StatusOr<bool> Get(Key key, Out out)
+  const {
+    if constexpr (!std::is_same_v<V, std::string>) {
+      const internal::Presence presence = internal::GetCached(
+          *this, key, out.data(), out.size_bytes(), internal::reader_number);
+      if (presence == internal::Presence::kPresent) [[likely]]
+        return true;
+      if (presence == internal::Presence::kAbsent) {
+        std::fill(out.begin(), out.end(), V{});
+        return false;
+      }
+    }
+    return Get(internal::Input<K>(key), out);
+  }
+  template <std::same_as<K> Key>
+  requires std::is_integral_v<Key> absl::StatusOr<std::optional<V>> Get(Key key)
+  const { return GetScalar(key); }
   absl::Status Put(Keys key, Values value) const { return Insert(key, value); }
   absl::Status Erase(Keys key) const { return Remove(key); }
   using AnyTable::Contains;
@@ -286,6 +309,15 @@ class Table : public AnyTable {
 
  private:
   explicit Table(AnyTable table) : AnyTable(std::move(table)) {}
+
+  template <typename Key>
+  absl::StatusOr<std::optional<V>> GetScalar(const Key& key) const {
+    internal::Stored<V> value{};
+    absl::StatusOr<bool> found = Get(key, {&value, 1});
+    if (!found.ok()) return found.status();
+    if (!*found) return std::optional<V>();
+    return std::optional<V>(std::move(value));
+  }
 
   static absl::Status Check(Keys keys) { return keys.Check("key"); }
   static absl::Status Check(Keys keys, Values values) {

@@ -124,6 +124,12 @@ bool ReadsAs(DType dtype) {
          (std::is_integral_v<T> && !std::is_same_v<T, bool> && has_bits);
 }
 absl::Status CannotReadAs(DType dtype, DType wanted);
+
+// What a cache can say of a key.
+enum class Presence : uint8_t { kAbsent, kPresent, kUnknown };
+// The thread's slot among the readers of a cache. Table::Get reads it, since in
+// the library's position-independent code that would cost a call.
+extern constinit thread_local uint32_t reader_number;
 }  // namespace internal
 
 // Elements to read: the keys or values of a batch, flat and row-major. Like

@@ -30,6 +30,20 @@ Status internal::DoesNotFit(long double number, const char* role, DType dtype) {
                  DTypeName(dtype));
 }
 
+Presence internal::GetCached(const AnyTable& table, int64_t key, void* out,
+                             size_t bytes, uint32_t reader) {
+  const TableHandle& handle = Access::HandleOf(table);
+  return handle.find_word(handle, Codec::EncodeWord(key),
+                          static_cast<char*>(out), bytes, reader);
+}
+
+Presence internal::GetCached(const AnyTable& table, int32_t key, void* out,
+                             size_t bytes, uint32_t reader) {
+  const TableHandle& handle = Access::HandleOf(table);
+  return handle.find_word(handle, Codec::EncodeWord(key),
+                          static_cast<char*>(out), bytes, reader);
+}
+
 const TableOptions& AnyTable::options() const { return handle_->options(); }
 
 namespace {

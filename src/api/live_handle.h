@@ -12,6 +12,7 @@
 #include <memory>
 #include <utility>
 
+#include "dense/widths.h"
 #include "engine/engine.h"
 #include "view/table_handle.h"
 
@@ -83,11 +84,32 @@ class LiveHandle final : public TableHandle {
   }
 
  private:
+  template <typename Width>
+  static Presence FindWordOf(const TableHandle& handle, uint64_t key,
+                             char* value, size_t value_bytes, uint32_t reader) {
+    const auto& self = static_cast<const LiveHandle&>(handle);
+    Width width{};
+    if constexpr (std::is_integral_v<Width>)
+      width = self.codec().layout().value_width;
+    if (value_bytes != width || self.process_.forked()) [[unlikely]]
+      return Presence::kUnknown;
+    return self.table_->cached.FindWord(key, value, width, reader);
+  }
+
   LiveHandle(std::shared_ptr<Engine> engine, OpenTablePtr table,
              TableOptions options)
       : TableHandle(std::move(options)),
         engine_(std::move(engine)),
-        table_(std::move(table)) {}
+        table_(std::move(table)) {
+    const Layout& layout = codec().layout();
+    if (ElementCount(this->options().key_shape) == 1 &&
+        layout.key_width <= sizeof(uint64_t) && layout.value_width != 0 &&
+        layout.value_width != kVariableWidth) {
+      find_word = WithWidth(layout.value_width, [](auto width) -> FindWord {
+        return FindWordOf<decltype(width)>;
+      });
+    }
+  }
 
   const std::shared_ptr<Engine> engine_;
   const OpenTablePtr table_;

@@ -62,7 +62,7 @@ Status EditTable(const AnyTable& table, const WriteOptions& options,
   return live->committer().CommitOne(live->writer(), {}, options, edit);
 }
 
-Status FindInDraft(const Draft& draft, Elements keys, Elements default_value,
+Status FindInDraft(Draft& draft, Elements keys, Elements default_value,
                    MutableElements out, std::span<uint8_t> found) {
   return draft.codec().Find(keys, default_value, out, found,
                             std::bind_front(&Draft::Find, &draft));

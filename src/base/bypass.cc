@@ -9,11 +9,15 @@
 namespace stowtable {
 namespace {
 
+constexpr uint32_t kNotNumbered = UINT32_MAX;
+
 bool Membarrier(int command) {
   return ::syscall(SYS_membarrier, command, 0, 0) == 0;
 }
 
 }  // namespace
+
+constinit thread_local uint32_t internal::reader_number = kNotNumbered;
 
 // Holds the lowest free number for as long as its thread lives.
 class Bypass::ThreadNumber {
@@ -21,12 +25,13 @@ class Bypass::ThreadNumber {
   ThreadNumber() {
     uint32_t number = 0;
     while (number < kSlots && taken_[number].exchange(true)) ++number;
-    thread_number_ = number;
+    internal::reader_number = number;
   }
   ThreadNumber(const ThreadNumber&) = delete;
   ~ThreadNumber() {
-    if (thread_number_ < kSlots) taken_[thread_number_] = false;
-    thread_number_ = kSlots;
+    if (internal::reader_number < kSlots)
+      taken_[internal::reader_number] = false;
+    internal::reader_number = kSlots;
   }
 
  private:
@@ -34,7 +39,7 @@ class Bypass::ThreadNumber {
 };
 
 void Bypass::Knock() {
-  if (thread_number_ == kNotNumbered) {
+  if (internal::reader_number == kNotNumbered) {
     static thread_local const ThreadNumber number;
   }
   // Two readers may lose each other's knock, which only delays the opening.

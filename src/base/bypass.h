@@ -17,17 +17,21 @@
 #include <atomic>
 #include <cstdint>
 
+#include "stowtable/types.h"
+
 namespace stowtable {
 
 class Bypass {
  public:
-  // A stay inside, if the bypass is open. The thread must not lock meanwhile.
+  // A stay inside, if the bypass is open. `reader` is the thread's
+  // reader_number. It must take no lock meanwhile.
   class Visit {
    public:
-    [[gnu::always_inline]] explicit Visit(const Bypass& bypass) {
+    [[gnu::always_inline]] Visit(const Bypass& bypass, uint32_t reader) {
       Slots* const slots = bypass.open_.load(std::memory_order_acquire);
-      if (slots == nullptr || thread_number_ >= kSlots) return;
-      std::atomic<uint64_t>& count = (*slots)[thread_number_].count;
+      if (slots == nullptr || reader >= kSlots) [[unlikely]]
+        return;
+      std::atomic<uint64_t>& count = (*slots)[reader].count;
       after_ = count.load(std::memory_order_relaxed);
       count.store(after_ + 1, std::memory_order_release);
       std::atomic_signal_fence(std::memory_order_seq_cst);
@@ -71,7 +75,6 @@ class Bypass {
  private:
   static constexpr uint32_t kSlots = 128;
   static constexpr uint32_t kKnocksToOpen = 256;
-  static constexpr uint32_t kNotNumbered = UINT32_MAX;
 
   // Twice the visits that counted, and one more during a visit.
   struct alignas(64) Slot {
@@ -81,8 +84,6 @@ class Bypass {
   class ThreadNumber;
 
   void DriveOut();
-
-  static inline constinit thread_local uint32_t thread_number_ = kNotNumbered;
 
   std::atomic<Slots*> open_ = nullptr;  // `slots_`, or null while closed
   std::atomic<Slots*> slots_ = nullptr;

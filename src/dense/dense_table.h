@@ -91,24 +91,47 @@ class DenseTable {
 
   uint64_t Tag(std::string_view key) const {
     if (rows_.holds_keys()) return Hash(key, seed_);
-    return key.size() == sizeof(uint64_t)
-               ? ShortTag<uint64_t>(key.data(), seed_)
-               : ShortTag<uint32_t>(key.data(), seed_);
+    return Scramble(seed_ ^ (key.size() == sizeof(uint64_t)
+                                 ? Load<uint64_t>(key.data())
+                                 : Load<uint32_t>(key.data())));
   }
 
   // Sets found[i] for every key, and the values of those that have rows. The
   // positions of keys with no entry at all are added to `unknown`, if given.
   void Find(const Column& keys, const Answers& answers,
             std::vector<uint32_t>* unknown) const;
-  // Copies the value, of fixed width, unless `value` is null. Each instruction
-  // counts: the fewer, the more calls the processor has under way at once.
-  [[gnu::always_inline]] Presence FindOne(std::string_view key,
-                                          char* value) const {
+  // Copies the value, of fixed width, unless `value` is null.
+  Presence FindOne(std::string_view key, char* value) const {
     const Slot slot = FindSlot(Tag(key), key);
     if (!slot) return Presence::kUnknown;
     if (slot.removed()) return Presence::kAbsent;
     if (evictable_) slot.bucket->MarkRecent(slot.bit());
     if (value != nullptr) rows_.CopyValue(slot.row(), value);
+    return Presence::kPresent;
+  }
+  // The same for a key of up to 8 bytes, given as a word, and a value of
+  // `width` bytes. Each instruction counts: the fewer, the more calls the
+  // processor has under way at once. So a key in an unusual place stays
+  // unknown, and `is_complete` says whether one with no entry is absent.
+  template <typename Width, typename IsComplete>
+  [[gnu::always_inline]] Presence FindWord(uint64_t key, char* value,
+                                           Width width,
+                                           IsComplete is_complete) const {
+    const uint64_t tag = Scramble(seed_ ^ key);
+    if (index_.HasMoved(tag)) [[unlikely]]
+      return Presence::kUnknown;
+    const Bucket* bucket = index_.old().Home(tag);
+    unsigned match = bucket->Match(tag);
+    while (match == 0) [[unlikely]] {
+        if (bucket->overflow == 0)
+          return is_complete() ? Presence::kAbsent : Presence::kUnknown;
+        if (++bucket == index_.old().end()) return Presence::kUnknown;
+        match = bucket->Match(tag);
+      }
+    if ((bucket->removed & match) != 0) [[unlikely]]
+      return Presence::kAbsent;
+    if (evictable_) bucket->MarkRecent(match);
+    std::memcpy(value, rows_.At(bucket->rows[std::countr_zero(match)]), width);
     return Presence::kPresent;
   }
 
@@ -120,6 +143,9 @@ class DenseTable {
   // `allowance` bytes more than now, unless it must.
   void MakeRoom(size_t count, size_t allowance = SIZE_MAX,
                 Exclusively exclusively = NoReaders);
+
+  // Begins to grow the index to the size for so many entries in all.
+  void Expect(size_t entries, Exclusively exclusively = NoReaders);
 
   // There must be room for the batch's new keys. A removal leaves an entry only
   // if `keep_removals`.
@@ -144,6 +170,8 @@ class DenseTable {
   // Has the next steps of Tidy evict about `share` of the entries, and give
   // back all that the others do not need.
   void BeginShrinking(double share);
+  // The part of Tidy that is right for any table: a step of the index's growth.
+  bool GrowSome(Exclusively exclusively = NoReaders) noexcept;
   bool is_shrinking() const { return tidying_ && tidying_->ceiling; }
 
  private:
@@ -166,12 +194,9 @@ class DenseTable {
     std::optional<size_t> ceiling = {};
   };
 
-  // Each step is one to one. The index uses the high bits, which depend on all.
-  template <typename Word>
-  static uint64_t ShortTag(const char* key, uint64_t seed) {
-    uint64_t x = Load<Word>(key) ^ seed;
-    x = (x ^ x >> 32) * 0xd6e8feb86659fd93;
-    return (x ^ x >> 32) * 0xd6e8feb86659fd93;
+  // Into the second level of cache, which can wait for more lines at once.
+  [[gnu::always_inline]] static void Prefetch(const void* address) {
+    __builtin_prefetch(address, 0, 2);
   }
   Slot FindSlot(uint64_t tag, std::string_view key) const {
     return index_.For(tag).Find(tag, [&](uint32_t row) {
@@ -180,8 +205,9 @@ class DenseTable {
   }
 
   // dense_table.cc
+  void TagAll(const Column& keys, uint64_t* tags) const;
   template <typename Visit>
-  void VisitPrefetched(const Batch& batch, size_t count, Visit visit);
+  void VisitPrefetched(const Column& keys, Visit visit);
   Slot AddEntry(uint64_t tag, std::string_view key, Cell* key_cell);
   void EraseEntry(Slot slot);
 
@@ -192,6 +218,8 @@ class DenseTable {
   size_t RoomForNow() const;
   size_t SpareRows() const;
   size_t GrownBuckets(size_t count, size_t allowance) const;
+  void GrowTo(size_t buckets, Exclusively exclusively);
+  size_t BucketsPerMove() const;
   void BeginMove(size_t buckets, Exclusively exclusively);
   void MoveIndex(size_t buckets, Exclusively exclusively) noexcept;
 

@@ -37,6 +37,13 @@ Index ElasticIndex::Move(size_t buckets) noexcept {
   return {};
 }
 
+void ElasticIndex::PrepareToMove(size_t buckets) noexcept {
+  const size_t end = std::min(moved_ + buckets, old_.buckets());
+  new_.Populate(
+      Index::HomeOf(frontier_, new_.buckets()),
+      static_cast<size_t>(__uint128_t{end} * new_.buckets() / old_.buckets()));
+}
+
 void ElasticIndex::ReleaseMoved() noexcept {
   constexpr size_t kUnit = Mapping::kHugePageBytes / sizeof(Bucket);
   const size_t end = moved_ / kUnit * kUnit;

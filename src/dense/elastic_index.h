@@ -21,8 +21,9 @@ class ElasticIndex {
  public:
   explicit ElasticIndex(size_t buckets) : old_(buckets) {}
 
-  const Index& For(uint64_t tag) const { return tag < frontier_ ? new_ : old_; }
-  Index& For(uint64_t tag) { return tag < frontier_ ? new_ : old_; }
+  bool HasMoved(uint64_t tag) const { return tag < frontier_; }
+  const Index& For(uint64_t tag) const { return HasMoved(tag) ? new_ : old_; }
+  Index& For(uint64_t tag) { return HasMoved(tag) ? new_ : old_; }
   Bucket* Home(uint64_t tag) const { return For(tag).Home(tag); }
 
   bool moving() const { return new_.buckets() > 0; }
@@ -47,7 +48,9 @@ class ElasticIndex {
   // Moves the tags of so many more homes. The last step returns the old Index,
   // to be freed outside any lock.
   Index Move(size_t buckets) noexcept;
-  // Gives back the memory that Move has emptied. Lookups may run beside this.
+  // Lookups may run beside these two. The first takes the page faults of the
+  // next Move, and the second gives back the memory that Move has emptied.
+  void PrepareToMove(size_t buckets) noexcept;
   void ReleaseMoved() noexcept;
 
  private:

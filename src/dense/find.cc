@@ -1,21 +1,22 @@
 // DenseTable::Find. One lookup is two cache misses, the second waiting for the
-// first. So a batch goes through three stages, each of which prefetches for the
-// next:
+// first. So a group of keys goes through stages, a loop for each:
 //
-//   Start    tag the key          prefetch its bucket
-//   Probe    match the tag        prefetch its row
-//   Gather   copy the value out
+//   tag the keys      prefetch their buckets
+//   match the tags    prefetch their rows
+//   copy the values out
 //
-// One loop runs all three, each some keys behind the one before. That keeps
-// misses in flight throughout, which a loop for each stage would not. The few
-// keys that are not settled by their bucket go round again with the next.
+// The prefetches have loops to themselves. One that misses the TLB holds its
+// place in the processor's window until the page walk ends, so the fewer other
+// instructions lie between them, the more are under way at once. The few keys
+// that are not settled by their bucket go round again with the next.
 
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <type_traits>
+#include <span>
 
 #include "dense/dense_table.h"
+#include "dense/widths.h"
 
 namespace stowtable {
 
@@ -37,55 +38,31 @@ class DenseTable::Finder {
     }
   }
 
-  void FindAll() const {
-    const RowArray& rows = table_.rows_;
-    if (keys_.width() == sizeof(uint64_t) && answers_.fixed != nullptr &&
-        answers_.stamps == nullptr) {
-      switch (rows.stride() == rows.value_width() ? rows.stride() : 0) {
-        case 4:
-          return FindPlain<4>();
-        case 8:
-          return FindPlain<8>();
-        case 32:
-          return FindPlain<32>();
-        case 64:
-          return FindPlain<64>();
-        case 128:
-          return FindPlain<128>();
-        case 256:
-          return FindPlain<256>();
-        default:
-          break;
+  void FindAll() {
+    for (size_t first = 0; first < keys_.size(); first += kGroup) {
+      size_t open = std::min(kGroup, keys_.size() - first);
+      table_.TagAll(keys_.Slice(first, first + open), tags_.data());
+      for (size_t k = 0; k < open; ++k) {
+        positions_[k] = static_cast<uint32_t>(first + k);
+        buckets_[k] = table_.index_.Home(tags_[k]);
       }
+      for (int round = 0; round < kRounds && open > 0; ++round) {
+        for (size_t k = 0; k < open; ++k) Prefetch(buckets_[k]);
+        const size_t others =
+            table_.evictable_ ? Probe<true>(open) : Probe<false>(open);
+        Gather(open - others);
+        open = SettleOthers(others);
+      }
+      for (size_t k = 0; k < open; ++k) FindOne(positions_[k]);
     }
-    const bool wants_rows = answers_.fixed != nullptr ||
-                            answers_.strings != nullptr ||
-                            answers_.stamps != nullptr || rows.holds_keys();
-    // Past this the processor's own prefetcher takes over.
-    const size_t bytes = wants_rows ? std::min<size_t>(rows.stride(), 1024) : 0;
-    Run([this](size_t i) { return table_.Tag(keys_[i]); }, bytes,
-        [&](size_t i, uint32_t row) {
-          if (rows.holds_keys() && rows.Key(row) != keys_[i]) return FindOne(i);
-          answers_.Set(i, wants_rows ? rows.Value(row) : "",
-                       wants_rows ? rows.Stamp(row) : 0);
-        });
   }
 
  private:
-  static constexpr size_t kGroup = 1024;
-  // How many keys one stage runs behind the one before; fewer for wide rows,
-  // which are several misses each.
-  static constexpr size_t kLag = 16;
-  // In place of a row number.
-  static constexpr uint32_t kNoEntry = UINT32_MAX;
-  static constexpr uint32_t kGoesOn = UINT32_MAX - 1;  // in the next bucket
-  static constexpr uint32_t kRemoved = UINT32_MAX - 2;
+  static constexpr size_t kGroup = 512;
   static constexpr int kRounds = 8;
 
-  struct Lookup {
-    uint64_t tag;
-    const Bucket* bucket;
-    uint32_t key;
+  struct Hit {
+    uint32_t position;
     uint32_t row;
   };
 
@@ -93,112 +70,110 @@ class DenseTable::Finder {
     if (unknown_ != nullptr) unknown_->push_back(static_cast<uint32_t>(i));
   }
 
-  // Keys of one word, and rows that are a value and nothing else. A copy of
-  // known size is a few moves instead of a call. What the stages read is
-  // captured by value, or every store would make the compiler load it again.
-  template <size_t kWidth>
-  void FindPlain() const {
-    const char* const rows = table_.rows_.At(0);
-    Run(
-        [keys = keys_.data(), seed = table_.seed_](size_t i) {
-          return ShortTag<uint64_t>(keys + i * sizeof(uint64_t), seed);
-        },
-        std::integral_constant<size_t, kWidth>(),
-        [rows, answers = answers_](size_t i, uint32_t row) {
-          std::memcpy(answers.fixed + i * kWidth, rows + row * kWidth, kWidth);
-          answers.found[i] = 1;
-        });
-  }
-
-  template <typename TagOf, typename Size, typename Copy>
-  void Run(TagOf tag_of, Size row_bytes, Copy copy) const {
-    const ElasticIndex& index = table_.index_;
-    std::array<Lookup, kGroup> lookups;
-    for (size_t first = 0; first < keys_.size(); first += kGroup) {
-      const auto at_home = [=, &index](size_t k, Lookup& lookup) {
-        lookup.key = static_cast<uint32_t>(first + k);
-        lookup.tag = tag_of(first + k);
-        lookup.bucket = index.Home(lookup.tag);
-      };
-      const auto move_on = [&index](size_t /*k*/, Lookup& lookup) {
-        lookup.bucket = index.For(lookup.tag).After(lookup.bucket);
-      };
-      size_t open = std::min(kGroup, keys_.size() - first);
-      open = Round(lookups.data(), open, at_home, row_bytes, copy);
-      for (int round = 1; round < kRounds && open > 0; ++round) {
-        open = Round(lookups.data(), open, move_on, row_bytes, copy);
-      }
-      for (size_t k = 0; k < open; ++k) FindOne(lookups[k].key);
+  // Sorts the lookups into `hits_` and `others_`, and returns the number of the
+  // second. It does not branch on a bucket, as keys may be absent at random.
+  template <bool kMarksRecent>
+  size_t Probe(size_t count) {
+    size_t hits = 0;
+    for (size_t k = 0; k < count; ++k) {
+      const Bucket& bucket = *buckets_[k];
+      const unsigned live = bucket.Match(tags_[k]) & ~unsigned{bucket.removed};
+      if (kMarksRecent) bucket.MarkRecent(live);
+      hits_[hits] = {positions_[k],
+                     bucket.rows[std::countr_zero(live | 1U << 4)]};
+      others_[k - hits] = static_cast<uint16_t>(k);
+      hits += live != 0 ? 1 : 0;
     }
+    return count - hits;
   }
 
-  // Prefetches `row_bytes` of each row. Moves the lookups that go on to the
-  // front, and returns their number.
-  template <typename Start, typename Size, typename Copy>
-  size_t Round(Lookup* lookups, size_t count, Start start, Size row_bytes,
-               Copy copy) const {
-    const bool evictable = table_.evictable_;
-    const char* const rows = table_.rows_.At(0);
-    const size_t stride = table_.rows_.stride();
-    const bool straddles = rows != nullptr && row_bytes != 0 &&
-                           stride % 64 != 0 && !std::has_single_bit(stride);
-    const size_t lag = std::min(row_bytes > 128 ? kLag / 2 : kLag, count);
+  // Moves the lookups that go on to the front, and returns their number.
+  size_t SettleOthers(size_t count) {
     size_t open = 0;
-    for (size_t k = 0; k < count + 2 * lag; ++k) {
-      if (k < count) {
-        start(k, lookups[k]);
-        __builtin_prefetch(lookups[k].bucket);
-      }
-      // Subtracting wraps round, so each test covers both ends.
-      if (k - lag < count) {
-        // Not in a function: GCC drops calls of one that only prefetches.
-        const char* row = rows + Probe(lookups[k - lag], evictable) * stride;
-        for (size_t at = 0; rows != nullptr && at < row_bytes; at += 64) {
-          __builtin_prefetch(row + at);
-        }
-        if (straddles) __builtin_prefetch(row + row_bytes - 1);
-      }
-      if (k - 2 * lag >= count) continue;
-      const Lookup& lookup = lookups[k - 2 * lag];
-      if (lookup.row < kRemoved) [[likely]] {
-        copy(lookup.key, lookup.row);
-      } else if (lookup.row == kGoesOn) {
-        lookups[open++] = lookup;
-      } else if (lookup.row == kRemoved) {
-        FindOne(lookup.key);  // a long key may merely share the tag
+    for (size_t i = 0; i < count; ++i) {
+      const size_t k = others_[i];
+      const uint64_t tag = tags_[k];
+      const Bucket* bucket = buckets_[k];
+      if (bucket->removed != 0 && bucket->Match(tag) != 0) {
+        FindOne(positions_[k]);  // a long key may merely share the tag
+      } else if (bucket->overflow != 0) {
+        tags_[open] = tag;
+        positions_[open] = positions_[k];
+        buckets_[open++] = table_.index_.For(tag).After(bucket);
       } else {
-        answers_.found[lookup.key] = 0;
-        NoteUnknown(lookup.key);
+        answers_.found[positions_[k]] = 0;
+        NoteUnknown(positions_[k]);
       }
     }
     return open;
   }
 
-  // Returns the row to prefetch, which is 0 for want of one. It does not branch
-  // on the bucket, which may not have arrived: a wrong guess would throw away
-  // all the work done meanwhile.
-  static uint32_t Probe(Lookup& lookup, bool evictable) {
-    const Bucket& bucket = *lookup.bucket;
-    const unsigned match = bucket.Match(lookup.tag);
-    const unsigned live = match & ~unsigned{bucket.removed};
-    const uint32_t hit = -uint32_t{live != 0};
-    const uint32_t row = bucket.rows[std::countr_zero(live | 1U << 4)] & hit;
-    if (evictable) bucket.MarkRecent(live);
-    const unsigned goes_on =
-        unsigned{match == 0} & unsigned{bucket.overflow != 0};
-    lookup.row = row | ((kNoEntry - goes_on - 2 * unsigned{match != 0}) & ~hit);
-    return row;
+  void Gather(size_t count) const {
+    const RowArray& rows = table_.rows_;
+    const std::span hits(hits_.data(), count);
+    const bool is_plain = !rows.holds_keys() && answers_.strings == nullptr &&
+                          answers_.stamps == nullptr;
+    if (is_plain && answers_.fixed == nullptr) {
+      for (const Hit hit : hits) answers_.found[hit.position] = 1;
+    } else if (is_plain) {
+      // What the loop reads is captured by value, or every store would make the
+      // compiler load it again.
+      WithWidth(rows.value_width(), [&](auto width) {
+        ForEachRow(hits, [width, answers = answers_](Hit hit, const char* row) {
+          std::memcpy(answers.fixed + hit.position * width, row, width);
+          answers.found[hit.position] = 1;
+        });
+      });
+    } else {
+      ForEachRow(hits, [&](Hit hit, const char* /*row*/) {
+        if (rows.holds_keys() && rows.Key(hit.row) != keys_[hit.position])
+          return FindOne(hit.position);
+        answers_.Set(hit.position, rows.Value(hit.row), rows.Stamp(hit.row));
+      });
+    }
+  }
+
+  template <typename Visit>
+  void ForEachRow(std::span<const Hit> hits, Visit visit) const {
+    const char* const rows = table_.rows_.At(0);
+    const size_t stride = table_.rows_.stride();
+    if (64 % std::max<size_t>(stride, 1) == 0) {
+      for (const Hit hit : hits) Prefetch(rows + hit.row * stride);
+      for (const Hit hit : hits) visit(hit, rows + hit.row * stride);
+      return;
+    }
+    // Past this the processor's own prefetcher takes over.
+    const size_t last = std::min<size_t>(stride, 1024) - 1;
+    for (const Hit hit : hits) Prefetch(rows + hit.row * stride);
+    // The pages are known by now, so the other lines can be fetched on the way.
+    const size_t ahead = std::min<size_t>(stride > 128 ? 8 : 24, hits.size());
+    for (size_t k = 0; k < hits.size() + ahead; ++k) {
+      if (k < hits.size()) {
+        const char* row = rows + hits[k].row * stride;
+        for (size_t at = 64; at < last; at += 64) __builtin_prefetch(row + at);
+        __builtin_prefetch(row + last);
+      }
+      if (k >= ahead)
+        visit(hits[k - ahead], rows + hits[k - ahead].row * stride);
+    }
   }
 
   const DenseTable& table_;
   const Column keys_;
   const Answers answers_;
   std::vector<uint32_t>* const unknown_;
+
+  // The open lookups of a group. Each array is written before it is read.
+  std::array<uint64_t, kGroup> tags_;
+  std::array<const Bucket*, kGroup> buckets_;
+  std::array<uint32_t, kGroup> positions_;
+  std::array<Hit, kGroup> hits_;
+  std::array<uint16_t, kGroup> others_;
 };
 
 void DenseTable::Find(const Column& keys, const Answers& answers,
                       std::vector<uint32_t>* unknown) const {
-  const Finder finder(*this, keys, answers, unknown);
+  Finder finder(*this, keys, answers, unknown);
   if (keys.size() == 1) {
     finder.FindOne(0);
   } else {

@@ -85,6 +85,42 @@ void DenseTable::MakeRoom(size_t count, size_t allowance,
   MoveIndex(count < room ? left * count / room + 1 : left, exclusively);
 }
 
+void DenseTable::Expect(size_t entries, Exclusively exclusively) {
+  if (entries > EntriesIn(index_.buckets()))
+    GrowTo(BucketsFor(entries), exclusively);
+}
+
+// The first batch in a large empty index would touch every page of it, which
+// takes as long as a move. So rows go to a smaller one first, and the large one
+// fills from the front as that does.
+void DenseTable::GrowTo(size_t buckets, Exclusively exclusively) {
+  constexpr size_t kFirstBuckets = (size_t{8} << 20) / sizeof(Bucket);
+  const size_t first = buckets > 2 * kFirstBuckets ? kFirstBuckets : buckets;
+  if (index_.buckets() < first) {
+    MoveIndex(index_.buckets_to_move(), exclusively);
+    BeginMove(first, exclusively);
+    MoveIndex(index_.buckets_to_move(), exclusively);
+  }
+  if (index_.buckets() < buckets) {
+    MoveIndex(index_.buckets_to_move(), exclusively);
+    BeginMove(buckets, exclusively);
+  }
+}
+
+bool DenseTable::GrowSome(Exclusively exclusively) noexcept {
+  // An index with fewer entries than huge pages is left to take no memory.
+  if (!index_.moving() || entries_ < index_.bytes() / Mapping::kHugePageBytes)
+    return false;
+  MoveIndex(BucketsPerMove(), exclusively);
+  return true;
+}
+
+// Of the old index, but so that a step is short in the new one too.
+size_t DenseTable::BucketsPerMove() const {
+  const size_t ratio = index_.buckets() / index_.old().buckets();
+  return kStepBytes / sizeof(Bucket) / std::max<size_t>(ratio, 1) + 1;
+}
+
 void DenseTable::BeginMove(size_t buckets, Exclusively exclusively) {
   Index to(buckets);
   exclusively([&] { index_.BeginMove(std::move(to)); });
@@ -93,8 +129,9 @@ void DenseTable::BeginMove(size_t buckets, Exclusively exclusively) {
 
 void DenseTable::MoveIndex(size_t buckets, Exclusively exclusively) noexcept {
   while (buckets > 0 && index_.moving()) {
-    const size_t step = std::min(buckets, kStepBytes / sizeof(Bucket));
+    const size_t step = std::min(buckets, BucketsPerMove());
     buckets -= step;
+    if (entries_ > 0) index_.PrepareToMove(step);
     Index old;  // freed after the lock
     exclusively([&] { old = index_.Move(step); });
     index_.ReleaseMoved();

@@ -103,6 +103,7 @@ class Index {
     return static_cast<size_t>(__uint128_t{tag} * buckets >> 64);
   }
   Bucket* At(size_t i) const { return begin() + i; }
+  const Bucket* end() const { return At(size_); }
   Bucket* Home(uint64_t tag) const { return At(HomeOf(tag, size_)); }
   Bucket* After(const Bucket* bucket) const {
     const size_t next = bucket - begin() + 1;
@@ -111,7 +112,7 @@ class Index {
 
   // The slot with this tag whose row `is_key` accepts, if any.
   template <typename IsKey>
-  Slot Find(uint64_t tag, IsKey is_key) const {
+  [[gnu::always_inline]] Slot Find(uint64_t tag, IsKey is_key) const {
     Bucket* bucket = Home(tag);
     for (size_t tried = 0; tried < size_; ++tried, bucket = After(bucket)) {
       for (unsigned mask = bucket->Match(tag); mask != 0; mask &= mask - 1) {
@@ -165,6 +166,9 @@ class Index {
     const Slot to = Insert(from.tag(), from.row());
     to.bucket->removed |= (from.bucket->removed >> from.index & 1) << to.index;
     to.bucket->recent |= (from.bucket->Recent() >> from.index & 1) << to.index;
+  }
+  void Populate(size_t first, size_t end) {
+    mapping_.Populate(first * sizeof(Bucket), end * sizeof(Bucket));
   }
   // Gives back the memory of these buckets, which must be empty.
   void Release(size_t first, size_t end) {

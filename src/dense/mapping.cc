@@ -54,6 +54,13 @@ void Mapping::Grow(size_t bytes) {
   size_ = size;
 }
 
+void Mapping::Populate(size_t first, size_t end) {
+  // MADV_POPULATE_WRITE, which older headers lack.
+  constexpr int kPopulateWrite = 23;
+  first -= first % PageBytes();
+  if (first < end) ::madvise(data_ + first, end - first, kPopulateWrite);
+}
+
 void Mapping::Release(size_t first, size_t end) {
   first = RoundUp(first, PageBytes());
   if (first < end) ::madvise(data_ + first, end - first, MADV_DONTNEED);

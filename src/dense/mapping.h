@@ -27,6 +27,8 @@ class Mapping {
   // Grows to at least `bytes`. The address may change, but the kernel moves
   // page tables and copies nothing.
   void Grow(size_t bytes);
+  // Takes the page faults for these bytes now, if the kernel can.
+  void Populate(size_t first, size_t end);
   // Gives back the whole pages from `first` up to `end`, which is the end of a
   // page. They read as zeros again.
   void Release(size_t first, size_t end);

@@ -78,13 +78,13 @@ bool DenseTable::PackSome(Exclusively exclusively) {
 bool DenseTable::Tidy(size_t spare, uint32_t safe_epoch,
                       Exclusively exclusively) {
   using Pass = Tidying::Pass;
-  if (index_.moving()) {
-    MoveIndex(kStepBytes / sizeof(Bucket), exclusively);
-    return true;
-  }
   if (!tidying_) {
-    if (!IsWorthTidying(safe_epoch)) return false;
+    if (!IsWorthTidying(safe_epoch)) return GrowSome(exclusively);
     tidying_ = Tidying{};
+  }
+  if (index_.moving()) {
+    MoveIndex(BucketsPerMove(), exclusively);
+    return true;
   }
   const auto go_on_to = [this](Pass pass) {
     tidying_->pass = pass;

@@ -78,10 +78,16 @@ class Codec {
   static std::string_view EncodeOneKey(Elements key, uint64_t& word) {
     if (key.dtype() == DType::kString) return key.string(0);
     const bool wide = key.dtype() == DType::kInt64;
-    word = (wide ? __builtin_bswap64(Load<uint64_t>(key.data()))
-                 : __builtin_bswap32(Load<uint32_t>(key.data()))) ^
-           0x80;
-    return BytesOf(word).substr(0, wide ? 8 : 4);
+    word = wide ? EncodeWord(Load<int64_t>(key.data()))
+                : EncodeWord(Load<int32_t>(key.data()));
+    return {reinterpret_cast<const char*>(&word), wide ? 8U : 4U};
+  }
+  // The word whose first bytes are the encoded key, and the rest zeros.
+  static uint64_t EncodeWord(int64_t key) {
+    return __builtin_bswap64(key) ^ 0x80;
+  }
+  static uint64_t EncodeWord(int32_t key) {
+    return __builtin_bswap32(key) ^ 0x80;
   }
   // Gives the default to each key that was not found.
   void FillDefaults(std::span<const uint8_t> found, Elements default_value,

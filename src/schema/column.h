@@ -10,6 +10,8 @@
 #include <string_view>
 #include <vector>
 
+#include "stowtable/types.h"
+
 namespace stowtable {
 
 // The width of strings.
@@ -85,6 +87,7 @@ class ColumnBuffer {
     data_.append(items.data(), items.bytes());
     size_ += items.size();
   }
+  void Reserve(size_t bytes) { data_.reserve(bytes); }
   void Clear() {
     data_.clear();
     offsets_.clear();
@@ -112,8 +115,7 @@ class ColumnBuffer {
   size_t width_;
 };
 
-// What a cache can say of a key.
-enum class Presence : uint8_t { kAbsent, kPresent, kUnknown };
+using internal::Presence;
 
 // Where a lookup puts what it finds for key i. Owns nothing. Null members are
 // not wanted, except `found`. The value of an absent key is left untouched.

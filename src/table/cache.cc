@@ -85,8 +85,10 @@ void Cache::Apply(StagedBatch& staged, Reservation room,
   Account();
 }
 
-bool Cache::TidyOnce() {
-  const bool more = dense_->Tidy(reserved_, safe_epoch_, StepsUnder(access_));
+bool Cache::TidyOnce(bool may_shrink) {
+  const bool more =
+      may_shrink ? dense_->Tidy(reserved_, safe_epoch_, StepsUnder(access_))
+                 : dense_->GrowSome(StepsUnder(access_));
   Account();
   change_.Yield();
   return more;
@@ -103,8 +105,7 @@ bool Cache::Tidy(absl::FunctionRef<bool()> is_resident) {
   for (int step = 0; step < kSteps; ++step) {
     // Without a budget, removals must hide the folded rows until the table is
     // resident, and the index is as large as it is on purpose.
-    if (dense_ == nullptr || !(evicts() || is_resident())) return false;
-    if (!TidyOnce()) return false;
+    if (dense_ == nullptr || !TidyOnce(evicts() || is_resident())) return false;
   }
   return true;
 }
@@ -227,7 +228,8 @@ void Cache::Expect(size_t rows) {
   if (evicts() || dense_ == nullptr || rows <= dense_->rows()) return;
   // With the room that growing would leave. A full index is slower, and would
   // be moved at the first new key.
-  Grow(rows + rows / 2 - dense_->rows(), Claim::kSpare);
+  dense_->Expect(rows + rows / 2, StepsUnder(access_));
+  Account();
 }
 
 void Cache::Shrink(uint64_t bytes) {
@@ -235,7 +237,8 @@ void Cache::Shrink(uint64_t bytes) {
   if (dense_ == nullptr) return;
   const double part = static_cast<double>(bytes) / static_cast<double>(bytes_);
   dense_->BeginShrinking(part + 1.0 / 16);
-  while (dense_ != nullptr && dense_->is_shrinking()) TidyOnce();
+  while (dense_ != nullptr && dense_->is_shrinking())
+    TidyOnce(/*may_shrink=*/true);
 }
 
 }  // namespace stowtable::internal

@@ -128,16 +128,32 @@ class ABSL_LOCKABLE Cache {
   // Looks for one key, and copies its value, of fixed width, unless `value` is
   // null.
   template <typename IsResident>
-  [[gnu::always_inline]] Presence FindOne(std::string_view key, char* value,
-                                          IsResident is_resident) {
-    if (Bypass::Visit visit(access_.bypass()); visit) [[likely]] {
-      const Presence presence = LookFor(key, value, is_resident);
-      if (presence != Presence::kUnknown) visit.Count();
-      return presence;
-    }
-    return FindOneLocked(key, value, is_resident);
+  Presence FindOne(std::string_view key, char* value, IsResident is_resident) {
+    const auto look = [&]() ABSL_NO_THREAD_SAFETY_ANALYSIS {
+      if (dense_ == nullptr) return Presence::kUnknown;
+      const Presence presence = dense_->FindOne(key, value);
+      return presence == Presence::kUnknown && is_resident() ? Presence::kAbsent
+                                                             : presence;
+    };
+    if (Bypass::Visit visit(access_.bypass(), reader_number); visit)
+      return Counted(look(), visit);
+    const ReadLock lock(*this);
+    access_.bypass().Knock();
+    const Presence presence = look();
+    if (presence != Presence::kUnknown) ++locked_hits_;
+    return presence;
   }
-  // Without a budget, sizes the table for `rows` in one step.
+  // See DenseTable::FindWord. It tries only the bypass, as that `reader`.
+  template <typename Width, typename IsResident>
+  [[gnu::always_inline]] Presence FindWord(uint64_t key, char* value,
+                                           Width width, uint32_t reader,
+                                           IsResident is_resident) const {
+    Bypass::Visit visit(access_.bypass(), reader);
+    if (!visit || dense_ == nullptr) [[unlikely]]
+      return Presence::kUnknown;
+    return Counted(dense_->FindWord(key, value, width, is_resident), visit);
+  }
+  // Without a budget, sizes the index for `rows`.
   void Expect(size_t rows);
   // Gives back at least about `bytes`, as far as rows have been folded.
   void Shrink(uint64_t bytes);
@@ -168,25 +184,10 @@ class ABSL_LOCKABLE Cache {
   // to this cache's share of it, at the cost of other caches.
   enum class Claim { kSpare, kShare };
 
-  template <typename IsResident>
-  [[gnu::always_inline]] Presence LookFor(std::string_view key, char* value,
-                                          IsResident is_resident) const
-      ABSL_NO_THREAD_SAFETY_ANALYSIS {
-    if (dense_ == nullptr) return Presence::kUnknown;
-    const Presence presence = dense_->FindOne(key, value);
-    return presence == Presence::kUnknown && is_resident() ? Presence::kAbsent
-                                                           : presence;
-  }
-  template <typename IsResident>
-  [[gnu::noinline]] Presence FindOneLocked(std::string_view key, char* value,
-                                           IsResident is_resident) {
-    const ReadLock lock(*this);
-    access_.bypass().Knock();
-    const Presence presence = LookFor(key, value, is_resident);
-    if (presence != Presence::kUnknown) ++locked_hits_;
+  static Presence Counted(Presence presence, Bypass::Visit& visit) {
+    if (presence != Presence::kUnknown) visit.Count();
     return presence;
   }
-
   bool Fits(size_t count, size_t heap_bytes, Claim claim) const
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(change_);
   uint64_t Allowance(Claim claim) const;
@@ -195,7 +196,7 @@ class ABSL_LOCKABLE Cache {
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(change_);
   Filled AddWhatFits(StagedBatch& staged, FillKind kind, Claim claim)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(change_);
-  bool TidyOnce() ABSL_EXCLUSIVE_LOCKS_REQUIRED(change_);
+  bool TidyOnce(bool may_shrink) ABSL_EXCLUSIVE_LOCKS_REQUIRED(change_);
   void Account() ABSL_EXCLUSIVE_LOCKS_REQUIRED(change_);
 
   CacheBudget& budget_;

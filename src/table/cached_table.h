@@ -58,6 +58,14 @@ class CachedTable {
         key, value,
         [this]() ABSL_SHARED_LOCKS_REQUIRED(cache_) { return Resident(); });
   }
+  // See Cache::FindWord.
+  template <typename Width>
+  [[gnu::always_inline]] Presence FindWord(uint64_t key, char* value,
+                                           Width width, uint32_t reader) const {
+    return cache_.FindWord(
+        key, value, width, reader,
+        [this]() ABSL_NO_THREAD_SAFETY_ANALYSIS { return Resident(); });
+  }
   // The table as it is now, read from RocksDB alone.
   StatusOr<TableSourcePtr> Source() const;
   StatusOr<TableStats> Stats() const;

@@ -54,6 +54,13 @@ class TableHandle {
     return Source().status();
   }
 
+  // Shorter still, for Table::Get with an integer key, encoded as a word. It is
+  // not virtual, as there is one for each width of values.
+  using FindWord = Presence (*)(const TableHandle&, uint64_t key, char* value,
+                                size_t value_bytes, uint32_t reader);
+  FindWord find_word = [](const TableHandle&, uint64_t, char*, size_t,
+                          uint32_t) { return Presence::kUnknown; };
+
  private:
   const TableOptions options_;
   const Codec codec_;

@@ -60,6 +60,17 @@ Adder AdderOf(DType dtype) {
   }
 }
 
+bool HasRepeats(const Batch& batch) {
+  if (batch.size() < 2) return false;
+  KeyPositions positions(batch.size());
+  const auto key_at = [&batch](size_t i) { return batch[i].key; };
+  for (size_t i = 0; i < batch.size(); ++i) {
+    CheckInterruptAt(i);
+    if (positions.Add(key_at(i), i, key_at) != i) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 void IdCounter::Note(const Column& values) {
@@ -83,7 +94,9 @@ Draft::Draft(CachedTable& table, CachedTable::Version version)
       version_(std::move(version)),
       codec_(stored().options),
       ids_(stored().options, version_.state.counter),
-      gathered_({codec_.layout().key_width, codec_.layout().value_width}),
+      keys_(codec_.layout().key_width),
+      values_(codec_.layout().value_width),
+      removals_(codec_.layout().key_width),
       removed_rows_(codec_.layout().key_width) {}
 
 std::string_view Draft::Keep(std::string_view bytes) {
@@ -92,41 +105,54 @@ std::string_view Draft::Keep(std::string_view bytes) {
   return {copy, bytes.copy(copy, bytes.size())};
 }
 
-// An abseil map that runs out of memory while growing cannot even be destroyed,
-// so a larger one is made to take its place.
 void Draft::MakeRoom(size_t rows) {
   if (changes_.size() + rows <= changes_.capacity()) return;
   const size_t room = std::max(changes_.size() + rows, 2 * changes_.size());
-  // It fills seven slots in eight.
-  decltype(position_of_) larger(room + room / 7 + 1);
-  larger.insert(position_of_.begin(), position_of_.end());
+  if (room >= KeyPositions::kNone) throw std::bad_alloc();
+  KeyPositions larger(room);
+  for (size_t i = 0; i < changes_.size(); ++i)
+    larger.Add(changes_[i].key, i, KeyAt());
   changes_.reserve(room);
-  position_of_.swap(larger);
+  positions_ = std::move(larger);
 }
 
-void Draft::Set(const Row& change) {
+// There must be room.
+inline void Draft::Set(const Row& change) {
   CheckInterruptAt(++sets_);
-  MakeRoom(1);
-  const auto [entry, is_new] = position_of_.try_emplace(
-      absl::string_view(change.key.data(), change.key.size()), changes_.size());
-  if (is_new) changes_.emplace_back();
-  changes_[entry->second] = change;
+  const size_t position = positions_.Add(change.key, changes_.size(), KeyAt());
+  if (position == changes_.size()) {
+    changes_.push_back(change);
+  } else {
+    changes_[position] = change;
+  }
   if (!change.removed) ids_.Note({change.value.data(), 1, change.value.size()});
 }
 
 const Row* Draft::FindChange(std::string_view key) const {
-  const auto entry =
-      position_of_.find(absl::string_view(key.data(), key.size()));
-  return entry == position_of_.end() ? nullptr : &changes_[entry->second];
+  const uint32_t position = positions_.Find(key, KeyAt());
+  return position == KeyPositions::kNone ? nullptr : &changes_[position];
+}
+
+void Draft::ListFirstBatch() {
+  if (!is_unlisted_) return;
+  MakeRoom(first_batch_.size());
+  for (size_t i = 0; i < first_batch_.size(); ++i) Set(first_batch_[i]);
+  is_unlisted_ = false;
 }
 
 void Draft::Borrow(const Batch& changes) {
-  if (sets_ == 0) first_batch_ = changes;
+  ListFirstBatch();
+  if (sets_ == 0) {
+    first_batch_ = changes;
+    is_unlisted_ = true;
+    return ids_.Note(changes.values);
+  }
   MakeRoom(changes.size());
   for (size_t i = 0; i < changes.size(); ++i) Set(changes[i]);
 }
 
 void Draft::Copy(const Batch& changes) {
+  ListFirstBatch();
   MakeRoom(changes.size());
   for (size_t i = 0; i < changes.size(); ++i) {
     const Row row = changes[i];
@@ -135,6 +161,8 @@ void Draft::Copy(const Batch& changes) {
 }
 
 void Draft::Put(std::string_view key, std::string_view value) {
+  ListFirstBatch();
+  MakeRoom(1);
   Set({Keep(key), Keep(value)});
 }
 
@@ -147,6 +175,7 @@ Status Draft::Accumulate(const Column& keys, const Column& deltas) {
   auto* const totals =
       static_cast<char*>(bytes_.allocate(deltas.bytes() + 1, 1));
   std::fill_n(totals, deltas.bytes(), 0);
+  ListFirstBatch();
   if (sets_ == 0) first_batch_ = {keys, {totals, keys.size(), width}};
   MakeRoom(keys.size());
   std::vector<uint8_t> found(keys.size());
@@ -170,8 +199,9 @@ StatusOr<int64_t> Draft::TakeIds(int64_t count) {
   return first;
 }
 
-Status Draft::Find(const Column& keys, const Answers& answers) const {
+Status Draft::Find(const Column& keys, const Answers& answers) {
   RETURN_IF_ERROR(spoiled_);
+  ListFirstBatch();
   RETURN_IF_ERROR(table_.Find(keys, answers, CachedTable::Asker::kWriter));
   for (size_t i = 0; i < keys.size() && !changes_.empty(); ++i) {
     if (const Row* change = FindChange(keys[i])) {
@@ -182,25 +212,40 @@ Status Draft::Find(const Column& keys, const Answers& answers) const {
   return OkStatus();
 }
 
-std::optional<std::string_view> Draft::Written(std::string_view key) const {
+std::optional<std::string_view> Draft::Written(std::string_view key) {
+  ListFirstBatch();
   const Row* change = FindChange(key);
   if (change == nullptr || change->removed) return std::nullopt;
   return change->value;
 }
 
+StatusOr<Batch> Draft::LastChanges() {
+  if (is_unlisted_ && !HasRepeats(first_batch_)) return first_batch_;
+  ListFirstBatch();
+  if (sets_ == first_batch_.size() && sets_ == changes_.size())
+    return first_batch_;
+  size_t key_bytes = 0;
+  size_t value_bytes = 0;
+  for (const Row& change : changes_) {
+    key_bytes += change.key.size();
+    value_bytes += change.value.size();
+  }
+  // Removals of absent keys may yet fall away.
+  if (key_bytes + value_bytes > 2 * kMaxBatchBytes) return BatchTooLarge();
+  values_.Reserve(value_bytes);
+  for (size_t i = 0; i < changes_.size(); ++i) {
+    CheckInterruptAt(i);
+    const Row& change = changes_[i];
+    (change.removed ? removals_ : keys_).Add(change.key);
+    if (!change.removed) values_.Add(change.value);
+  }
+  return Batch{keys_.column(), values_.column(), {}, removals_.column()};
+}
+
 StatusOr<std::optional<Record>> Draft::ToRecord(int64_t now_micros,
                                                 uint64_t commit) {
   RETURN_IF_ERROR(spoiled_);
-  Batch batch = first_batch_;
-  if (sets_ != batch.size() || sets_ != changes_.size()) {
-    for (size_t i = 0; i < changes_.size(); ++i) {
-      CheckInterruptAt(i);
-      gathered_.Add(changes_[i]);
-      // Removals of absent keys may yet fall away.
-      if (gathered_.bytes() > 2 * kMaxBatchBytes) return BatchTooLarge();
-    }
-    batch = gathered_.batch();
-  }
+  ASSIGN_OR_RETURN(Batch batch, LastChanges());
 
   // Which keys have rows already is what keeps the row count exact.
   const size_t upserts = batch.keys.size();

@@ -6,10 +6,10 @@
 #include <string_view>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
 #include "base/status.h"
 #include "schema/codec.h"
 #include "table/cached_table.h"
+#include "write/key_positions.h"
 
 namespace stowtable::internal {
 
@@ -60,9 +60,9 @@ class Draft {
   void SkipLookupOfRemovals() { removals_exist_ = true; }
   StatusOr<int64_t> TakeIds(int64_t count);
 
-  Status Find(const Column& keys, const Answers& answers) const;
+  Status Find(const Column& keys, const Answers& answers);
   // The value that this draft has put, if it has.
-  std::optional<std::string_view> Written(std::string_view key) const;
+  std::optional<std::string_view> Written(std::string_view key);
 
   // A call failed halfway, so the draft must not be committed.
   void Spoil(const Status& cause) { spoiled_.Update(cause); }
@@ -72,6 +72,11 @@ class Draft {
 
  private:
   void MakeRoom(size_t rows);
+  void ListFirstBatch();
+  StatusOr<Batch> LastChanges();
+  auto KeyAt() const {
+    return [this](size_t position) { return changes_[position].key; };
+  }
   void Set(const Row& change);
   const Row* FindChange(std::string_view key) const;
   std::string_view Keep(std::string_view bytes);
@@ -86,14 +91,18 @@ class Draft {
 
   std::pmr::monotonic_buffer_resource bytes_;
   std::vector<Row> changes_;
-  absl::flat_hash_map<absl::string_view, size_t> position_of_;
+  KeyPositions positions_;
   size_t sets_ = 0;  // counts repeats of a key too
   // The rows of the first call, where they lie as columns. If no other follows
-  // and no key repeats, the record is made from them without gathering.
+  // and no key repeats, the record is made from them without gathering. So a
+  // borrowed batch is not even listed in `changes_` until that is needed.
   Batch first_batch_;
+  bool is_unlisted_ = false;
 
   // What the record's rows point into, where they cannot be borrowed.
-  BatchBuffer gathered_;
+  ColumnBuffer keys_;
+  ColumnBuffer values_;
+  ColumnBuffer removals_;
   ColumnBuffer removed_rows_;
   std::vector<int64_t> times_;
 };
