@@ -71,6 +71,7 @@ class LoadState {
 
   StatusOr<StoredTable> Build(const TableOptions& options, BatchSource& rows,
                               Meter& meter) {
+    RETURN_IF_ERROR(engine_->tables().AllowPages());
     auto built = BuildTable(engine_->database(), options, rows,
                             {.written_micros = now_}, meter);
     if (built.ok()) built->initial.counter = rows_->next_id();

@@ -156,6 +156,7 @@ Status Store::Restore(const std::string& snapshot,
     Meter meter(engine_->gate().Guarded(options.progress), TotalRows(sources));
     internal::TableSet::Change change{
         .drops = [&](const TableName&) { return options.tables.empty(); }};
+    RETURN_IF_ERROR(engine_->tables().AllowPages());
     for (const auto& source : sources) {
       ASSIGN_OR_RETURN(change.put.emplace_back(),
                        CopyTable(engine_->database(), *source, meter));

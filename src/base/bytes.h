@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <cstdint>
 #include <cstring>
@@ -38,13 +39,43 @@ T Load(const void* bytes) {
   return object;
 }
 
-// The first eight bytes, with zeros for any that are missing. Byte-swapped,
-// they are a number that sorts as the bytes do.
+// The first eight bytes, with zeros for any that are missing.
 inline uint64_t LoadHead(std::string_view bytes) {
-  if (bytes.size() >= sizeof(uint64_t)) return Load<uint64_t>(bytes.data());
+  const size_t size = bytes.size();
+  if (size >= sizeof(uint64_t)) return Load<uint64_t>(bytes.data());
+  if (size >= sizeof(uint32_t)) {
+    // Two loads that may overlap.
+    const size_t rest = size - sizeof(uint32_t);
+    return Load<uint32_t>(bytes.data()) |
+           uint64_t{Load<uint32_t>(bytes.data() + rest)} << (8 * rest);
+  }
   uint64_t head = 0;
-  bytes.copy(reinterpret_cast<char*>(&head), bytes.size());
+  for (size_t i = 0; i < size; ++i)
+    head |= uint64_t{static_cast<uint8_t>(bytes[i])} << (8 * i);
   return head;
+}
+
+// The head as a number that sorts as the bytes do.
+inline uint64_t SortPrefix(std::string_view bytes) {
+  return __builtin_bswap64(LoadHead(bytes));
+}
+
+// As a.compare(b), for two whose prefixes are known to be equal.
+inline int CompareAfterPrefix(std::string_view a, std::string_view b) {
+  if (a.size() > sizeof(uint64_t) && b.size() > sizeof(uint64_t))
+    return a.substr(sizeof(uint64_t)).compare(b.substr(sizeof(uint64_t)));
+  return (a.size() > b.size() ? 1 : 0) - (a.size() < b.size() ? 1 : 0);
+}
+
+// As a < b, but most keys need no call to memcmp.
+inline bool KeyLess(std::string_view a, std::string_view b) {
+  const uint64_t first = SortPrefix(a);
+  const uint64_t second = SortPrefix(b);
+  return first != second ? first < second : CompareAfterPrefix(a, b) < 0;
+}
+
+inline size_t CommonPrefixSize(std::string_view a, std::string_view b) {
+  return std::ranges::mismatch(a, b).in1 - a.begin();
 }
 
 inline std::string ToHex(std::string_view bytes) {

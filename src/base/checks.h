@@ -18,11 +18,11 @@ namespace stowtable {
 // Places at which a test can stop a thread, so that it need not rely on luck to
 // see a race. None is on the path of a lookup that hits the cache.
 enum class Spot {
-  kMissLeftCache,    // a lookup has its hits, but no RocksDB snapshot yet
+  kMissLeftCache,    // a lookup has its hits, but has read no page yet
   kMissWasRead,      // it has read the rows, but not yet cached them
   kCommitWasLogged,  // a write is in RocksDB, but not yet in the cache
-  kFoldWaitsForMiss,
   kFoldWillIngest,
+  kMergeWillIngest,
   kWaitsForLock,  // in LockInterruptibly
   kWaitsInQueue,
 };

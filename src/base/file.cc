@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -123,6 +124,26 @@ Status File::ReadAt(uint64_t offset, char* out, size_t size) const {
   ASSIGN_OR_RETURN(const size_t done, ReadUpTo(offset, out, size));
   if (done == size) return OkStatus();
   return DataLoss("{} ends early, at byte {}", path_, offset + done);
+}
+
+StatusOr<bool> File::ReadIfCached(uint64_t offset, char* out,
+                                  size_t size) const {
+  const iovec buffer{out, size};
+  const ssize_t count =
+      ::preadv2(fd_, &buffer, 1, static_cast<off_t>(offset), RWF_NOWAIT);
+  if (std::cmp_equal(count, size)) return true;
+  if (count >= 0 || errno == EAGAIN) {
+    Prefetch(offset, size);
+    return false;
+  }
+  // Some file systems cannot tell.
+  RETURN_IF_ERROR(ReadAt(offset, out, size));
+  return true;
+}
+
+void File::Prefetch(uint64_t offset, size_t size) const {
+  ::posix_fadvise(fd_, static_cast<off_t>(offset), static_cast<off_t>(size),
+                  POSIX_FADV_WILLNEED);
 }
 
 Status File::Write(std::string_view bytes) const {

@@ -51,6 +51,11 @@ class File {
   StatusOr<size_t> ReadUpTo(uint64_t offset, char* out, size_t size) const;
   // Reads exactly `size` bytes; DATA_LOSS if the file ends first.
   Status ReadAt(uint64_t offset, char* out, size_t size) const;
+  // The same, but false if that would wait for the disk, which is then asked
+  // for the bytes.
+  StatusOr<bool> ReadIfCached(uint64_t offset, char* out, size_t size) const;
+  // Asks the disk for bytes that will be read soon.
+  void Prefetch(uint64_t offset, size_t size) const;
   Status Write(std::string_view bytes) const;
   Status Sync() const;
 

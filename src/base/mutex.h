@@ -29,6 +29,7 @@ namespace stowtable {
 enum class LockRank : uint8_t {
   kClose,        // closing the store
   kFold,         // the one fold that runs at a time
+  kMerge,        // the one step of a merge that runs at a time
   kWriter,       // writing to a table
   kFloor,        // writing the STORE file
   kCatalog,      // changing which tables there are

@@ -1,6 +1,5 @@
 // What each of an Engine's threads does.
 
-#include "engine/compactor.h"
 #include "engine/engine.h"
 #include "view/view_state.h"
 
@@ -14,6 +13,8 @@ Status Engine::StartThreads() {
       cache_thread_.Start("stow-cacher", kRound, [this] { TendCaches(); }) &&
       sweep_thread_.Start("stow-sweeper", kRound,
                           [this] { SweepWhatIsDue(); }) &&
+      merge_thread_.Start("stow-merger", kRound,
+                          [this] { CompactWhatIsDue(); }) &&
       keep_thread_.Start("stow-keeper", kRound, [this] { KeepHouse(); })) {
     return OkStatus();
   }
@@ -24,8 +25,8 @@ Status Engine::StartThreads() {
 void Engine::StopThreads() {
   database_->AllowCompactions(false);
   compacts_.WaitForAll();
-  for (Worker* worker : {&keep_thread_, &sweep_thread_, &cache_thread_,
-                         &fold_thread_, &sync_thread_})
+  for (Worker* worker : {&keep_thread_, &merge_thread_, &sweep_thread_,
+                         &cache_thread_, &fold_thread_, &sync_thread_})
     worker->Stop();
   database_->AllowCompactions(true);
 }
@@ -47,7 +48,9 @@ void Engine::FoldWhatIsDue() {
     const OpenTablePtr table = folds_.NextDue();
     if (table == nullptr) return;
     // A failure is recorded, and other tables may fare better.
-    if (folds_.Fold(*table).ok() && budget_.exceeded()) cache_thread_.Wake();
+    if (!folds_.Fold(*table).ok()) continue;
+    merge_thread_.Wake();
+    if (budget_.exceeded()) cache_thread_.Wake();
   }
 }
 
@@ -75,10 +78,15 @@ void Engine::SweepWhatIsDue() {
     more = sweeper_.Step(tables_.All());
 }
 
-void Engine::KeepHouse() {
-  for (const OpenTablePtr& table : tables_.All()) {
-    if (gate_.Writable().ok()) CompactIfDue(*table, compacting_now_);
+void Engine::CompactWhatIsDue() {
+  for (bool more = true; more;) {
+    more = false;
+    for (const OpenTablePtr& table : tables_.All())
+      more |= gate_.Writable().ok() && compactor_.StepIfDue(*table);
   }
+}
+
+void Engine::KeepHouse() {
   database_->DropUnused().IgnoreError();
   const auto get_view = [this]() -> StatusOr<View> {
     // The snapshots' folder now belongs to whatever has taken our place.
@@ -97,18 +105,14 @@ Status Engine::Compact() {
 }
 
 Status Engine::CompactUntil(std::atomic<bool>& stop) {
-  ++compacting_now_;
-  const absl::Cleanup done = [this] { --compacting_now_; };
-  // Somebody is waiting, but each thread has buffers that no budget counts. It
-  // is not the number of cores, since RocksDB 7.8 takes two to mean one.
-  const unsigned threads = budget_.limited() ? 1 : 4;
+  RETURN_IF_ERROR(tables_.AllowPages());
   const auto compact = [&](OpenTable& table) {
     CheckInterrupt();
     RETURN_IF_ERROR(gate_.Writable());
     RETURN_IF_ERROR(SweepNow(table, sweep_thread_, gate_));
     RETURN_IF_ERROR(folds_.Fold(table));
     WakeWhatIsDue();
-    return CompactNow(table, threads, &stop);
+    return compactor_.CompactNow(table, stop);
   };
   for (const OpenTablePtr& table : tables_.All())
     RETURN_IF_ERROR(UnlessDropped(compact(*table)));
@@ -121,10 +125,9 @@ Status Engine::ShortenNextReplay() {
   database_->DropUnused().IgnoreError();
   for (const OpenTablePtr& table : tables_.Named()) {
     ASSIGN_OR_RETURN(const auto version, table->cached.Current());
-    if (version.journal_cost >= kWorthFoldingBytes)
-      RETURN_IF_ERROR(folds_.Fold(*table));
-    if (table->trimmed_bytes >= kWorthFoldingBytes)
-      RETURN_IF_ERROR(ClearTrimmedJournal(*table));
+    const bool folds = version.journal_cost >= kWorthFoldingBytes;
+    if (folds) RETURN_IF_ERROR(folds_.Fold(*table));
+    RETURN_IF_ERROR(compactor_.BeforeClosing(*table, folds));
   }
   return database_->Checkpoint();
 }

@@ -2,22 +2,39 @@
 
 #include <algorithm>
 
+#include "storage/garbage.h"
+#include "storage/merge_runs.h"
 #include "storage/upkeep.h"
 
 namespace stowtable::internal {
+namespace {
 
 // Each fold's trim slows reads and holds disk space until a compaction.
 constexpr uint64_t kTrimsPerCompaction = 32;
 constexpr uint64_t kTrimmedBytesPerCompaction = uint64_t{128} << 20;
-// How many stored rows to allow for each live one.
-constexpr double kIdleRowRatio = 1.2;
-constexpr double kBusyRowRatio = 4;
+// The files of a compaction would take about as much as it frees.
+constexpr uint64_t kNegligibleTrimmedBytes = uint64_t{16} << 10;
+// A miss may ask every run.
+constexpr size_t kMostRuns = 64;
 
-Status ClearTrimmedJournal(OpenTable& table, std::atomic<bool>* stop) {
+MergePolicy PolicyFor(Thrift thrift) {
+  switch (thrift) {
+    case Thrift::kBusy:
+      return {.ratio = 3, .dead_per_live = 0.8};
+    case Thrift::kIdle:
+      return {.ratio = 1.0 / 2, .dead_per_live = 1.0 / 10};
+    default:
+      return {.ratio = 1.0 / 16, .dead_per_live = 1.0 / 16};
+  }
+}
+
+Status GoOn() { return OkStatus(); }
+
+Status ClearTrimmedJournal(OpenTable& table,
+                           std::atomic<bool>* stop = nullptr) {
   const uint64_t trims = table.trims;
   const auto version = table.cached.Current();
   if (trims == 0 || !version.ok()) return OkStatus();
-  table.rows_unchecked = true;
   Status status = CompactJournal(*version->stored->family, stop);
   if (!absl::IsCancelled(status) && !IsDiskFull(status)) {
     // Folds meanwhile stay counted; a second caller's are at worst forgotten.
@@ -27,34 +44,114 @@ Status ClearTrimmedJournal(OpenTable& table, std::atomic<bool>* stop) {
   return status;
 }
 
-void CompactIfDue(OpenTable& table, const std::atomic<int>& compacting_now) {
-  const auto version = table.cached.Current();
-  if (!version.ok() || !table.compactions.IsRested()) return;
-  const bool idle = table.IsIdle(version->state);
-  const bool overdue = table.trims >= kTrimsPerCompaction ||
-                       table.trimmed_bytes >= kTrimmedBytesPerCompaction;
-  if (!overdue && !(idle && (table.trims > 0 || table.rows_unchecked))) return;
-  const absl::Time start = absl::Now();
-  Status status = ClearTrimmedJournal(table);
-  // Starting on the rows now would leave CompactNow waiting for a single
-  // thread.
-  if (compacting_now > 0 && status.ok()) return;
-  if (idle) table.rows_unchecked = false;
-  status.Update(CompactRows(*version->stored->family, version->state.rows,
-                            idle ? kIdleRowRatio : kBusyRowRatio, /*threads=*/1,
-                            /*stop=*/nullptr));
-  table.compactions.NoteResult(status);
-  if (IsDiskFull(status)) {
-    table.rows_unchecked = true;
-    table.compactions.RestAfter(absl::Now() - start);
-  }
+StatusOr<uint64_t> SealedNumber(const OpenTable& table) {
+  ASSIGN_OR_RETURN(const auto version, table.cached.Current());
+  return version.stored->folded->seal().state.position.number;
 }
 
-Status CompactNow(OpenTable& table, unsigned threads, std::atomic<bool>* stop) {
-  RETURN_IF_ERROR(ClearTrimmedJournal(table, stop));
+bool JournalIsDue(const OpenTable& table, Thrift thrift) {
+  return table.trims >= kTrimsPerCompaction ||
+         table.trimmed_bytes >= (thrift == Thrift::kBusy
+                                     ? kTrimmedBytesPerCompaction
+                                     : kNegligibleTrimmedBytes);
+}
+
+}  // namespace
+
+StatusOr<bool> Compactor::Merge(OpenTable& table, Thrift thrift,
+                                absl::FunctionRef<Status()> poll) {
+  const auto lock = LockInterruptibly(mutex_);
+  RETURN_IF_ERROR(database_.Writable());
   ASSIGN_OR_RETURN(const auto version, table.cached.Current());
-  return CompactRows(*version.stored->family, version.state.rows, kIdleRowRatio,
-                     threads, stop);
+  const StoredTable& stored = *version.stored;
+  const RunsPtr runs = stored.folded->runs();
+  if (table.merged_runs.lock() == runs && table.merged_with >= thrift)
+    return false;
+  // A table of format 1 that is only read stays as it is.
+  const bool ends_format1 =
+      thrift == Thrift::kAsked || (thrift == Thrift::kIdle && runs->size() > 1);
+  const auto step = [&]() -> StatusOr<bool> {
+    ASSIGN_OR_RETURN(const auto plan,
+                     PlanMerge(stored, PolicyFor(thrift), ends_format1));
+    if (!plan) {
+      table.merged_runs = runs;
+      table.merged_with = thrift;
+      return false;
+    }
+    RETURN_IF_ERROR(tables_.AllowPages());
+    RETURN_IF_ERROR(MergeStep(stored, *plan, poll));
+    return true;
+  };
+  const StatusOr<bool> stepped = CatchAsStatus(step);
+  const Status status = At(stored, stepped.status());
+  // Damage stays, but a lack of memory or of disk space may pass.
+  if (absl::IsDataLoss(status)) database_.StopWrites(status);
+  RETURN_IF_ERROR(status);
+  return *stepped;
+}
+
+Status Compactor::FreeSegments(OpenTable& table, std::atomic<bool>* stop) {
+  ASSIGN_OR_RETURN(const auto version, table.cached.Current());
+  const auto lock = LockInterruptibly(mutex_);
+  return CollectGarbage(*version.stored->folded->home(), stop);
+}
+
+bool Compactor::StepIfDue(OpenTable& table) {
+  const auto version = table.cached.Current();
+  if (!version.ok() || !table.compactions.IsRested()) return false;
+  const Thrift thrift =
+      table.IsIdle(version->state) ? Thrift::kIdle : Thrift::kBusy;
+  const absl::Time start = absl::Now();
+  // Each may succeed where another fails, and make room for it.
+  Status status = FreeSegments(table);
+  if (JournalIsDue(table, thrift)) status.Update(ClearTrimmedJournal(table));
+  const StatusOr<bool> stepped = Merge(table, thrift, [this] {
+    return gate_.is_shut() ? absl::CancelledError("closing") : OkStatus();
+  });
+  status.Update(stepped.status());
+  table.compactions.NoteResult(UnlessDropped(status));
+  if (!status.ok()) table.compactions.RestAfter(absl::Now() - start);
+  return status.ok() && *stepped;
+}
+
+Status Compactor::CompactNow(OpenTable& table, std::atomic<bool>& stop) {
+  if (JournalIsDue(table, Thrift::kAsked))
+    RETURN_IF_ERROR(ClearTrimmedJournal(table, &stop));
+  const auto poll = [&] {
+    return stop || gate_.is_shut() ? absl::CancelledError("cancelled")
+                                   : OkStatus();
+  };
+  ASSIGN_OR_RETURN(const uint64_t sealed, SealedNumber(table));
+  for (bool more = true; more;) {
+    // Writers could keep it going for ever. So once they have folded again, it
+    // does only what it has begun and what is overdue.
+    ASSIGN_OR_RETURN(const uint64_t now, SealedNumber(table));
+    ASSIGN_OR_RETURN(
+        more,
+        Merge(table, now == sealed ? Thrift::kAsked : Thrift::kBusy, poll));
+    RETURN_IF_ERROR(FreeSegments(table, &stop));
+  }
+  return OkStatus();
+}
+
+void Compactor::MakeRoomForRun(OpenTable& table) {
+  const auto too_many = [&table] {
+    const auto version = table.cached.Current();
+    return version.ok() && version->stored->folded->runs()->size() >= kMostRuns;
+  };
+  // After a failure the fold goes ahead, as it frees more than it writes.
+  while (too_many() && Merge(table, Thrift::kBusy, GoOn).value_or(false))
+    FreeSegments(table).IgnoreError();
+}
+
+Status Compactor::BeforeClosing(OpenTable& table, bool has_folded) {
+  if (has_folded) RETURN_IF_ERROR(Merge(table, Thrift::kBusy, GoOn).status());
+  if (table.trimmed_bytes >= kWorthFoldingBytes)
+    RETURN_IF_ERROR(ClearTrimmedJournal(table));
+  // What would take a compaction is left for the next opening.
+  std::atomic<bool> stop = true;
+  FreeSegments(table, &stop).IgnoreError();
+  return OkStatus();
 }
 
 }  // namespace stowtable::internal

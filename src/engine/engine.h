@@ -17,7 +17,8 @@
 //   stow-journal   folds journals, which writers may be waiting for
 //   stow-cacher    warms tables, and keeps the caches within the budget
 //   stow-sweeper   removes expired rows, which writers may be waiting for too
-//   stow-keeper    takes snapshots and gives back disk space
+//   stow-merger    merges runs and gives back disk space
+//   stow-keeper    takes snapshots, and deletes the files of dropped tables
 
 #pragma once
 
@@ -27,6 +28,7 @@
 
 #include "base/worker.h"
 #include "engine/auto_snapshots.h"
+#include "engine/compactor.h"
 #include "engine/fold_job.h"
 #include "engine/sweeper.h"
 #include "engine/table_set.h"
@@ -74,6 +76,7 @@ class Engine {
   void FoldWhatIsDue();
   void TendCaches();
   void SweepWhatIsDue();
+  void CompactWhatIsDue();
   void KeepHouse();
   Status CompactUntil(std::atomic<bool>& stop);
   Status ShortenNextReplay();
@@ -85,12 +88,12 @@ class Engine {
   BackPressure back_pressure_;
   Committer committer_;
   TableSet tables_;
+  Compactor compactor_;
   FoldJob folds_;
   Sweeper sweeper_;
   AutoSnapshots snapshots_;
   JobRecord floor_record_;
   JobRecord snapshot_record_;
-  std::atomic<int> compacting_now_ = 0;
 
   Mutex close_mutex_{LockRank::kClose};
   // Until it is set, opening has not got far enough for anything to be written.
@@ -101,6 +104,7 @@ class Engine {
   Worker fold_thread_;
   Worker cache_thread_;
   Worker sweep_thread_;
+  Worker merge_thread_;
   Worker keep_thread_;
   BlockingWork compacts_;
 };

@@ -43,8 +43,12 @@ Status FoldJob::Fold(OpenTable& table) {
   const auto lock = LockInterruptibly(mutex_);
   RETURN_IF_ERROR(database_.Writable());
   const absl::Time start = absl::Now();
-  const StatusOr<uint64_t> freed =
-      CatchAsStatus([&table] { return table.cached.FoldJournal(); });
+  const StatusOr<uint64_t> freed = CatchAsStatus([&] {
+    return table.cached.FoldJournal([&] {
+      compactor_.MakeRoomForRun(table);
+      return tables_.AllowPages();
+    });
+  });
   if (absl::IsCancelled(freed.status())) return freed.status();
   table.folds.NoteResult(freed.status());
   if (!freed.ok()) {

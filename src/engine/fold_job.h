@@ -4,18 +4,19 @@
 
 #include <atomic>
 
+#include "engine/compactor.h"
 #include "engine/table_set.h"
 
 namespace stowtable::internal {
 
-// A journal shorter than this is quicker to replay than to fold.
-inline constexpr uint64_t kWorthFoldingBytes = uint64_t{256} << 10;
-
 class FoldJob {
  public:
-  FoldJob(const TableSet& tables, Database& database,
-          BackPressure& back_pressure)
-      : tables_(tables), database_(database), back_pressure_(back_pressure) {}
+  FoldJob(TableSet& tables, Database& database, BackPressure& back_pressure,
+          Compactor& compactor)
+      : tables_(tables),
+        database_(database),
+        back_pressure_(back_pressure),
+        compactor_(compactor) {}
 
   // The table with the longest journal of those that are due, or null.
   OpenTablePtr NextDue();
@@ -25,9 +26,10 @@ class FoldJob {
   void MakeOneDue() { is_wanted_ = true; }
 
  private:
-  const TableSet& tables_;
+  TableSet& tables_;
   Database& database_;
   BackPressure& back_pressure_;
+  Compactor& compactor_;
   // One fold at a time bounds the memory that folds take.
   Mutex mutex_{LockRank::kFold};
   std::atomic<bool> is_wanted_ = false;

@@ -44,6 +44,13 @@ class JobRecord {
   absl::Duration rest_ ABSL_GUARDED_BY(mutex_);
 };
 
+// How much work disk space is worth: little while a table is being written to,
+// more once it is idle, and most when a user has asked for it.
+enum class Thrift { kBusy, kIdle, kAsked };
+
+// A journal shorter than this is quicker to replay than to fold.
+inline constexpr uint64_t kWorthFoldingBytes = uint64_t{256} << 10;
+
 struct OpenTable {
   // No user can name a table in this one.
   static constexpr auto kPrivateSpace = static_cast<Namespace>(255);
@@ -81,8 +88,10 @@ struct OpenTable {
   // Folds since the journal was last compacted, and what they trimmed.
   std::atomic<uint64_t> trims = 0;
   std::atomic<uint64_t> trimmed_bytes = 0;
-  // Whether rows may have gone stale since the Compactor last counted them.
-  std::atomic<bool> rows_unchecked = true;
+  // The runs in which the Compactor last found nothing to merge, and how hard
+  // it looked. Under its mutex.
+  std::weak_ptr<const Runs> merged_runs;
+  Thrift merged_with = Thrift::kBusy;
 };
 using OpenTablePtr = std::shared_ptr<OpenTable>;
 

@@ -16,6 +16,7 @@ TableSet::TableSet(const Gate& gate, Database& database, CacheBudget& budget,
       database_(database),
       budget_(budget),
       back_pressure_(back_pressure),
+      allows_pages_(store_file.version == kStoreFormatVersion),
       store_file_path_(std::move(store_file_path)),
       store_file_(std::move(store_file)),
       catalog_(std::move(catalog)) {}
@@ -206,19 +207,19 @@ void TableSet::End(OpenTable& table, const Status& reason) {
 
 StatusOr<TableSources> TableSet::View() {
   std::vector<StoredTablePtr> stored;
-  RocksSnapshot snapshot;
+  TableSources sources;
   {
     const MutexLock lock(catalog_mutex_);
     for (const OpenTablePtr& table : Named()) {
       ASSIGN_OR_RETURN(const auto version, table->cached.Current());
       stored.push_back(version.stored);
     }
-    ASSIGN_OR_RETURN(snapshot, database_.TakeSnapshot());
+    ASSIGN_OR_RETURN(sources, ViewTables(stored));
   }
   // A snapshot must not hold writes that a power cut could still take from the
   // store. But if the disk has failed, saving the data matters more.
   database_.Sync().IgnoreError();
-  return ViewTables(stored, snapshot);
+  return sources;
 }
 
 Status TableSet::RaiseFloor() {
@@ -241,6 +242,20 @@ Status TableSet::RaiseFloor() {
   RETURN_IF_ERROR(database_.CheckInPlace());
   RETURN_IF_ERROR(WriteStoreFile(store_file_path_, raised));
   store_file_ = std::move(raised);
+  return OkStatus();
+}
+
+Status TableSet::AllowPages() {
+  if (allows_pages_) return OkStatus();
+  const MutexLock floor_lock(floor_mutex_);
+  ASSIGN_OR_RETURN(const auto open, database_.KeepOpen());
+  RETURN_IF_ERROR(database_.CheckInPlace());
+  RETURN_IF_ERROR(database_.Writable());
+  StoreFile upgraded = store_file_;
+  upgraded.version = kStoreFormatVersion;
+  RETURN_IF_ERROR(WriteStoreFile(store_file_path_, upgraded));
+  store_file_ = std::move(upgraded);
+  allows_pages_ = true;
   return OkStatus();
 }
 

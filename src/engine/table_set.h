@@ -53,6 +53,9 @@ class TableSet {
   StatusOr<TableSources> View();
   // Syncs, and records how far everything has got in the STORE file.
   Status RaiseFloor();
+  // Makes sure that the STORE file says format 2, so that release 1 refuses the
+  // store. It must have succeeded before any page is written.
+  Status AllowPages();
   // Returns when the changes and writes under way have ended.
   void WaitForWriters();
 
@@ -74,6 +77,7 @@ class TableSet {
   CacheBudget& budget_;
   BackPressure& back_pressure_;
   std::atomic<uint64_t> changed_bytes_ = 0;
+  std::atomic<bool> allows_pages_;
 
   Mutex floor_mutex_{LockRank::kFloor};
   const std::string store_file_path_;

@@ -14,7 +14,6 @@
 #include "snapshot/folder.h"
 #include "storage/fold.h"
 #include "storage/journal.h"
-#include "storage/seal.h"
 #include "storage/table_view.h"
 
 namespace stowtable::internal {
@@ -31,7 +30,7 @@ std::string AgeText(absl::Duration age) {
 }
 
 Status CheckTable(const StoredTable& table, const StoreFile& store_file) {
-  ASSIGN_OR_RETURN(const Seal seal, ReadSeal(table, {}));
+  ASSIGN_OR_RETURN(const Seal seal, SealOf(table));
   Position reached = seal.state.position;
   RETURN_IF_ERROR(ReadJournal(table, {}, seal.state.position, kWholeJournal,
                               [&reached](const Record& record) {
@@ -99,7 +98,7 @@ StatusOr<TableSources> ReadStore(const std::string& path) {
   ASSIGN_OR_RETURN(const StoreFile store_file, directory->ReadyStoreFile());
   StatusOr<OpenDatabase> opened = directory->Check(store_file);
   RETURN_IF_ERROR(directory->WithAdvice(opened.status()));
-  return ViewTables(opened->tables, {});
+  return ViewTables(opened->tables);
 }
 
 StatusOr<std::shared_ptr<Directory>> Directory::Lock(const std::string& path,

@@ -78,7 +78,7 @@ class Recovery {
       return DataLoss("an earlier recovery was interrupted");
     }
     ASSIGN_OR_RETURN(const OpenDatabase opened, directory_.Check(*store_file_));
-    ASSIGN_OR_RETURN(const TableSources sources, ViewTables(opened.tables, {}));
+    ASSIGN_OR_RETURN(const TableSources sources, ViewTables(opened.tables));
     for (const auto& table : sources)
       report_.tables.push_back(Kept(*table, Origin::kIntact, ""));
     return ViewContent{sources}.Verify(options_.progress);

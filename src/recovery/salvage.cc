@@ -8,7 +8,6 @@
 #include "base/meter.h"
 #include "recovery/directory.h"
 #include "storage/journal.h"
-#include "storage/seal.h"
 #include "storage/table_view.h"
 
 namespace stowtable::internal {
@@ -51,7 +50,7 @@ Status ReadHistory(History& history, std::set<uint64_t>& broken_commits) {
   const StoredTable& table = *history.table;
   SalvagedTable& result = history.result;
   result.counter = table.initial.counter;
-  const StatusOr<Seal> seal = ReadSeal(table, {});
+  const StatusOr<Seal> seal = SealOf(table);
   if (!seal.ok()) return NoteDamage(seal.status(), result);
   history.kept.push_back({seal->state});
   RETURN_IF_ERROR(
@@ -96,7 +95,7 @@ void KeepCommitsWhole(std::vector<History>& histories,
 
 Status ProveRows(const History& history, Meter& meter) {
   ASSIGN_OR_RETURN(auto source,
-                   ViewTable(history.table, {}, history.kept.back().state));
+                   ViewTable(history.table, history.kept.back().state));
   RETURN_IF_ERROR(ReadAll(*source, meter));
   history.result.source = std::move(source);
   return OkStatus();

@@ -14,8 +14,6 @@
 namespace stowtable {
 namespace {
 
-// Covers everything in the directory but the snapshots, which have their own.
-constexpr uint32_t kStoreFormatVersion = 1;
 constexpr std::array<char, 8> kStoreMagic = {'S', 'T', 'O', 'W',
                                              'S', 'T', 'O', 'R'};
 
@@ -26,10 +24,10 @@ struct StoreFileHeader {
   uint32_t features = 0;  // a reader must understand every bit that is set
 };
 
-StatusOr<std::string> ReadStoreFileBody(const std::string& path) {
+StatusOr<std::string> ReadStoreFileBody(const std::string& path,
+                                        StoreFileHeader& header) {
   ASSIGN_OR_RETURN(const File file, File::Open(path, O_RDONLY));
   ASSIGN_OR_RETURN(const uint64_t size, file.Size());
-  StoreFileHeader header;
   if (size < sizeof header + sizeof(uint64_t) || size > kMaxBatchBytes) {
     return DataLoss("{} has the wrong size", path);
   }
@@ -41,11 +39,13 @@ StatusOr<std::string> ReadStoreFileBody(const std::string& path) {
   if (header.magic != kStoreMagic || !bytes.ends_with(BytesOf(Hash(hashed)))) {
     return DataLoss("{} is damaged", path);
   }
-  if (header.version != kStoreFormatVersion || header.features != 0) {
-    return Error(Code::kUnimplemented,
-                 "{} has store format version {} with features {:#x}; this "
-                 "release reads version {}, so it needs a newer stowtable",
-                 path, header.version, header.features, kStoreFormatVersion);
+  if (header.version == 0 || header.version > kStoreFormatVersion ||
+      header.features != 0) {
+    return Error(
+        Code::kUnimplemented,
+        "{} has store format version {} with features {:#x}; this "
+        "release reads versions 1 to {}, so it needs a newer stowtable",
+        path, header.version, header.features, kStoreFormatVersion);
   }
   return std::string(hashed.substr(sizeof header));
 }
@@ -53,7 +53,8 @@ StatusOr<std::string> ReadStoreFileBody(const std::string& path) {
 }  // namespace
 
 StatusOr<StoreFile> ReadStoreFile(const std::string& path) {
-  ASSIGN_OR_RETURN(const std::string body, ReadStoreFileBody(path));
+  StoreFileHeader header;
+  ASSIGN_OR_RETURN(const std::string body, ReadStoreFileBody(path, header));
   const auto* stored = flat::Root<fb::StoreFile>(body);
   if (stored == nullptr || stored->floors() == nullptr ||
       stored->phase() > fb::Phase::MAX) {
@@ -64,6 +65,7 @@ StatusOr<StoreFile> ReadStoreFile(const std::string& path) {
                        std::string(flat::Bytes(stored->set_aside())),
                        std::string(flat::Bytes(stored->snapshot_folder())),
                        stored->catalog_version()};
+  store_file.version = header.version;
   if (store_file.set_aside.find('/') != std::string::npos) {
     return DataLoss("{} is malformed", path);
   }
@@ -90,7 +92,7 @@ Status WriteStoreFile(const std::string& path, const StoreFile& store_file) {
   const auto floors = out.CreateVector(list);
   const auto set_aside = flat::AddBytes(out, store_file.set_aside);
   const auto folder = flat::AddBytes(out, store_file.snapshot_folder);
-  std::string bytes(BytesOf(StoreFileHeader()));
+  std::string bytes(BytesOf(StoreFileHeader{.version = store_file.version}));
   bytes += flat::Finish(
       out, fb::CreateStoreFile(
                out, store_file.id, static_cast<fb::Phase>(store_file.phase),

@@ -28,6 +28,9 @@ struct Floor {
   bool operator==(const Floor&) const = default;
 };
 
+// Covers everything in the directory but the snapshots, which have their own.
+inline constexpr uint32_t kStoreFormatVersion = 2;
+
 struct StoreFile {
   enum class Phase : uint8_t {
     kReady = 0,
@@ -41,6 +44,8 @@ struct StoreFile {
   std::string snapshot_folder = {};  // empty for the default
   uint64_t catalog_version = 0;
   std::map<TableName, Floor> floors = {};
+  // A store of version 1 keeps that until it is about to get its first page.
+  uint32_t version = kStoreFormatVersion;
 
   bool operator==(const StoreFile&) const = default;
 };

@@ -11,6 +11,9 @@ namespace {
 // A shorter stretch is cheaper to copy than to hand over as a batch of its own.
 constexpr size_t kLongStretchBytes = size_t{16} << 10;
 
+// A layer that has given this many rows in turn is likely to give more.
+constexpr size_t kStreak = 8;
+
 class Merge final : public BatchSource {
  public:
   Merge(const Layout& layout, std::vector<BatchSourcePtr> sources,
@@ -18,20 +21,25 @@ class Merge final : public BatchSource {
       : on_repeat_(std::move(on_repeat)), gathered_(layout) {
     for (BatchSourcePtr& source : sources)
       layers_.push_back({std::move(source)});
-    for (Layer& layer : layers_) moved_.push_back(&layer);
   }
 
   StatusOr<Batch> Next() override {
+    if (long_stretch_.size() > 0) return std::exchange(long_stretch_, {});
     gathered_.Clear();
-    while (long_stretch_.size() == 0 && !gathered_.full()) {
-      RETURN_IF_ERROR(RejoinHeap());
-      if (heap_.empty()) break;
-      const Batch stretch = TakeStretch();
-      if (stretch.bytes() < kLongStretchBytes) {
-        gathered_.Add(stretch);
-      } else {
-        long_stretch_ = stretch;
+    RETURN_IF_ERROR(std::exchange(started_, true) ? Reposition(0) : Start());
+    while (!heap_.empty()) {
+      Layer& first = *heap_.front().layer;
+      size_t second = RunnerUp();
+      for (; second != 0 && Compare(heap_[0], heap_[second]) == 0;
+           second = RunnerUp()) {
+        BatchReader& hidden = heap_[second].layer->reader;
+        if (on_repeat_) on_repeat_(first.reader.row(), hidden.row());
+        hidden.Advance();
+        RETURN_IF_ERROR(Reposition(second));
       }
+      TakeFrom(first, second);
+      if (long_stretch_.size() > 0 || gathered_.full()) break;
+      RETURN_IF_ERROR(Reposition(0));
     }
     return gathered_.size() > 0 ? gathered_.batch()
                                 : std::exchange(long_stretch_, {});
@@ -41,55 +49,98 @@ class Merge final : public BatchSource {
   struct Layer {
     BatchSourcePtr source;
     BatchReader reader{};
-    std::string_view key = {};  // of the reader's row, while it is in the heap
+    std::string_view key = {};  // of the reader's row
+    // Whether it has lately given several rows in turn.
+    bool gives_stretches = true;
+  };
+  struct Entry {
+    uint64_t prefix;  // of the layer's key, which decides most comparisons
+    Layer* layer;
   };
 
+  static int Compare(const Entry& a, const Entry& b) {
+    if (a.prefix != b.prefix) return a.prefix < b.prefix ? -1 : 1;
+    return CompareAfterPrefix(a.layer->key, b.layer->key);
+  }
   // Of equal keys the newest comes first, and that layer has the lowest
   // address.
-  static bool ComesLater(const Layer* a, const Layer* b) {
-    const int order = a->key.compare(b->key);
-    return order != 0 ? order > 0 : a > b;
+  static bool ComesFirst(const Entry& a, const Entry& b) {
+    if (a.prefix != b.prefix) [[likely]]
+      return a.prefix < b.prefix;
+    const int order = Compare(a, b);
+    return order != 0 ? order < 0 : a.layer < b.layer;
+  }
+  static Entry EntryOf(Layer& layer) {
+    layer.key = layer.reader.row().key;
+    return {SortPrefix(layer.key), &layer};
   }
 
-  // This ends the life of the last stretch, whose layer may need a new batch.
-  Status RejoinHeap() {
-    for (Layer* layer : moved_) {
-      if (layer->reader.done())
-        RETURN_IF_ERROR(layer->reader.Refill(*layer->source));
-      if (layer->reader.done()) continue;
-      layer->key = layer->reader.row().key;
-      heap_.push_back(layer);
-      std::push_heap(heap_.begin(), heap_.end(), ComesLater);
+  Status Start() {
+    for (Layer& layer : layers_) {
+      RETURN_IF_ERROR(layer.reader.Refill(*layer.source));
+      if (!layer.reader.done()) heap_.push_back(EntryOf(layer));
     }
-    moved_.clear();
+    std::ranges::sort(heap_, ComesFirst);
     return OkStatus();
   }
 
-  Layer& Pop() {
-    std::pop_heap(heap_.begin(), heap_.end(), ComesLater);
-    moved_.push_back(heap_.back());
-    heap_.pop_back();
-    return *moved_.back();
+  // Where the second lowest key is in the heap, or 0 if there is only one.
+  size_t RunnerUp() const {
+    if (heap_.size() <= 2) return heap_.size() - 1;
+    return ComesFirst(heap_[2], heap_[1]) ? 2 : 1;
   }
 
-  // The lowest row, and those after it in its layer that no other layer
-  // precedes.
-  Batch TakeStretch() {
-    Layer& first = Pop();
-    std::optional<std::string_view> limit;
-    if (!heap_.empty()) limit = heap_.front()->key;
-    while (!heap_.empty() && heap_.front()->key == first.key) {
-      BatchReader& hidden = Pop().reader;
-      if (on_repeat_) on_repeat_(first.reader.row(), hidden.row());
-      hidden.Advance();
+  // For a layer that has moved on. This ends the life of its last stretch.
+  [[gnu::always_inline]] Status Reposition(size_t at) {
+    if (heap_.empty()) return OkStatus();
+    Layer& layer = *heap_[at].layer;
+    if (layer.reader.done()) [[unlikely]]
+      RETURN_IF_ERROR(layer.reader.Refill(*layer.source));
+    const Entry moved = layer.reader.done() ? heap_.back() : EntryOf(layer);
+    if (layer.reader.done()) heap_.pop_back();
+    const size_t size = heap_.size();
+    for (size_t child = 2 * at + 1; child < size; child = 2 * at + 1) {
+      child += child + 1 < size && ComesFirst(heap_[child + 1], heap_[child])
+                   ? 1
+                   : 0;
+      if (ComesFirst(moved, heap_[child])) break;
+      heap_[std::exchange(at, child)] = heap_[child];
     }
-    return first.reader.TakeBefore(limit);
+    if (at < size) heap_[at] = moved;
+    return OkStatus();
+  }
+
+  // Takes the lowest row. After a streak it also takes those after it in its
+  // layer that no other layer precedes.
+  void TakeFrom(Layer& first, size_t second) {
+    streak_ = std::exchange(last_, &first) == &first ? streak_ + 1 : 0;
+    if (const Row row = first.reader.row();
+        second != 0 && !first.gives_stretches && streak_ < kStreak &&
+        row.value.size() < kLongStretchBytes) {
+      gathered_.Add(row);
+      first.reader.Advance();
+      return;
+    }
+    std::optional<std::string_view> limit;
+    if (second != 0) limit = heap_[second].layer->key;
+    const Batch stretch = first.reader.TakeBefore(limit);
+    first.gives_stretches = stretch.size() >= kStreak;
+    if (stretch.bytes() >= kLongStretchBytes ||
+        (second == 0 && gathered_.size() == 0)) {
+      long_stretch_ = stretch;
+    } else {
+      gathered_.Add(stretch);
+    }
   }
 
   const OnRepeat on_repeat_;
   std::vector<Layer> layers_;
-  std::vector<Layer*> heap_;
-  std::vector<Layer*> moved_;  // out of the heap until their next key is known
+  // The layers with rows left. Between calls the first has moved on, and has
+  // yet to be put in its place.
+  std::vector<Entry> heap_;
+  bool started_ = false;
+  const Layer* last_ = nullptr;
+  size_t streak_ = 0;
   BatchBuffer gathered_;
   Batch long_stretch_;  // comes after `gathered_`
 };

@@ -10,7 +10,7 @@ size_t EndOfStretch(const Column& keys, size_t end,
   if (!limit) return keys.size();
   const auto take = [&](size_t step) {
     const bool below =
-        end + step <= keys.size() && keys[end + step - 1] < *limit;
+        end + step <= keys.size() && KeyLess(keys[end + step - 1], *limit);
     end += below ? step : 0;
     return below;
   };
@@ -34,13 +34,10 @@ Status ForEachBatch(BatchSource& source, Meter& meter,
 
 BatchSourcePtr LiveRows(BatchSourcePtr rows, int64_t expected_rows,
                         std::string place) {
-  return SourceOf([=, rows = std::move(rows), seen = int64_t{0},
+  return SourceOf([=, rows = WithoutRemovals(std::move(rows)),
+                   seen = int64_t{0},
                    order = OrderCheck()]() mutable -> StatusOr<Batch> {
-    Batch batch;
-    do {
-      ASSIGN_OR_RETURN(batch, rows->Next());
-    } while (batch.keys.empty() && !batch.removals.empty());
-    batch.removals = {};
+    ASSIGN_OR_RETURN(const Batch batch, rows->Next());
     const size_t ordered = order.CountOrdered(batch);
     seen += static_cast<int64_t>(ordered);
     if (ordered < batch.size()) {
@@ -57,6 +54,28 @@ BatchSourcePtr LiveRows(BatchSourcePtr rows, int64_t expected_rows,
   });
 }
 
+BatchSourcePtr WithoutRemovals(BatchSourcePtr rows) {
+  return SourceOf([rows = std::move(rows)]() -> StatusOr<Batch> {
+    Batch batch;
+    do {
+      ASSIGN_OR_RETURN(batch, rows->Next());
+    } while (batch.keys.empty() && !batch.removals.empty());
+    batch.removals = {};
+    return batch;
+  });
+}
+
+std::string_view FirstKey(const Batch& batch) {
+  return BatchReader(batch).row().key;
+}
+
+std::string_view LastKey(const Batch& batch) {
+  const auto last = [](const Column& keys) {
+    return keys.empty() ? std::string_view() : keys[keys.size() - 1];
+  };
+  return std::max(last(batch.keys), last(batch.removals));
+}
+
 Status BatchReader::Refill(BatchSource& source) {
   if (!done()) return OkStatus();
   ASSIGN_OR_RETURN(const Batch batch, source.Next());
@@ -71,21 +90,56 @@ Batch BatchReader::TakeBefore(std::optional<std::string_view> limit) {
   upserts_ = EndOfStretch(batch_.keys, upserts_, limit);
   removals_ = EndOfStretch(batch_.removals, removals_, limit);
   Choose();
+  return Since(upsert, removal);
+}
+
+Batch BatchReader::TakeUpTo(size_t bytes) {
+  const size_t upsert = upserts_;
+  const size_t removal = removals_;
+  const size_t stamp_bytes = batch_.stamps.empty() ? 0 : sizeof(int64_t);
+  if (removal == batch_.removals.size() &&
+      batch_.keys.width() != kVariableWidth &&
+      batch_.values.width() != kVariableWidth) {
+    const size_t each =
+        batch_.keys.width() + batch_.values.width() + stamp_bytes;
+    upserts_ = std::min(upsert + bytes / each, batch_.keys.size());
+    Choose();
+    return Since(upsert, removal);
+  }
+  for (; !done(); Advance()) {
+    const Row next = row();
+    // With an offset, so that even empty strings take room.
+    const size_t needed =
+        next.key.size() + next.value.size() + stamp_bytes + sizeof(uint32_t);
+    if (needed > bytes) break;
+    bytes -= needed;
+  }
+  return Since(upsert, removal);
+}
+
+Batch BatchReader::Since(size_t upserts, size_t removals) const {
   const std::span<const int64_t> stamps = batch_.stamps;
-  return {batch_.keys.Slice(upsert, upserts_),
-          batch_.values.Slice(upsert, upserts_),
-          stamps.empty() ? stamps : stamps.subspan(upsert, upserts_ - upsert),
-          batch_.removals.Slice(removal, removals_)};
+  return {batch_.keys.Slice(upserts, upserts_),
+          batch_.values.Slice(upserts, upserts_),
+          stamps.empty() ? stamps : stamps.subspan(upserts, upserts_ - upserts),
+          batch_.removals.Slice(removals, removals_)};
 }
 
 size_t OrderCheck::CountOrdered(const Batch& batch) {
   std::string_view last;
   if (last_key_) last = *last_key_;
   size_t count = 0;
-  for (BatchReader in(batch); !in.done(); in.Advance(), ++count) {
-    const std::string_view key = in.row().key;
-    if (key <= last && (count > 0 || last_key_)) break;
+  const auto take = [&](std::string_view key) {
+    if (!KeyLess(last, key) && (count > 0 || last_key_)) return false;
     last = key;
+    ++count;
+    return true;
+  };
+  if (batch.removals.empty()) {
+    while (count < batch.keys.size() && take(batch.keys[count])) {
+    }
+  } else {
+    for (BatchReader in(batch); !in.done() && take(in.row().key);) in.Advance();
   }
   if (count > 0) last_key_ = last;
   return count;

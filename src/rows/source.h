@@ -22,6 +22,7 @@
 #include <vector>
 
 #include "absl/functional/function_ref.h"
+#include "base/bytes.h"
 #include "base/meter.h"
 #include "base/status.h"
 #include "rows/batch.h"
@@ -76,6 +77,24 @@ Status ForEachBatch(
 BatchSourcePtr LiveRows(BatchSourcePtr rows, int64_t expected_rows,
                         std::string place);
 
+// The upserts alone.
+BatchSourcePtr WithoutRemovals(BatchSourcePtr rows);
+
+// The lowest and the highest key of a sorted batch that is not empty.
+std::string_view FirstKey(const Batch& batch);
+std::string_view LastKey(const Batch& batch);
+
+// The first of the ascending `keys` that is not below `key`, or their number.
+inline size_t LowerBound(const Column& keys, std::string_view key) {
+  size_t first = 0;
+  for (size_t count = keys.size(); count > 0;) {
+    const size_t half = count / 2;
+    first += KeyLess(keys[first + half], key) ? count - half : 0;
+    count = half;
+  }
+  return first;
+}
+
 // Steps through a sorted batch in key order, upserts and removals together.
 class BatchReader {
  public:
@@ -85,20 +104,25 @@ class BatchReader {
   // Once it is done, moves on to the next batch of `source`, if there is one.
   Status Refill(BatchSource& source);
 
-  // These three are for a reader that is not done.
-  Row row() const { return batch_[index_]; }
+  // These are for a reader that is not done.
+  [[gnu::always_inline]] Row row() const { return batch_[index_]; }
   void Advance() {
     ++(index_ < batch_.keys.size() ? upserts_ : removals_);
     Choose();
   }
   // Takes the current row, and all after it whose keys are below `limit`.
   Batch TakeBefore(std::optional<std::string_view> limit);
+  // Takes as many rows as fit in `bytes`, which may be none.
+  Batch TakeUpTo(size_t bytes);
 
  private:
+  // What has been read since these many of each had been.
+  Batch Since(size_t upserts, size_t removals) const;
   void Choose() {
-    const bool is_upsert = removals_ == batch_.removals.size() ||
-                           (upserts_ < batch_.keys.size() &&
-                            batch_.keys[upserts_] < batch_.removals[removals_]);
+    const bool is_upsert =
+        removals_ == batch_.removals.size() ||
+        (upserts_ < batch_.keys.size() &&
+         KeyLess(batch_.keys[upserts_], batch_.removals[removals_]));
     index_ = is_upsert ? upserts_ : batch_.keys.size() + removals_;
   }
 

@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/byte_buffer.h"
 #include "stowtable/types.h"
 
 namespace stowtable {
@@ -75,7 +76,7 @@ class ColumnBuffer {
   explicit ColumnBuffer(size_t width) : width_(width) {}
 
   void Add(std::string_view item) {
-    data_.append(item);
+    data_.Append(item);
     ++size_;
     if (width_ == kVariableWidth) EndItemAt(data_.size());
   }
@@ -84,12 +85,12 @@ class ColumnBuffer {
     for (size_t i = 1; width_ == kVariableWidth && i <= items.size(); ++i) {
       EndItemAt(data_.size() + items.offset(i));
     }
-    data_.append(items.data(), items.bytes());
+    data_.Append({items.data(), items.bytes()});
     size_ += items.size();
   }
-  void Reserve(size_t bytes) { data_.reserve(bytes); }
+  void Reserve(size_t bytes) { data_.Reserve(bytes); }
   void Clear() {
-    data_.clear();
+    data_.Clear();
     offsets_.clear();
     size_ = 0;
   }
@@ -109,7 +110,7 @@ class ColumnBuffer {
     offsets_.push_back(static_cast<uint32_t>(offset));
   }
 
-  std::string data_;
+  ByteBuffer data_;
   std::vector<uint32_t> offsets_;
   size_t size_ = 0;
   size_t width_;

@@ -42,11 +42,28 @@ StatusOr<StoredTablePtr> DecodeCatalogRow(const std::string& bytes,
   table->options = std::move(options);
   table->initial = Load<TableState>(row->initial());
   table->family = database.ClaimFamily(table->initial.position.generation);
-  if (table->family != nullptr) table->family->set_in_catalog(true);
+  if (table->family == nullptr) {
+    table->damage = DataLoss("its column family is missing");
+    return table;
+  }
+  table->family->set_in_catalog(true);
+  auto folded = std::make_shared<FoldedRows>(table->family, table->layout);
+  // Damage to one table must not keep recovery from the others.
+  table->damage = folded->Load(table->initial);
+  if (!absl::IsDataLoss(table->damage))
+    RETURN_IF_ERROR(At(*table, table->damage));
+  if (table->damage.ok()) table->folded = std::move(folded);
   return table;
 }
 
 }  // namespace
+
+StatusOr<Seal> SealOf(const StoredTable& table) {
+  RETURN_IF_ERROR(table.damage);
+  Seal seal = table.folded->seal();
+  if (seal.state.position.number == 0) seal.state = table.initial;
+  return seal;
+}
 
 StatusOr<Catalog> Catalog::Read(std::shared_ptr<Database> database,
                                 std::vector<StoredTablePtr>& tables) {

@@ -3,11 +3,12 @@
 //
 // Invariants:
 // 1. A table is its folded rows, with the journal after its seal on top.
-// 2. Rows change only by ingestion, together with the seal that covers them.
+// 2. The folded rows are the runs that the seal names. Both come by ingestion,
+//    and the seal never first.
 // 3. The journal is trimmed only up to the seal, and has no gap after it.
 //
 // Any thread may read, at the RocksSnapshot that it gives. The caller sees to
-// it that a table has one writer and one fold at a time.
+// it that a table has one writer, one fold and one merge at a time.
 
 #pragma once
 
@@ -18,6 +19,7 @@
 #include "base/mutex.h"
 #include "base/status.h"
 #include "schema/definition.h"
+#include "storage/folded_rows.h"
 #include "storage/rocks/database.h"
 
 namespace stowtable {
@@ -34,7 +36,8 @@ struct KeptLayers {
   uint64_t folded ABSL_GUARDED_BY(mutex) = 0;
 };
 
-// One generation of a table, and where it lies. Only `*kept` ever changes.
+// One generation of a table, and where it lies. Only `*folded` and `*kept`
+// ever change.
 struct StoredTable {
   TableOptions options;
   Layout layout;
@@ -42,9 +45,15 @@ struct StoredTable {
   TableState initial;
   // Null if damage has taken it.
   std::shared_ptr<Family> family;
+  // Null if damage has taken it or its family, which `damage` then describes.
+  std::shared_ptr<FoldedRows> folded = {};
+  Status damage = {};
   std::shared_ptr<KeptLayers> kept = std::make_shared<KeptLayers>();
 };
 using StoredTablePtr = std::shared_ptr<const StoredTable>;
+
+// The current seal, with its state made whole. DATA_LOSS if there is none.
+StatusOr<Seal> SealOf(const StoredTable& table);
 
 // Puts the table's name before an error's message. Without an error it builds
 // no text, so it costs a lookup nothing.
@@ -60,7 +69,8 @@ class Catalog {
   // For a new database; its first Change stores it.
   Catalog(std::shared_ptr<Database> database, uint64_t store_id)
       : database_(std::move(database)), header_{store_id} {}
-  // Reads the catalog and claims the families. DATA_LOSS if rows are missing.
+  // Reads the catalog, claims the families and reads their seals.
+  // DATA_LOSS if rows are missing.
   static StatusOr<Catalog> Read(std::shared_ptr<Database> database,
                                 std::vector<StoredTablePtr>& tables);
 

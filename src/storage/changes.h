@@ -10,8 +10,8 @@
 
 #include "base/status.h"
 #include "rows/source.h"
-#include "storage/ingestion.h"
 #include "storage/journal_layers.h"
+#include "storage/rocks/ingestion.h"
 #include "storage/seal.h"
 
 namespace stowtable {

@@ -1,4 +1,5 @@
-// The two ways in which rows reach a family, both by ingesting sorted files.
+// The two ways in which rows become a run. The STORE file must say format 2
+// before either is given any.
 
 #pragma once
 
@@ -9,7 +10,7 @@
 
 namespace stowtable {
 
-// Turns the journal up to `state` into one row per key, and trims it. One fold
+// Turns the journal up to `state` into a run, and trims it. One fold
 // of a table at a time. A crash or an error at any point leaves the table's
 // content as it was, so it may be tried again unless writes have stopped.
 Status Fold(const StoredTable& table, const TableState& state);

@@ -1,37 +1,37 @@
-// Reading a family's rows alone, without the journal on top. A null snapshot
-// means now.
+// A table's current seal, in memory. Whoever holds its runs can read the folded
+// rows as they were, for as long as it likes. Thread-safe.
 
 #pragma once
 
-#include <cstdint>
-#include <span>
-#include <string>
+#include <memory>
 
 #include "absl/functional/function_ref.h"
-#include "base/interrupt.h"
-#include "rows/batch.h"
-#include "rows/source.h"
-#include "storage/catalog.h"
+#include "base/mutex.h"
+#include "storage/rocks/ingestion.h"
+#include "storage/seal.h"
 
 namespace stowtable {
 
-// How many rows can be fetched together without taking much more memory than
-// the answers will. `keeps_strings` is whether the caller keeps string values
-// anyway.
-size_t RowsPerLookup(const Layout& layout, bool keeps_strings);
+class FoldedRows {
+ public:
+  // For a new family, which has none.
+  FoldedRows(std::shared_ptr<Family> family, const Layout& layout)
+      : home_(std::make_shared<SegmentHome>(std::move(family), layout)) {}
+  // For any other, before other calls.
+  Status Load(const TableState& initial);
 
-// Looks up the keys at `positions`, sets the answers of those that are there,
-// and calls `found`, in key order. `holding` is what the caller
-// holds.
-Status FindFoldedRows(
-    const StoredTable& table, const RocksSnapshot& snapshot, const Column& keys,
-    std::span<const uint32_t> positions, const Answers& answers,
-    Holding holding,
-    absl::FunctionRef<void(const Row&)> found = [](const Row&) {});
+  const SegmentHomePtr& home() const { return home_; }
+  Seal seal() const;
+  RunsPtr runs() const;
 
-// Replaces `out` with about a megabyte of rows from the key `from` on, and
-// moves `from` past them. `out` is empty at the end.
-Status ReadFoldedRows(const StoredTable& table, const RocksSnapshot& snapshot,
-                      std::string& from, BatchBuffer& out);
+  // Ingests `files` together with the seal that `edit` makes of the current
+  // one. Keys that they hold must be below the seal's, or in files already cut.
+  Status Change(Ingestion& files, absl::FunctionRef<void(Seal&)> edit);
+
+ private:
+  const SegmentHomePtr home_;
+  mutable Mutex mutex_;
+  Seal seal_ ABSL_GUARDED_BY(mutex_);
+};
 
 }  // namespace stowtable

@@ -6,51 +6,47 @@
 
 #include "base/mutex.h"
 #include "storage/changes.h"
-#include "storage/folded_rows.h"
 #include "storage/journal.h"
-#include "storage/seal.h"
 #include "storage/upkeep.h"
 
 namespace stowtable {
 namespace {
 
-BatchSourcePtr ScanFoldedRows(const StoredTablePtr& table,
-                              const RocksSnapshot& snapshot) {
-  return SourceOf([=, from = std::string(),
+// The folded row of each key of `source`, or its removal if it has none.
+BatchSourcePtr LookUpFoldedRows(const StoredTablePtr& table,
+                                const RunsPtr& runs, BatchSourcePtr source) {
+  const size_t most = RowsPerLookup(table->layout);
+  return SourceOf([=, source = std::move(source), left = Column(),
+                   values = std::vector<std::string>(most),
                    rows = BatchBuffer(
                        table->layout)]() mutable -> StatusOr<Batch> {
-    RETURN_IF_ERROR(At(*table, ReadFoldedRows(*table, snapshot, from, rows)));
+    if (left.empty()) {
+      ASSIGN_OR_RETURN(const Batch batch, source->Next());
+      left = batch.keys;
+    }
+    const Column keys = left.Slice(0, std::min(left.size(), most));
+    left = left.Slice(keys.size(), left.size());
+    std::vector<uint32_t> all(keys.size());
+    std::iota(all.begin(), all.end(), 0);
+    std::vector<uint8_t> found(keys.size());
+    std::vector<int64_t> stamps(keys.size());
+    RETURN_IF_ERROR(
+        FindInRuns(*table->folded->home(), *runs, keys, all,
+                   {found.data(), nullptr, values.data(), stamps.data()},
+                   Holding::kLocks));
+    rows.Clear();
+    for (size_t i = 0; i < keys.size(); ++i)
+      rows.Add(Row{keys[i], values[i], stamps[i], /*removed=*/found[i] == 0});
     return rows.batch();
   });
 }
 
-// The folded row of each key of `source`, or its removal if it has none.
-BatchSourcePtr LookUpFoldedRows(const StoredTablePtr& table,
-                                const RocksSnapshot& snapshot,
-                                BatchSourcePtr source) {
-  return SourceOf(
-      [=, source = std::move(source), left = Column(),
-       rows = BatchBuffer(table->layout)]() mutable -> StatusOr<Batch> {
-        if (left.empty()) {
-          ASSIGN_OR_RETURN(const Batch batch, source->Next());
-          left = batch.keys;
-        }
-        const Column keys = left.Slice(
-            0, std::min(left.size(),
-                        RowsPerLookup(table->layout, /*keeps_strings=*/false)));
-        left = left.Slice(keys.size(), left.size());
-        std::vector<uint32_t> all(keys.size());
-        std::iota(all.begin(), all.end(), 0);
-        std::vector<uint8_t> found(keys.size());
-        rows.Clear();
-        RETURN_IF_ERROR(FindFoldedRows(
-            *table, snapshot, keys, all, {found.data()}, Holding::kLocks,
-            [&rows](const Row& row) { rows.Add(row); }));
-        for (size_t i = 0; i < keys.size(); ++i) {
-          if (found[i] == 0) rows.Add(Row{.key = keys[i], .removed = true});
-        }
-        return rows.batch();
-      });
+// Puts the table's name before the errors of `rows`.
+BatchSourcePtr NamingErrors(StoredTablePtr table, BatchSourcePtr rows) {
+  return SourceOf([table = std::move(table), rows = std::move(rows)] {
+    StatusOr<Batch> batch = rows->Next();
+    return batch.ok() ? batch : At(*table, batch.status());
+  });
 }
 
 class TableView final : public TableSource {
@@ -80,13 +76,12 @@ class TableView final : public TableSource {
         answers.Set(i, row->value, row->stamp);
       }
     }
-    return At(*table_, FindFoldedRows(*table_, snapshot_, keys, folded, answers,
-                                      Holding::kNothing));
+    return At(*table_, FindInRuns(*table_->folded->home(), *seal_.runs, keys,
+                                  folded, answers, Holding::kNothing));
   }
 
   StatusOr<BatchSourcePtr> Scan() const override {
-    ASSIGN_OR_RETURN(BatchSourcePtr rows,
-                     UnderJournal(ScanFoldedRows(table_, snapshot_)));
+    ASSIGN_OR_RETURN(BatchSourcePtr rows, UnderJournal(ScanEach(*seal_.runs)));
     return LiveRows(std::move(rows), state_.rows, Describe(options().name()));
   }
 
@@ -107,7 +102,9 @@ class TableView final : public TableSource {
     ASSIGN_OR_RETURN(BatchSourcePtr keys,
                      ReadChangedKeys(table_, snapshot_, seal_, since));
     if (keys == nullptr) return keys;
-    return UnderJournal(LookUpFoldedRows(table_, snapshot_, std::move(keys)));
+    std::vector<BatchSourcePtr> folded;
+    folded.push_back(LookUpFoldedRows(table_, seal_.runs, std::move(keys)));
+    return UnderJournal(std::move(folded));
   }
 
   Status CheckFiles() const override {
@@ -137,11 +134,12 @@ class TableView final : public TableSource {
     return &*layers_;
   }
 
-  StatusOr<BatchSourcePtr> UnderJournal(BatchSourcePtr folded) const {
+  StatusOr<BatchSourcePtr> UnderJournal(
+      std::vector<BatchSourcePtr> folded) const {
     ASSIGN_OR_RETURN(const JournalLayers layers, Layers());
-    if (layers.empty()) return folded;
-    return MergeLayers(table_->layout, ChangesIn(layers, table_->layout),
-                       std::move(folded));
+    if (!layers.empty())
+      folded.insert(folded.begin(), ChangesIn(layers, table_->layout));
+    return NamingErrors(table_, MergeLayers(table_->layout, std::move(folded)));
   }
 
   const StoredTablePtr table_;
@@ -152,26 +150,55 @@ class TableView final : public TableSource {
   mutable std::optional<JournalLayers> layers_ ABSL_GUARDED_BY(mutex_);
 };
 
-}  // namespace
+// A moment of the database, and the seals that some tables had then.
+struct Instant {
+  RocksSnapshot snapshot;
+  std::vector<Seal> seals;
+};
 
-StatusOr<TableSourcePtr> ViewTable(StoredTablePtr table, RocksSnapshot snapshot,
-                                   const std::optional<TableState>& earlier) {
-  StatusOr<Seal> seal = ReadSeal(*table, snapshot);
-  RETURN_IF_ERROR(At(*table, seal.status()));
-  const StatusOr<TableState> state =
-      earlier ? *earlier : NewestState(*table, snapshot, seal->state);
-  RETURN_IF_ERROR(At(*table, state.status()));
-  return std::make_shared<TableView>(std::move(table), std::move(snapshot),
-                                     *std::move(seal), *state);
+StatusOr<Instant> CaptureInstant(const std::vector<StoredTablePtr>& tables) {
+  Instant instant;
+  if (tables.empty()) return instant;
+  for (const StoredTablePtr& table : tables)
+    RETURN_IF_ERROR(At(*table, table->damage));
+  Database& database = tables.front()->family->database();
+  // Before the lock, which a parent may have held when it forked.
+  ASSIGN_OR_RETURN(const auto open, database.KeepOpen());
+  const MutexLock lock(database.sealing_mutex());
+  if (!database.read_only()) {
+    ASSIGN_OR_RETURN(instant.snapshot, database.TakeSnapshot());
+  }
+  for (const StoredTablePtr& table : tables) {
+    ASSIGN_OR_RETURN(instant.seals.emplace_back(), SealOf(*table));
+  }
+  return instant;
 }
 
-StatusOr<TableSources> ViewTables(const std::vector<StoredTablePtr>& tables,
-                                  const RocksSnapshot& snapshot) {
-  TableSources sources;
-  for (const StoredTablePtr& table : tables) {
-    ASSIGN_OR_RETURN(sources.emplace_back(), ViewTable(table, snapshot));
+StatusOr<TableSourcePtr> ViewAt(const StoredTablePtr& table,
+                                const RocksSnapshot& snapshot, Seal seal,
+                                const std::optional<TableState>& earlier) {
+  const StatusOr<TableState> state =
+      earlier ? *earlier : NewestState(*table, snapshot, seal.state);
+  RETURN_IF_ERROR(At(*table, state.status()));
+  return std::make_shared<TableView>(table, snapshot, std::move(seal), *state);
+}
+
+}  // namespace
+
+StatusOr<TableSources> ViewTables(const std::vector<StoredTablePtr>& tables) {
+  ASSIGN_OR_RETURN(Instant instant, CaptureInstant(tables));
+  TableSources sources(tables.size());
+  for (size_t i = 0; i < tables.size(); ++i) {
+    ASSIGN_OR_RETURN(sources[i], ViewAt(tables[i], instant.snapshot,
+                                        std::move(instant.seals[i]), {}));
   }
   return sources;
+}
+
+StatusOr<TableSourcePtr> ViewTable(const StoredTablePtr& table,
+                                   const std::optional<TableState>& earlier) {
+  ASSIGN_OR_RETURN(Instant instant, CaptureInstant({table}));
+  return ViewAt(table, instant.snapshot, std::move(instant.seals[0]), earlier);
 }
 
 }  // namespace stowtable

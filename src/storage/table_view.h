@@ -8,14 +8,13 @@
 
 namespace stowtable {
 
-// A table at an instant, from its family alone: the rows, with the journal on
-// top. The journal is read when first needed. Salvage names an `earlier` state
-// in the journal at which to stop.
-StatusOr<TableSourcePtr> ViewTable(
-    StoredTablePtr table, RocksSnapshot snapshot,
-    const std::optional<TableState>& earlier = {});
+// Tables of one database at this instant, from their families alone: the runs,
+// with the journal on top. The journal is read when first needed.
+StatusOr<TableSources> ViewTables(const std::vector<StoredTablePtr>& tables);
 
-StatusOr<TableSources> ViewTables(const std::vector<StoredTablePtr>& tables,
-                                  const RocksSnapshot& snapshot);
+// The same for one. Salvage names an `earlier` state in the journal at which to
+// stop.
+StatusOr<TableSourcePtr> ViewTable(
+    const StoredTablePtr& table, const std::optional<TableState>& earlier = {});
 
 }  // namespace stowtable

@@ -1,7 +1,6 @@
 #include "storage/upkeep.h"
 
 #include <rocksdb/convenience.h>
-#include <rocksdb/table_properties.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -13,28 +12,6 @@
 
 namespace stowtable {
 namespace {
-
-Status CompactKeys(const Family& family, const rocksdb::Slice& first,
-                   const rocksdb::Slice& last, bool collect_blobs,
-                   unsigned threads, std::atomic<bool>* stop) {
-  ASSIGN_OR_RETURN(const auto open, family.database().KeepOpen());
-  RETURN_IF_ERROR(open->Writable());
-  rocksdb::CompactRangeOptions options;
-  options.exclusive_manual_compaction = false;
-  options.allow_write_stall = true;
-  options.max_subcompactions = threads;
-  options.canceled = stop;
-  // A file that only moves down keeps its dead entries.
-  options.bottommost_level_compaction =
-      rocksdb::BottommostLevelCompaction::kForceOptimized;
-  if (collect_blobs) {
-    options.blob_garbage_collection_policy =
-        rocksdb::BlobGarbageCollectionPolicy::kForce;
-    options.blob_garbage_collection_age_cutoff = 1;
-  }
-  return FromRocks(
-      open->db().CompactRange(options, family.handle(), &first, &last));
-}
 
 rocksdb::ColumnFamilyMetaData FilesOf(const Family& family) {
   rocksdb::ColumnFamilyMetaData files;
@@ -65,12 +42,35 @@ uint64_t LoggedBytes(const Family& family) {
 
 }  // namespace
 
+Status CompactKeys(const Family& family, std::string_view first,
+                   std::string_view last, std::atomic<bool>* stop,
+                   bool moves_blobs) {
+  ASSIGN_OR_RETURN(const auto open, family.database().KeepOpen());
+  RETURN_IF_ERROR(open->Writable());
+  rocksdb::CompactRangeOptions options;
+  options.exclusive_manual_compaction = false;
+  options.allow_write_stall = true;
+  options.canceled = stop;
+  // A file that only moves down keeps its dead entries.
+  options.bottommost_level_compaction =
+      rocksdb::BottommostLevelCompaction::kForceOptimized;
+  if (moves_blobs) {
+    options.blob_garbage_collection_policy =
+        rocksdb::BlobGarbageCollectionPolicy::kForce;
+    options.blob_garbage_collection_age_cutoff = 1;
+  }
+  const rocksdb::Slice from = first;
+  const rocksdb::Slice to = last;
+  return FromRocks(
+      open->db().CompactRange(options, family.handle(), &from, &to));
+}
+
 Status CompactJournal(const Family& family, std::atomic<bool>* stop) {
   ASSIGN_OR_RETURN(const auto open, family.database().KeepOpen());
   // It begins with a flush.
   uint64_t bytes = LoggedBytes(family);
-  // RocksDB can merge new files into one that spans the journal and the rows,
-  // and that one takes all the rows along.
+  // RocksDB can merge new files into one that spans the journal and rows of
+  // format 1, and that one takes all those rows along.
   const auto files = FilesOf(family);
   const auto spans_both = [](const rocksdb::SstFileMetaData& file) {
     return file.smallestkey < kRowPrefix && file.largestkey >= kRowPrefix;
@@ -78,39 +78,7 @@ Status CompactJournal(const Family& family, std::atomic<bool>* stop) {
   if (std::ranges::any_of(files.levels.front().files, spans_both))
     bytes += files.size;
   RETURN_IF_ERROR(open->CheckRoom(bytes, "for a compaction"));
-  return CompactKeys(family, kChangesPrefix, kTrimKey, /*collect_blobs=*/false,
-                     /*threads=*/1, stop);
-}
-
-Status CompactRows(const Family& family, int64_t live_rows, double most,
-                   unsigned threads, std::atomic<bool>* stop) {
-  constexpr uint64_t kNegligibleBytes = uint64_t{1} << 20;
-  ASSIGN_OR_RETURN(const auto open, family.database().KeepOpen());
-  const rocksdb::Range rows(kRowPrefix, kPastRows);
-  rocksdb::TablePropertiesCollection properties;
-  RETURN_IF_ERROR(FromRocks(open->db().GetPropertiesOfTablesInRange(
-      family.handle(), &rows, 1, &properties)));
-  uint64_t entries = 0;
-  for (const auto& [path, file] : properties) entries += file->num_entries;
-  const bool stale_rows =
-      static_cast<double>(entries) > most * static_cast<double>(live_rows);
-
-  // Wide rows lie in blob files, where overwritten ones outlast their entries.
-  const auto files = FilesOf(family);
-  uint64_t dead = 0;
-  for (const auto& blob : files.blob_files) dead += blob.garbage_blob_bytes;
-  const uint64_t total = files.size + files.blob_file_size;
-  const bool stale_blobs =
-      dead > kNegligibleBytes &&
-      static_cast<double>(total) > most * static_cast<double>(total - dead);
-  if (!stale_rows && !stale_blobs) return OkStatus();
-  const auto live_bytes = static_cast<uint64_t>(
-      __uint128_t{total - dead} * std::min<uint64_t>(live_rows, entries) /
-      std::max<uint64_t>(entries, 1));
-  RETURN_IF_ERROR(open->CheckRoom(live_bytes, "for a compaction"));
-  return CompactKeys(family, stale_blobs ? kChangesPrefix : kRowPrefix,
-                     kPastRows,
-                     /*collect_blobs=*/true, threads, stop);
+  return CompactKeys(family, kChangesPrefix, kTrimKey, stop);
 }
 
 Status CheckRoomForMoreFiles(const Family& family) {

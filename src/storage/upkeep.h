@@ -1,10 +1,10 @@
-// Looking after a family's files. RocksDB's own compaction keeps reads quick
-// while writes go on; these calls give back the space that it leaves.
+// Looking after a family's files, as RocksDB sees them.
 
 #pragma once
 
 #include <atomic>
 #include <cstdint>
+#include <string_view>
 
 #include "base/status.h"
 #include "storage/rocks/database.h"
@@ -12,17 +12,17 @@
 namespace stowtable {
 
 // Both compactions end with CANCELLED soon after `*stop` is set, if it is
-// given, and with RESOURCE_EXHAUSTED if the disk lacks the room for their
-// output.
+// given.
+
+// Has RocksDB drop what is dead from `first` to `last`. If it `moves_blobs`, it
+// also copies the live values out of their blob files.
+Status CompactKeys(const Family& family, std::string_view first,
+                   std::string_view last, std::atomic<bool>* stop,
+                   bool moves_blobs = false);
 
 // Frees trimmed journal records and old change lists. Cheap: it rewrites no
-// rows.
+// rows. RESOURCE_EXHAUSTED if the disk lacks the room for its output.
 Status CompactJournal(const Family& family, std::atomic<bool>* stop);
-
-// Rewrites the rows if their files take more than `most` times what `live_rows`
-// of them need. A large table is shared among up to `threads`.
-Status CompactRows(const Family& family, int64_t live_rows, double most,
-                   unsigned threads, std::atomic<bool>* stop);
 
 // RESOURCE_EXHAUSTED if files are piling up because compaction has no room.
 // With more of them RocksDB would block every write, even that which drops a

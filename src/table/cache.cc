@@ -45,14 +45,6 @@ void Cache::ChangeTogether(std::span<Cache* const> caches,
   for (Cache* cache : caches) cache->change_.unlock();
 }
 
-void Cache::WaitToFold(uint32_t epoch) const {
-  // A delay lasts for one call into RocksDB, so this seldom loops.
-  while (fold_delays_[epoch % 2] > 0) {
-    ReachSpot(Spot::kFoldWaitsForMiss);
-    std::this_thread::sleep_for(std::chrono::microseconds(100));
-  }
-}
-
 void Cache::GiveBack::operator()(Cache* cache) const {
   const MutexLock lock(cache->change_);
   cache->reserved_ = 0;

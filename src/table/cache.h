@@ -57,11 +57,6 @@ class ABSL_LOCKABLE Cache {
    private:
     SharedMutex& access_;
   };
-  struct CountDown {
-    void operator()(std::atomic<int>* count) const { --*count; }
-  };
-  // While it lives, no fold ingests a write that its holder has not seen.
-  using FoldDelay = std::unique_ptr<std::atomic<int>, CountDown>;
   struct GiveBack {
     void operator()(Cache* cache) const;
   };
@@ -91,11 +86,6 @@ class ABSL_LOCKABLE Cache {
   }
   uint32_t safe_epoch() const ABSL_SHARED_LOCKS_REQUIRED(this) {
     return safe_epoch_;
-  }
-  FoldDelay DelayFolds() const ABSL_SHARED_LOCKS_REQUIRED(this) {
-    std::atomic<int>& delays = fold_delays_[epoch_ % 2];
-    ++delays;
-    return FoldDelay(&delays);
   }
 
   // These four must run within Change.
@@ -162,8 +152,6 @@ class ABSL_LOCKABLE Cache {
 
   bool evicts() const { return budget_.limited(); }
   std::unique_ptr<DenseTable> NewDense(const TableOptions& options) const;
-  // Waits out the FoldDelays of an epoch that has just ended.
-  void WaitToFold(uint32_t epoch) const;
   uint64_t bytes() const { return bytes_; }
   uint64_t evictions() const { return evictions_; }
   // How many keys FindOne has answered for.
@@ -214,8 +202,6 @@ class ABSL_LOCKABLE Cache {
   // Whether rows from warming may be left that no lookup has wanted.
   bool has_unasked_ ABSL_GUARDED_BY(change_) = false;
 
-  // For odd and even epochs, so that new delays cannot starve a fold.
-  mutable std::array<std::atomic<int>, 2> fold_delays_{};
   std::atomic<uint64_t> locked_hits_ = 0;
   uint64_t single_hits_noted_ = 0;  // as demand, by Tidy
   std::atomic<uint64_t> evictions_ = 0;

@@ -4,8 +4,6 @@
 
 #include "base/checks.h"
 #include "storage/fold.h"
-#include "storage/folded_rows.h"
-#include "storage/seal.h"
 #include "storage/table_view.h"
 #include "storage/upkeep.h"
 
@@ -22,7 +20,7 @@ CachedTable::CachedTable(StoredTablePtr stored, CacheBudget& budget)
 
 Status CachedTable::Replay() {
   const StoredTablePtr stored = Current()->stored;
-  ASSIGN_OR_RETURN(const Seal seal, ReadSeal(*stored, {}));
+  ASSIGN_OR_RETURN(const Seal seal, SealOf(*stored));
   cache_.Change([&]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(cache_) {
     version_.state = seal.state;
   });
@@ -46,7 +44,6 @@ Status CachedTable::Find(const Column& keys, const Answers& answers,
   cache_.NoteDemand(keys.size());
   std::vector<uint32_t> misses;
   ReadStart start;
-  Cache::FoldDelay delay;
   {
     const Cache::ReadLock lock(cache_);
     if (!ended_.ok()) return ended_;
@@ -54,17 +51,11 @@ Status CachedTable::Find(const Column& keys, const Answers& answers,
     if (is_reader)
       hits_.fetch_add(keys.size() - misses.size(), std::memory_order_relaxed);
     if (misses.empty()) return OkStatus();
-    start = {version_.stored, cache_.safe_epoch()};
-    delay = cache_.DelayFolds();
+    start = Start();
   }
-  // Outside the lock: RocksDB's mutex can be held for long, and a writer that
-  // queued behind us would keep all other readers waiting for it too.
   ReachSpot(Spot::kMissLeftCache);
   const Tally::Timer timer(is_reader ? nullptr : &write_misses_, misses.size());
   const StoredTable& stored = *start.stored;
-  ASSIGN_OR_RETURN(const RocksSnapshot snapshot,
-                   stored.family->database().TakeSnapshot());
-  delay.reset();
   if (is_reader) misses_ += misses.size();
 
   const bool fills = answers.fixed != nullptr || answers.strings != nullptr;
@@ -72,10 +63,10 @@ Status CachedTable::Find(const Column& keys, const Answers& answers,
   const auto keep = [&](const Row& row) {
     if (fills && rows.bytes() < kMaxFillBytes) rows.Add(row);
   };
-  RETURN_IF_ERROR(At(
-      stored,
-      FindFoldedRows(stored, snapshot, keys, misses, answers,
-                     is_reader ? Holding::kNothing : Holding::kLocks, keep)));
+  RETURN_IF_ERROR(
+      At(stored,
+         FindInRuns(*stored.folded->home(), *start.runs, keys, misses, answers,
+                    is_reader ? Holding::kNothing : Holding::kLocks, keep)));
   ReachSpot(Spot::kMissWasRead);
   if (rows.size() > 0) Fill(Cache::FillKind::kMisses, rows.batch(), start);
   return OkStatus();
@@ -84,8 +75,12 @@ Status CachedTable::Find(const Column& keys, const Answers& answers,
 StatusOr<CachedTable::ReadStart> CachedTable::StartRead() const {
   const Cache::ReadLock lock(cache_);
   RETURN_IF_ERROR(ended_);
-  return ReadStart{version_.stored, cache_.safe_epoch(), version_.state.rows,
-                   CachedRows()};
+  return Start();
+}
+
+CachedTable::ReadStart CachedTable::Start() const {
+  return {version_.stored, version_.stored->folded->runs(), cache_.safe_epoch(),
+          version_.state.rows, CachedRows()};
 }
 
 Cache::Filled CachedTable::Fill(Cache::FillKind kind, const Batch& rows,
@@ -106,9 +101,7 @@ bool CachedTable::Tidy() {
 StatusOr<TableSourcePtr> CachedTable::Source() const {
   // If the table is replaced in between, this is its last state before that.
   ASSIGN_OR_RETURN(const Version version, Current());
-  ASSIGN_OR_RETURN(RocksSnapshot snapshot,
-                   version.stored->family->database().TakeSnapshot());
-  return ViewTable(version.stored, std::move(snapshot));
+  return ViewTable(version.stored);
 }
 
 StatusOr<TableStats> CachedTable::Stats() const {
@@ -175,7 +168,8 @@ void CachedTable::Swap(Content& content) noexcept {
   cache_.Swap(content.dense);
 }
 
-StatusOr<uint64_t> CachedTable::FoldJournal() {
+StatusOr<uint64_t> CachedTable::FoldJournal(
+    absl::FunctionRef<Status()> prepare) {
   Version folded;
   uint32_t epoch = 0;
   cache_.Change([&]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(cache_) {
@@ -183,7 +177,7 @@ StatusOr<uint64_t> CachedTable::FoldJournal() {
     if (folded.journal_cost > 0) epoch = cache_.EndEpoch();
   });
   if (folded.journal_cost == 0) return 0;
-  cache_.WaitToFold(epoch);
+  RETURN_IF_ERROR(prepare());
   RETURN_IF_ERROR(At(*folded.stored, Fold(*folded.stored, folded.state)));
   uint64_t freed = 0;
   cache_.Change([&]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(cache_) {

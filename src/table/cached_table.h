@@ -9,8 +9,8 @@
 //    all (it is resident), and a key that is not cached is absent.
 // 4. A row read from RocksDB is cached only if no fold has ended since the read
 //    began, and the key is still not cached. By 2, nobody has then written it.
-// 5. A lookup takes its RocksDB snapshot after it has let go of the cache, but
-//    before any later write is folded. So its hits and misses see one state.
+// 5. A lookup takes the table's runs while it holds the cache, and runs never
+//    change. So its hits and misses see one state.
 //
 // Any thread may read. The caller sees to it that only one writes at a time,
 // and only one folds. Once the table is dropped or closed, calls give the
@@ -93,13 +93,16 @@ class CachedTable {
   void Swap(Content& content) noexcept;
 
   // Folds all that has been applied, and returns the journal cost that it
-  // frees.
-  StatusOr<uint64_t> FoldJournal();
+  // frees. If there is anything to fold, it first calls `prepare`.
+  StatusOr<uint64_t> FoldJournal(absl::FunctionRef<Status()> prepare = [] {
+    return OkStatus();
+  });
 
   // The table as it was just before a read of its folded rows began. Fill
   // compares this with the present, to tell whether those rows may be stale.
   struct ReadStart {
     StoredTablePtr stored = {};
+    RunsPtr runs = {};
     uint32_t safe_epoch = 0;
     int64_t rows = 0;
     int64_t cached_rows = 0;
@@ -111,6 +114,7 @@ class CachedTable {
   bool Tidy();
 
  private:
+  ReadStart Start() const ABSL_SHARED_LOCKS_REQUIRED(cache_);
   int64_t CachedRows() const ABSL_SHARED_LOCKS_REQUIRED(cache_) {
     return static_cast<int64_t>(cache_.dense().rows());
   }

@@ -5,9 +5,15 @@
 
 #include "absl/time/clock.h"
 #include "base/status.h"
-#include "storage/folded_rows.h"
+#include "rows/merge.h"
 
 namespace stowtable::internal {
+
+// These bound how long one fill holds the table's lock.
+constexpr size_t kBytesPerFill = size_t{256} << 10;
+constexpr size_t kRowsPerFill = 16384;
+// Each step finds its place anew, so that nothing keeps the runs in between.
+constexpr int kFillsPerStep = 32;
 
 bool Warmer::Step() {
   if (!wanted_) return false;
@@ -39,15 +45,26 @@ bool Warmer::Step() {
 }
 
 StatusOr<bool> Warmer::ReadSome(const CachedTable::ReadStart& start) {
-  std::string next = from_;
-  BatchBuffer rows(start.stored->layout);
-  if (start.cached_rows != start.rows)
-    RETURN_IF_ERROR(ReadFoldedRows(*start.stored, {}, next, rows));
-  if (rows.size() > 0) {
+  const Layout& layout = start.stored->layout;
+  const BatchSourcePtr source =
+      start.cached_rows == start.rows
+          ? NoRows()
+          : WithoutRemovals(MergeLayers(layout, ScanEach(*start.runs, from_)));
+  BatchBuffer rows(layout);
+  for (int fills = 1;; ++fills) {
+    for (rows.Clear();
+         rows.bytes() < kBytesPerFill && rows.size() < kRowsPerFill;) {
+      ASSIGN_OR_RETURN(const Batch batch, source->Next());
+      if (batch.size() == 0) break;
+      rows.Add(batch);
+    }
+    if (rows.size() == 0) break;
     const Cache::Filled filled =
         table_.Fill(Cache::FillKind::kWarming, rows.batch(), start);
-    if (filled == Cache::Filled::kDone) from_ = std::move(next);
-    return filled != Cache::Filled::kNoRoom;
+    if (filled != Cache::Filled::kDone) return filled == Cache::Filled::kStale;
+    // The smallest key that is greater.
+    from_.assign(LastKey(rows.batch())).push_back('\0');
+    if (fills == kFillsPerStep) return true;
   }
   // Without a budget, the cache must now hold every row.
   const auto now = table_.StartRead();
@@ -64,7 +81,7 @@ Status Warmer::Wait(absl::Duration timeout) const {
     if (now.cached_rows == now.rows) return OkStatus();
     // Let go of, so that waiting does not keep a dropped table on the disk.
     const uint64_t generation =
-        std::exchange(now.stored, {})->family->generation();
+        std::exchange(now, {}).stored->family->generation();
     const MutexLock lock(mutex_);
     if (result_generation_ == generation) return result_;
     const absl::Duration left = deadline - absl::Now();

@@ -123,20 +123,15 @@ TEST_F(FullDisk, AFoldWaitsForRoomAndWritesGoOn) {
   EXPECT_EQ(Must(big.Size()), kRows + 1);
 }
 
-// Each fold leaves files that only rewriting the whole table would merge.
-TEST_F(FullDisk, FoldsStopBeforeTheirFilesWouldBlockEveryWrite) {
+// There is no room to rewrite the table, and no need to.
+TEST_F(FullDisk, SmallFoldsGoOnBesideALargeTable) {
   const IntTable big = Named("big");
   ASSERT_OK(big.Replace(keys_, keys_));
   FillDisk(/*leaving=*/2 << 20);
-  int refusals = 0;
   for (int folds = 0; folds < 120; ++folds) {
     ASSERT_OK(big.Insert({0, kRows - 1}, {0, kRows - 1}));
-    const absl::Status status = store_->Compact();
-    if (status.ok()) continue;
-    ++refusals;
-    EXPECT_ERROR(status, kResourceExhausted, "No space left");
+    ASSERT_OK(store_->Compact());
   }
-  EXPECT_GT(refusals, 0);
   EXPECT_OK(big.Put(1, 1));
   ASSERT_OK(store_->DropTable({"", "big"}));
   EXPECT_TRUE(Eventually([&] { return FreeBytes() > (4 << 20); }));

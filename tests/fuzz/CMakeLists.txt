@@ -29,5 +29,6 @@ function(stowtable_fuzzer name)
 endfunction()
 
 stowtable_fuzzer(batch_fuzzer SOURCES batch_fuzzer.cc)
+stowtable_fuzzer(page_fuzzer SOURCES page_fuzzer.cc LIBRARIES RocksDB::rocksdb-shared)
 stowtable_fuzzer(snapshot_fuzzer SOURCES snapshot_fuzzer.cc LIBRARIES stowtable_fake_table)
 stowtable_fuzzer(formats_fuzzer SOURCES formats_fuzzer.cc)

@@ -1,5 +1,6 @@
-stowtable_test(recovery_test LABEL recovery LIBRARIES ${CMAKE_DL_LIBS} SOURCES
-  disk_model.cc history.cc io_watch.cc main.cc model.cc specimen.cc victim.cc workload.cc
+stowtable_test(recovery_test LABEL recovery LIBRARIES ${CMAKE_DL_LIBS} RocksDB::rocksdb-shared
+  SOURCES disk_model.cc format1.cc
+  history.cc io_watch.cc main.cc model.cc specimen.cc victim.cc workload.cc
   damage_test.cc fault_test.cc kill_test.cc large_test.cc log_damage_test.cc
   odd_disk_test.cc partial_snapshots_test.cc power_cut_test.cc recover_test.cc)
 

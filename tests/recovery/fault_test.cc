@@ -9,6 +9,7 @@
 #include <mutex>
 
 #include "base/status.h"
+#include "recovery/format1.h"
 #include "recovery/io_watch.h"
 #include "recovery/specimen.h"
 #include "support/support.h"
@@ -92,9 +93,9 @@ absl::StatusOr<bool> TryOnce(const Image& image, const Attempt& attempt,
 }
 
 // The long mode fails each call in all four ways, and the quick mode in one of
-// them by turns. It also fails only one read in `read_stride`.
+// them by turns. It also fails only one call in each stride.
 void FailEveryCall(const Image& image, const Attempt& attempt,
-                   int read_stride = 8) {
+                   int read_stride = 8, int write_stride = 1) {
   constexpr std::array<Failure, 4> kFailures = {
       {{EIO, false}, {ENOSPC, true}, {EIO, true}, {ENOSPC, false}}};
   const auto turn = static_cast<int>(Seed() % 4);
@@ -106,9 +107,9 @@ void FailEveryCall(const Image& image, const Attempt& attempt,
     return met.ok() ? *met : ++mistakes < 5;
   };
   for (int way = 0; way < Scale(1, 4); ++way) {
-    for (int nth = 1;
+    for (int nth = Scale(1 + turn % write_stride, 1);
          goes_on(kFailures[(nth + way + turn) % 4], nth, (nth + way) % 3 == 0);
-         ++nth) {
+         nth += Scale(write_stride, 1)) {
       ++faults;
     }
   }
@@ -241,6 +242,17 @@ TEST(Fault, RestoringANewStoreLeavesAllOfItOrNone) {
                     return CheckRestoredOrAbsent(root, status.ok());
                   };
                 });
+}
+
+TEST(Fault, MigratingFromFormat1CanBeTriedAgain) {
+  FailEveryCall(
+      Format1Image(),
+      [](FaultyDisk& disk) -> absl::StatusOr<Verdict> {
+        disk.Arm();
+        RETURN_IF_ERROR(CheckBlamesTheDisk(Migrate(disk.root())));
+        return CheckMigrating;
+      },
+      /*read_stride=*/64, /*write_stride=*/7);
 }
 
 // The damage, garbage after the last write, costs no rows. So neither may a

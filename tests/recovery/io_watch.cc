@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include <array>
@@ -186,6 +187,12 @@ ssize_t read(int fd, void* out, size_t size) {
 ssize_t pread(int fd, void* out, size_t size, off_t offset) {
   return Watched(Kind::kRead, {fd},
                  Forward(NEXT(pread), fd, out, size, offset));
+}
+
+ssize_t preadv2(int fd, const iovec* buffers, int count, off_t offset,
+                int flags) {
+  return Watched(Kind::kRead, {fd},
+                 Forward(NEXT(preadv2), fd, buffers, count, offset, flags));
 }
 
 ssize_t write(int fd, const void* bytes, size_t size) {

@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "recovery/workload.h"
+#include "support/page_sizes.h"
 #include "support/support.h"
 
 namespace stowtable::test {
@@ -64,6 +65,8 @@ class Large : public testing::Test {
   void SetUp() override {
     if (!IsLongMode()) GTEST_SKIP() << "needs STOWTABLE_LONG=1";
   }
+
+  const WithPageSizes usual_{{}};
 };
 
 TEST_F(Large, TheLongestValueComesBack) {

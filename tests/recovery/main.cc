@@ -5,8 +5,13 @@
 #include <string_view>
 
 #include "recovery/victim.h"
+#include "support/page_sizes.h"
 
 int main(int argc, char** argv) {
+  // So that small stores take every path of folds, merges and their deletions.
+  stowtable::run_sizes = stowtable::test::kTinyPages;
+  // A few rows of "weights". With a file for each row the tests take too long.
+  stowtable::run_sizes.segment = 24 << 10;
   if (argc > 1 && argv[1] == stowtable::test::kVictimFlag) {
     return stowtable::test::VictimMain(argv + 2);
   }

@@ -12,30 +12,31 @@ namespace {
 
 using Numbers = std::vector<int64_t>;
 
-// Its first allocation inside RocksDB is that of its snapshot.
+// Its first allocation inside RocksDB is for the root of the segment, which
+// nothing else has read since the store was opened.
 TEST(Miss, HoldsUpNobodyInRocksDbAndStillSeesOneState) {
   const TempDir root;
-  const Store store = Must(Store::Open(root / "store", {.memory_budget = 1}));
+  const auto open = [&root] {
+    return Must(Store::Open(root / "store", {.memory_budget = 1}));
+  };
+  ASSERT_OK(Must(open().OpenTable<int64_t, int64_t>({.shared_name = "t"}))
+                .Replace({1, 2}, {10, 10}));
+  const Store store = open();
   const auto table =
-      Must(store.OpenTable<int64_t, int64_t>({.shared_name = "t"}));
-  ASSERT_OK(table.Replace({1, 2}, {10, 10}));
-  ASSERT_OK(table.WaitUntilWarm());
-  ASSERT_EQ(Must(table.Stats()).resident_rows, 0);
+      Must(Table<int64_t, int64_t>::From(store.GetTable({.shared_name = "t"})));
 
   std::future<absl::Status> others;
-  std::future<absl::Status> fold;
   const auto meanwhile = [&](size_t) {
     if (others.valid() || !IsInsideRocksDb()) return;
     others = std::async(std::launch::async, [&] {
       absl::Status status = table.Insert({1, 2}, {20, 20});
       EXPECT_EQ(Must(table.Get(1)), 20);
+      // The runs that the lookup has taken must outlast this.
+      status.Update(store.Compact());
       return status;
     });
     EXPECT_EQ(others.wait_for(std::chrono::seconds(20)),
               std::future_status::ready);
-    // Were this let through, the snapshot would show the later write.
-    fold = std::async(std::launch::async, [&] { return store.Compact(); });
-    fold.wait_for(std::chrono::milliseconds(500));
   };
   Numbers found(2);
   {
@@ -44,7 +45,6 @@ TEST(Miss, HoldsUpNobodyInRocksDbAndStillSeesOneState) {
   }
   EXPECT_EQ(found, (Numbers{10, 10}));
   EXPECT_OK(others.get());
-  EXPECT_OK(fold.get());
 }
 
 TEST(Miss, AWriterDoesNotFetchManyWideValuesAtOnce) {

@@ -8,6 +8,7 @@
 #include <numeric>
 #include <thread>
 
+#include "recovery/format1.h"
 #include "recovery/history.h"
 #include "recovery/io_watch.h"
 #include "support/support.h"
@@ -193,6 +194,35 @@ INSTANTIATE_TEST_SUITE_P(
                     kUnsynced | kTinyBudget | kAutoSnapshots,
                     kUnsynced | kAutoSnapshots, kVariants - 1),
     VariantName);
+
+TEST(PowerCut, MigratingFromFormat1LosesNothing) {
+  Random random(Seed());
+  const TempDir root;
+  WriteImage(Format1Image(), root.path());
+  const Trace trace = [&root] {
+    const IoWatch watch(root.path());
+    EXPECT_OK(Migrate(root.path()));
+    return watch.trace();
+  }();
+  DiskModel disk(Format1Image());
+  int cuts = 0;
+  for (const IoCall& call : trace) {
+    disk.Apply(call);
+    const bool changes_names = call.kind == IoCall::Kind::kRemove ||
+                               call.kind == IoCall::Kind::kRename;
+    if (call.kind != IoCall::Kind::kSync && !changes_names) continue;
+    for (const Crash crash : {Crash::kKill, Crash::kDrop, Crash::kTear}) {
+      if (random() % Scale(8, 1) != 0) continue;
+      const TempDir copy;
+      WriteImage(disk.After(crash, random), copy.path());
+      ASSERT_OK(CheckMigrating(copy.path()))
+          << Describe(crash) << " after " << Describe(call);
+      ++cuts;
+    }
+  }
+  EXPECT_GT(cuts, 20);
+  fmt::print("count: {} power cuts\n", cuts);
+}
 
 // Writers that share a sync must each wait for it.
 TEST(PowerCut, ConcurrentWritersKeepEveryAcknowledgedWrite) {

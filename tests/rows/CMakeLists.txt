@@ -1,1 +1,1 @@
-stowtable_test(rows_test SOURCES batch_test.cc sorter_test.cc source_test.cc)
+stowtable_test(rows_test SOURCES batch_test.cc merge_policy_test.cc sorter_test.cc source_test.cc)

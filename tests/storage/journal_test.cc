@@ -36,8 +36,11 @@ class Journal : public StorageTest {
                          return OkStatus();
                        });
   }
-  TableSourcePtr View() const {
-    return Must(ViewTable(table_, Must(database_->TakeSnapshot())));
+  TableSourcePtr View() const { return Must(ViewTable(table_)); }
+  Seal StoredSeal() const {
+    return Must(
+        ReadSeal(std::make_shared<SegmentHome>(table_->family, table_->layout),
+                 table_->initial));
   }
   JournalLayers Layers() const {
     return Must(ReadLayers(*table_, {}, start_, state_.position));
@@ -91,7 +94,7 @@ TEST_F(Journal, AFoldSealsAndTrimsOnlyWhatItWasGiven) {
   // The second try stands for one after a failure to trim.
   for (int tries = 0; tries < 2; ++tries) {
     ASSERT_OK(Fold(*table_, folded));
-    EXPECT_EQ(Must(ReadSeal(*table_, {})).state, folded);
+    EXPECT_EQ(StoredSeal().state, folded);
     EXPECT_EQ(SurvivingHeaders(*table_, 0).size(), 1U);
     EXPECT_EQ(Drain(*Must(View()->Scan())), rows_);
   }
@@ -100,7 +103,8 @@ TEST_F(Journal, AFoldSealsAndTrimsOnlyWhatItWasGiven) {
 TEST_F(Journal, ATrimPastTheSealShowsALostFold) {
   Write({{"a", "1"}});
   ASSERT_OK(TrimJournal(*table_->family, 1));
-  EXPECT_ERROR(ReadSeal(*table_, {}), kDataLoss, "writes 1 to 1 are missing");
+  EXPECT_ERROR(ReadSeal(table_->folded->home(), table_->initial), kDataLoss,
+               "writes 1 to 1 are missing");
 }
 
 TEST_F(Journal, AViewSortsOnlyWhatIsNewSinceTheLast) {
@@ -139,7 +143,7 @@ TEST_F(Journal, WhatAFoldStoresDoesNotDependOnWhoHasRead) {
   ASSERT_OK(View()->Scan());
   Write(hot);
   ASSERT_OK(Fold(*table_, state_));
-  const Seal seal = Must(ReadSeal(*table_, {}));
+  const Seal seal = StoredSeal();
   ASSERT_EQ(seal.change_lists.size(), 1U);
   EXPECT_EQ(seal.change_lists[0].since, 0U);
   EXPECT_EQ(seal.change_lists[0].weight, 3002U)
@@ -179,7 +183,9 @@ TEST_F(Journal, ViewsAndDeltasAgreeWithAModelAcrossFolds) {
       return moments.size() - 1 -
              random() % std::min<size_t>(moments.size(), 6);
     };
-    if (random() % 15 == 0) ASSERT_OK(Fold(*table_, state_));
+    if (random() % 15 == 0) {
+      ASSERT_OK(Fold(*table_, state_));
+    }
 
     const size_t later = recent();
     const auto& [view, rows] = moments[later];

@@ -79,7 +79,7 @@ TEST_F(Caching, TheBudgetIsTakenFromTheTableThatIsAskedLeast) {
 }
 
 TEST_F(Caching, WarmingFillsTheCacheAndKeepsLaterWrites) {
-  Words rows = Numbered(0, 40'000, "old");
+  Words rows = Numbered(0, 40'000, std::string(300, 'o'));
   Make(rows, /*budget=*/0);
   internal::Warmer warmer(*table_);
   EXPECT_FALSE(warmer.Step()) << "nobody has opened the table";

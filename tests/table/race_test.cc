@@ -17,18 +17,15 @@ class CacheRace : public CachedTableTest {
 };
 
 // Invariant 5.
-TEST_F(CacheRace, AFoldWaitsForAMissToTakeItsSnapshot) {
+TEST_F(CacheRace, AMissReadsTheRunsThatWentWithItsHits) {
   Find({{"a", ""}});
   Pause miss(Spot::kMissLeftCache);
-  SpotWatch waits(Spot::kFoldWaitsForMiss);
   auto found = Start([this] { return Find(old_); });
   ASSERT_TRUE(miss.WaitFor());
   ASSERT_OK(Write(new_));
-  auto fold = Start([this] { return table_->FoldJournal(); });
-  EXPECT_TRUE(waits.Catches(fold));
+  ASSERT_OK(table_->FoldJournal());
   miss.Resume();
   EXPECT_EQ(found.get(), old_) << "a hit and a miss saw different states";
-  EXPECT_OK(fold.get());
   EXPECT_EQ(Find(old_), new_);
 }
 

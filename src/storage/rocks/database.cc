@@ -2,6 +2,7 @@
 
 #include "storage/rocks/database.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "storage/rocks/settings.h"
@@ -154,7 +155,14 @@ uint64_t Database::MemoryBytes() {
   uint64_t memtables = 0;
   db_->GetAggregatedIntProperty(rocksdb::DB::Properties::kSizeAllMemTables,
                                 &memtables);
-  return memtables + settings_->BlockCacheBytes();
+  return memtables + settings_->BlockCacheBytes() + pieces_.bytes();
+}
+
+void Database::CachePiece(PieceCache::Key key,
+                          std::shared_ptr<const void> piece, size_t bytes) {
+  const size_t shared = options_.block_cache_bytes;
+  pieces_.Insert(key, std::move(piece), bytes,
+                 shared - std::min(settings_->BlockCacheBytes(), shared / 2));
 }
 
 }  // namespace stowtable

@@ -12,7 +12,7 @@
 // 5. Work that needs much disk space looks for it first, so that it does not
 //    cause a failure of the first kind.
 //
-// Everything here is thread-safe, and a read takes none of this class's locks.
+// Everything here is thread-safe.
 
 #pragma once
 
@@ -30,6 +30,7 @@
 #include "base/status.h"
 #include "storage/rocks/database_options.h"
 #include "storage/rocks/disk_reserve.h"
+#include "storage/rocks/piece_cache.h"
 
 namespace rocksdb {
 class ColumnFamilyHandle;
@@ -89,10 +90,16 @@ class Database : public std::enable_shared_from_this<Database> {
   void Close();
 
   StatusOr<OpenGuard> KeepOpen();
-  // These three need an OpenGuard.
+  // These need an OpenGuard.
   DiskReserve& reserve() { return reserve_; }
   rocksdb::DB& db() const { return *db_; }
   const RocksSettings& settings() const { return *settings_; }
+  PieceCache& pieces() { return pieces_; }
+  void CachePiece(PieceCache::Key key, std::shared_ptr<const void> piece,
+                  size_t bytes);
+  // Held while any seal changes. So under it, the seals in memory are those
+  // that a RocksDB snapshot sees.
+  Mutex& sealing_mutex() { return sealing_mutex_; }
   // For files on their way in. Emptied when the database opens.
   std::string scratch_folder() const { return options_.path + "/scratch"; }
 
@@ -160,6 +167,8 @@ class Database : public std::enable_shared_from_this<Database> {
   std::unique_ptr<RocksSettings> settings_;
   std::unique_ptr<rocksdb::DB> db_;
   DiskReserve reserve_;
+  PieceCache pieces_;
+  Mutex sealing_mutex_{LockRank::kSealing};
 
   std::atomic<int> guards_ = 0;
   std::atomic<bool> closed_ = false;

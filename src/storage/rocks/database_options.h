@@ -21,6 +21,7 @@ struct DatabaseOptions {
   Mode mode = Mode::kRead;
   // With a budget, indexes and filters count against the block cache too.
   bool budgeted = false;
+  // RocksDB's blocks may take half of it, and the piece cache has what is left.
   size_t block_cache_bytes = size_t{32} << 20;
   size_t memtable_bytes = size_t{128} << 20;
   // For kWrite on a full disk: spend the reserve, and leave the WAL unflushed.

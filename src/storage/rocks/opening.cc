@@ -135,6 +135,7 @@ void Database::Close() {
     slots_ = slot->next;
     if (slot->snapshot != nullptr) db_->ReleaseSnapshot(slot->snapshot);
   }
+  pieces_.Clear();
   Handles handles;
   {
     const MutexLock lock(mutex_);

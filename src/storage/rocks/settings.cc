@@ -51,7 +51,7 @@ class OwnThreadsEnv final : public GuardedEnv {
   void IncBackgroundThreadsIfNeeded(int /*count*/, Priority /*pool*/) override {
   }
 
-  // Two, so that clearing out a journal need not wait for a merge of rows.
+  // Two, so that clearing out a journal need not wait for another's.
   static constexpr int kCompactionThreads = 2;
 
  private:
@@ -156,7 +156,7 @@ rocksdb::BlockBasedTableOptions MakeTableOptions(const DatabaseOptions& ours) {
   // Pinned, so that stores move between RocksDB versions in both directions.
   table.format_version = 5;
   table.checksum = rocksdb::kXXH3;
-  // A miss reads one block.
+  // A miss in rows of format 1 reads one block.
   table.block_size = 4096;
   table.filter_policy.reset(rocksdb::NewBloomFilterPolicy(10));
   // In small pieces, so that opening a file reads little and the block cache
@@ -164,6 +164,18 @@ rocksdb::BlockBasedTableOptions MakeTableOptions(const DatabaseOptions& ours) {
   table.index_type = rocksdb::BlockBasedTableOptions::kTwoLevelIndexSearch;
   table.partition_filters = true;
   table.cache_index_and_filter_blocks = ours.budgeted;
+  // With long keys even the top of an index is large.
+  table.pin_top_level_index_and_filter = false;
+  return table;
+}
+
+// Such a file has a few dozen keys, and is asked only for those that it has.
+rocksdb::BlockBasedTableOptions ForLargeValues(
+    rocksdb::BlockBasedTableOptions table) {
+  table.block_size = 1;
+  table.filter_policy = nullptr;
+  table.partition_filters = false;
+  table.index_type = rocksdb::BlockBasedTableOptions::kBinarySearch;
   return table;
 }
 
@@ -180,13 +192,16 @@ rocksdb::ColumnFamilyOptions MakeFamilyOptions(const DatabaseOptions& ours) {
   // Universal compaction corrupts a family that mixes flushes and ingestion.
   family.compaction_style = rocksdb::kCompactionStyleLevel;
   family.level_compaction_dynamic_level_bytes = true;
-  // Each fold spans all keys, so merging one costs as much as merging several.
+  // Age is no reason to rewrite a segment.
+  family.ttl = 0;
+  family.periodic_compaction_seconds = 0;
+  // Each seal is a small file of level 0.
   family.level0_file_num_compaction_trigger = 16;
   family.max_bytes_for_level_base = 2048 * kMiB;
   family.max_compaction_bytes = 8192 * kMiB;
   family.level0_slowdown_writes_trigger = 64;
   family.level0_stop_writes_trigger = 96;
-  // Keeps rows and journal in separate files, so each is compacted alone.
+  // Keeps the parts of a family in separate files, so each is compacted alone.
   family.sst_partitioner_factory =
       rocksdb::NewSstPartitionerFixedPrefixFactory(1);
   return family;
@@ -211,7 +226,7 @@ absl::Status FromRocks(const rocksdb::Status& status) {
 
 RocksSettings::RocksSettings(const DatabaseOptions& options,
                              std::function<void(const absl::Status&)> on_error)
-    : block_cache_(rocksdb::NewLRUCache(options.block_cache_bytes, 2, false,
+    : block_cache_(rocksdb::NewLRUCache(options.block_cache_bytes / 2, 2, false,
                                         /*high_pri_pool_ratio=*/0.9)),
       database_(MakeDatabaseOptions(options)),
       family_(MakeFamilyOptions(options)) {
@@ -223,6 +238,9 @@ RocksSettings::RocksSettings(const DatabaseOptions& options,
   rocksdb::BlockBasedTableOptions table = MakeTableOptions(options);
   table.block_cache = block_cache_;
   family_.table_factory.reset(rocksdb::NewBlockBasedTableFactory(table));
+  large_values_ = family_;
+  large_values_.table_factory.reset(
+      rocksdb::NewBlockBasedTableFactory(ForLargeValues(table)));
 }
 
 size_t RocksSettings::BlockCacheBytes() const {
@@ -289,6 +307,9 @@ rocksdb::IngestExternalFileOptions IngestOptions() {
   options.move_files = true;
   // Writing into the file would not be atomic with the ingestion.
   options.write_global_seqno = false;
+  // No snapshot is used to read a segment. With a sequence number, later
+  // versions would rewrite its file just to clear that.
+  options.snapshot_consistency = false;
   // The journal is trimmed next, and then these files are the only copy.
   options.verify_checksums_before_ingest = true;
   options.verify_checksums_readahead_size = kMiB;

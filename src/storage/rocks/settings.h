@@ -32,6 +32,10 @@ class RocksSettings {
 
   const rocksdb::DBOptions& database() const { return database_; }
   const rocksdb::ColumnFamilyOptions& family() const { return family_; }
+  // For writing files whose values are read in parts. See Ingestion::PutLarge.
+  const rocksdb::ColumnFamilyOptions& large_values() const {
+    return large_values_;
+  }
   FolderWatch& watch() const { return env_->watch(); }
   bool CompactionsLackRoom() const { return env_->CompactionsLackRoom(); }
   size_t BlockCacheBytes() const;
@@ -52,6 +56,7 @@ class RocksSettings {
   std::shared_ptr<rocksdb::Cache> block_cache_;
   rocksdb::DBOptions database_;
   rocksdb::ColumnFamilyOptions family_;
+  rocksdb::ColumnFamilyOptions large_values_;
 };
 
 rocksdb::IngestExternalFileOptions IngestOptions();

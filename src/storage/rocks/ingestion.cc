@@ -1,15 +1,14 @@
-#include "storage/ingestion.h"
+#include "storage/rocks/ingestion.h"
 
 #include <rocksdb/sst_file_writer.h>
 #include <unistd.h>
 
+#include <bit>
 #include <new>
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
 #include "base/hash.h"
-#include "rows/source.h"
-#include "storage/keys.h"
 #include "storage/rocks/settings.h"
 
 namespace stowtable {
@@ -27,12 +26,12 @@ void Ingestion::RemoveFiles() {
   paths_.clear();
 }
 
-Status Ingestion::Begin() {
+Status Ingestion::Begin(const rocksdb::ColumnFamilyOptions& options) {
   const RocksSettings& settings = open_->settings();
   auto writer = std::make_unique<rocksdb::SstFileWriter>(
       rocksdb::EnvOptions(settings.database()),
-      rocksdb::Options(settings.database(), settings.family()),
-      family_.handle(), /*invalidate_page_cache=*/false);
+      rocksdb::Options(settings.database(), options), family_.handle(),
+      /*invalidate_page_cache=*/false);
   paths_.push_back(
       fmt::format("{}/{:016x}.sst", open_->scratch_folder(), RandomId()));
   RETURN_IF_ERROR(FromRocks(writer->Open(paths_.back())));
@@ -40,25 +39,42 @@ Status Ingestion::Begin() {
   return OkStatus();
 }
 
+Status Ingestion::BeginIfNone() {
+  return writer_ != nullptr ? OkStatus() : Begin(open_->settings().family());
+}
+
 Status Ingestion::Put(std::string_view key, std::string_view value) {
-  if (writer_ == nullptr) RETURN_IF_ERROR(Begin());
+  RETURN_IF_ERROR(BeginIfNone());
   const rocksdb::Status status = writer_->Put(key, value);
   return status.ok() ? OkStatus() : FromRocks(status);
 }
 
 Status Ingestion::Delete(std::string_view key) {
-  if (writer_ == nullptr) RETURN_IF_ERROR(Begin());
+  RETURN_IF_ERROR(BeginIfNone());
   return FromRocks(writer_->Delete(key));
 }
 
-Status Ingestion::Add(const Batch& rows, const Layout& layout) {
-  for (BatchReader in(rows); !in.done(); in.Advance()) {
-    const Row row = in.row();
-    key_.assign(kRowPrefix).append(row.key);
-    EncodeRow(row, layout, value_);
-    RETURN_IF_ERROR(row.removed ? Delete(key_) : Put(key_, value_));
-  }
-  return OkStatus();
+Status Ingestion::DeleteRange(std::string_view first, std::string_view end) {
+  RETURN_IF_ERROR(BeginIfNone());
+  return FromRocks(writer_->DeleteRange(first, end));
+}
+
+Status Ingestion::BeginLargeValues() {
+  RETURN_IF_ERROR(Cut());
+  return Begin(open_->settings().large_values());
+}
+
+// Each Put writes out the block before its own. A block's first entry is three
+// lengths, the key, a sequence number and the value.
+StatusOr<uint64_t> Ingestion::PutLarge(std::string_view key,
+                                       std::string_view value) {
+  RETURN_IF_ERROR(Put(key, value));
+  const auto varint_bytes = [](size_t number) {
+    return (static_cast<size_t>(std::bit_width(number | 1)) + 6) / 7;
+  };
+  const size_t key_bytes = key.size() + sizeof(uint64_t);
+  return writer_->FileSize() + varint_bytes(0) + varint_bytes(key_bytes) +
+         varint_bytes(value.size()) + key_bytes;
 }
 
 Status Ingestion::Cut() {
