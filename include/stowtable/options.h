@@ -53,6 +53,7 @@ struct TableOptions {
   OpenMode mode = OpenMode::kCreateIfMissing;
   // The index starts with this many slots (at most 2^30) and grows once this
   // share of them is in use. Factors outside 0.05 to 0.95 act as those bounds.
+  // Only a budget makes it smaller than it started.
   int64_t initial_num_buckets = 0;
   float max_load_factor = 0.8F;
   // A row stays at least this long after its last write; then a background

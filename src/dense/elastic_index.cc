@@ -23,7 +23,7 @@ Index ElasticIndex::Move(size_t buckets) noexcept {
     Index::ForEachIn(bucket, [&](Slot slot) {
       if (Index::HomeOf(slot.tag(), all) >= end) return;
       new_.Copy(slot);
-      old_.Erase(slot);
+      old_.Vacate(slot);
     });
     if (i + 1 >= end && bucket->overflow == 0) break;
   }

@@ -36,7 +36,6 @@ class ElasticIndex {
     return moving() ? old_.buckets() - moved_ : 0;
   }
 
-  // `visit` may erase the slot that it is given.
   template <typename Visit>
   void ForEach(Visit visit) const {
     old_.ForEach(0, old_.buckets(), visit);

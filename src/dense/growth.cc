@@ -48,7 +48,7 @@ size_t DenseTable::GrownBuckets(size_t count, size_t allowance) const {
   const size_t least = std::max(BucketsFor(entries_ + count), now + now / 8);
   size_t wanted = now + now / 2;
   if (allowance != SIZE_MAX) {
-    // Evictions leave tags far from home in an index that stays quite full.
+    // Not quite full, as that would nearly double the search for a missing key.
     const double per_bucket = Bucket::kSlots * max_load_ * 0.9;
     const double bucket_bytes =
         sizeof(Bucket) + per_bucket * static_cast<double>(rows_.mean_bytes());

@@ -138,7 +138,20 @@ class Index {
     return slot;
   }
 
+  // Tags that had overflowed move back into the gap. Otherwise those of a table
+  // whose keys come and go would drift ever further from home.
   void Erase(Slot slot) {
+    Vacate(slot);
+    for (Bucket* gap = slot.bucket; gap->overflow != 0;) {
+      const Slot passer = PasserOf(gap);
+      if (!passer) return;
+      Copy(passer);
+      Vacate(passer);
+      gap = passer.bucket;
+    }
+  }
+  // Erases, and leaves every other tag where it is.
+  void Vacate(Slot slot) {
     for (Bucket* passed = Home(slot.tag()); passed != slot.bucket;
          passed = After(passed)) {
       if (passed->overflow != UINT8_MAX) --passed->overflow;
@@ -148,10 +161,12 @@ class Index {
     slot.bucket->recent &= ~slot.bit();
   }
 
-  // `visit` may erase the slot that it is given.
+  // `visit` may erase the slot that it is given. A tag that moves back on that
+  // account may be left out.
   template <typename Visit>
   static void ForEachIn(Bucket* bucket, Visit visit) {
-    for (unsigned mask = bucket->used; mask != 0; mask &= mask - 1) {
+    for (unsigned mask = bucket->used; mask != 0;
+         mask &= (mask - 1) & bucket->used) {
       visit(Slot{bucket, static_cast<unsigned>(std::countr_zero(mask))});
     }
   }
@@ -161,7 +176,8 @@ class Index {
     for (; first < end; ++first) ForEachIn(begin() + first, visit);
   }
 
-  // Copies a slot of another index. There must be a free one somewhere.
+  // Copies a slot, of this index or another. There must be a free one
+  // somewhere.
   void Copy(Slot from) {
     const Slot to = Insert(from.tag(), from.row());
     to.bucket->removed |= (from.bucket->removed >> from.index & 1) << to.index;
@@ -177,6 +193,20 @@ class Index {
 
  private:
   Bucket* begin() const { return reinterpret_cast<Bucket*>(mapping_.data()); }
+
+  // The nearest tag that overflowed past this bucket.
+  Slot PasserOf(Bucket* bucket) const {
+    for (size_t away = 1; away < size_ && bucket->overflow != 0; ++away) {
+      bucket = After(bucket);
+      const size_t here = bucket - begin();
+      for (unsigned mask = bucket->used; mask != 0; mask &= mask - 1) {
+        const Slot slot{bucket, static_cast<unsigned>(std::countr_zero(mask))};
+        const size_t home = HomeOf(slot.tag(), size_);
+        if (here - home + (here < home ? size_ : 0) >= away) return slot;
+      }
+    }
+    return {};
+  }
 
   Mapping mapping_;
   size_t size_ = 0;

@@ -44,8 +44,9 @@ bool DenseTable::DropSomeRemovals(uint32_t safe_epoch,
                                   Exclusively exclusively) {
   if (tidying_->bucket == 0) dropped_up_to_ = safe_epoch;
   return removals_ > 0 && VisitSome(exclusively, [&](Slot slot) {
-           if (slot.removed() &&
-               (!evictable_ || rows_.Mark(slot.row()) <= MarkOf(safe_epoch))) {
+           // Erasing may bring another entry into the slot.
+           while (slot.removed() && (!evictable_ || rows_.Mark(slot.row()) <=
+                                                        MarkOf(safe_epoch))) {
              EraseEntry(slot);
            }
          });

@@ -104,8 +104,10 @@ bool Cache::Tidy(absl::FunctionRef<bool()> is_resident) {
 
 void Cache::Account() {
   const uint64_t now = dense_ != nullptr ? dense_->bytes() + missed_.size() : 0;
-  budget_.used += now - bytes_.exchange(now);
-  if (dense_ != nullptr) evictions_ += dense_->TakeEvictions();
+  // Most writes change neither, and an atomic change is not free.
+  if (now != bytes_) budget_.used += now - bytes_.exchange(now);
+  const uint64_t evicted = dense_ != nullptr ? dense_->TakeEvictions() : 0;
+  if (evicted > 0) evictions_ += evicted;
 }
 
 uint64_t Cache::share() const {
@@ -153,19 +155,27 @@ Cache::Reservation Cache::Reserve(size_t count, size_t heap_bytes) {
   return Reservation(this);
 }
 
-// A byte of each recent miss's hash. A scan meets each key once, so it gets
-// almost none past this, and cannot push out the rows that are in use.
-bool Cache::MissedBefore(std::string_view key) {
+// `missed_` has a byte of each recent miss's hash. A scan meets each key once,
+// so it gets almost none past this, and cannot push out the rows that are in
+// use.
+void Cache::KeepMissedBefore(const Batch& rows, BatchBuffer& out) {
   // About as many as the cache may come to hold.
   const auto wanted = std::max<size_t>({dense_->entries(), share() / 64, 64});
   if (missed_.size() < wanted / 2 || missed_.size() > wanted * 2) {
     missed_ = std::vector<uint8_t>(wanted);
     Account();
   }
-  const uint64_t tag = dense_->Tag(key);
-  const auto print = static_cast<uint8_t>((tag >> 24) % 255 + 1);
-  const size_t slot = Index::HomeOf(tag, missed_.size());
-  return std::exchange(missed_[slot], print) == print;
+  // First for all, with no branch, so that the cache misses overlap.
+  std::vector<uint8_t> again(rows.size());
+  for (size_t i = 0; i < rows.size(); ++i) {
+    const uint64_t tag = dense_->Tag(rows.keys[i]);
+    const auto print = static_cast<uint8_t>((tag >> 24) % 255 + 1);
+    const size_t slot = Index::HomeOf(tag, missed_.size());
+    again[i] = std::exchange(missed_[slot], print) == print ? 1 : 0;
+  }
+  for (size_t i = 0; i < rows.size(); ++i) {
+    if (again[i] != 0) out.Add(rows[i]);
+  }
 }
 
 Cache::Filled Cache::AddWhatFits(StagedBatch& staged, FillKind kind,
@@ -203,9 +213,7 @@ Cache::Filled Cache::Fill(FillKind kind, const Layout& layout,
     return AddWhatFits(staged, kind, Claim::kSpare);
   }
   BatchBuffer repeated(layout);
-  for (size_t i = 0; i < rows.size(); ++i) {
-    if (MissedBefore(rows.keys[i])) repeated.Add(rows[i]);
-  }
+  KeepMissedBefore(rows, repeated);
   if (repeated.size() == 0) return Filled::kNoRoom;
   StagedBatch admitted(layout, repeated.batch());
   if (!Fits(repeated.size(), admitted.heap_bytes(), Claim::kShare)) {

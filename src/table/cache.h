@@ -180,7 +180,7 @@ class ABSL_LOCKABLE Cache {
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(change_);
   uint64_t Allowance(Claim claim) const;
   void Grow(size_t count, Claim claim) ABSL_EXCLUSIVE_LOCKS_REQUIRED(change_);
-  bool MissedBefore(std::string_view key)
+  void KeepMissedBefore(const Batch& rows, BatchBuffer& out)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(change_);
   Filled AddWhatFits(StagedBatch& staged, FillKind kind, Claim claim)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(change_);
@@ -198,7 +198,7 @@ class ABSL_LOCKABLE Cache {
   uint32_t safe_epoch_ = 0;
 
   size_t reserved_ ABSL_GUARDED_BY(change_) = 0;
-  std::vector<uint8_t> missed_ ABSL_GUARDED_BY(change_);  // see MissedBefore
+  std::vector<uint8_t> missed_ ABSL_GUARDED_BY(change_);
   // Whether rows from warming may be left that no lookup has wanted.
   bool has_unasked_ ABSL_GUARDED_BY(change_) = false;
 

@@ -41,6 +41,26 @@ TEST(Index, EqualTagsAndSaturatedCountsStillFindEveryRow) {
   }
 }
 
+TEST(Index, TagsThatComeAndGoLeaveItAsIfNewlyBuilt) {
+  std::mt19937_64 random(test::Seed());
+  for (const size_t buckets : {1, 2, 3, 100}) {
+    Index index(buckets);
+    std::vector<uint64_t> tags(buckets * 4);
+    for (uint64_t& tag : tags) index.Insert(tag = random(), 0);
+    for (int step = 0; step < 5000; ++step) {
+      uint64_t& tag = tags[random() % tags.size()];
+      const Slot slot = index.Find(tag, [](uint32_t) { return true; });
+      ASSERT_TRUE(slot);
+      index.Erase(slot);
+      index.Insert(tag = random(), 0);
+    }
+    Index fresh(buckets);
+    for (const uint64_t tag : tags) fresh.Insert(tag, 0);
+    for (size_t i = 0; i < buckets; ++i)
+      ASSERT_EQ(index.At(i)->overflow, fresh.At(i)->overflow);
+  }
+}
+
 // The rows that ElasticIndex has for `tags` are their positions.
 void ExpectAllFound(const ElasticIndex& index,
                     const std::vector<uint64_t>& tags) {
