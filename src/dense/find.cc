@@ -137,24 +137,31 @@ class DenseTable::Finder {
   void ForEachRow(std::span<const Hit> hits, Visit visit) const {
     const char* const rows = table_.rows_.At(0);
     const size_t stride = table_.rows_.stride();
-    if (64 % std::max<size_t>(stride, 1) == 0) {
-      for (const Hit hit : hits) Prefetch(rows + hit.row * stride);
-      for (const Hit hit : hits) visit(hit, rows + hit.row * stride);
+    const auto at = [=](Hit hit) { return rows + hit.row * stride; };
+    // Past this the processor's own prefetcher takes over.
+    const size_t last = std::clamp<size_t>(stride, 1, 1024) - 1;
+    if (stride > 128 || 64 % (last + 1) == 0) {
+      for (const Hit hit : hits) Prefetch(at(hit));
+    } else {
+      // Such a row may lie in three cache lines.
+      for (const Hit hit : hits) {
+        for (const size_t offset : {size_t{0}, last / 2, last})
+          Prefetch(at(hit) + offset);
+      }
+    }
+    if (stride <= 128) {
+      for (const Hit hit : hits) visit(hit, at(hit));
       return;
     }
-    // Past this the processor's own prefetcher takes over.
-    const size_t last = std::min<size_t>(stride, 1024) - 1;
-    for (const Hit hit : hits) Prefetch(rows + hit.row * stride);
-    // The pages are known by now, so the other lines can be fetched on the way.
-    const size_t ahead = std::min<size_t>(stride > 128 ? 8 : 24, hits.size());
+    // The pages are known by now, so the other lines are fetched on the way.
+    const size_t ahead = std::min<size_t>(8, hits.size());
     for (size_t k = 0; k < hits.size() + ahead; ++k) {
       if (k < hits.size()) {
-        const char* row = rows + hits[k].row * stride;
-        for (size_t at = 64; at < last; at += 64) __builtin_prefetch(row + at);
+        const char* row = at(hits[k]);
+        for (size_t i = 64; i < last; i += 64) __builtin_prefetch(row + i);
         __builtin_prefetch(row + last);
       }
-      if (k >= ahead)
-        visit(hits[k - ahead], rows + hits[k - ahead].row * stride);
+      if (k >= ahead) visit(hits[k - ahead], at(hits[k - ahead]));
     }
   }
 
