@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "dense/mapping.h"
+#include "base/mapping.h"
 
 namespace stowtable {
 

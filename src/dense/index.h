@@ -22,7 +22,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "dense/mapping.h"
+#include "base/mapping.h"
 
 #ifdef __SSE2__
 #include <emmintrin.h>

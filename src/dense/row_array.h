@@ -5,9 +5,9 @@
 #include <string_view>
 
 #include "base/bytes.h"
+#include "base/mapping.h"
 #include "dense/cell.h"
 #include "dense/free_rows.h"
-#include "dense/mapping.h"
 #include "rows/batch.h"
 
 namespace stowtable {

@@ -70,7 +70,7 @@ class Merge final : public BatchSource {
     const int order = Compare(a, b);
     return order != 0 ? order < 0 : a.layer < b.layer;
   }
-  static Entry EntryOf(Layer& layer) {
+  [[gnu::always_inline]] static Entry EntryOf(Layer& layer) {
     layer.key = layer.reader.row().key;
     return {SortPrefix(layer.key), &layer};
   }

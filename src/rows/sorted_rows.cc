@@ -6,6 +6,7 @@
 
 #include "base/bytes.h"
 #include "base/interrupt.h"
+#include "base/mapping.h"
 
 namespace stowtable {
 
@@ -52,6 +53,8 @@ void SortedRows::SortEntries() {
     ++ends[((entry.prefix() - low) >> shift) + 1];
   });
   for (size_t i = 1; i < ends.size(); ++i) ends[i] += ends[i - 1];
+  entries_.reserve(rows_added_);
+  AdviseHugePages(entries_.data(), rows_added_ * sizeof(Entry));
   entries_.resize(rows_added_);
   for_each_entry([&](const Entry& entry) {
     entries_[ends[(entry.prefix() - low) >> shift]++] = entry;
@@ -81,7 +84,7 @@ void SortedRows::Sort(Keep keep, const OnRepeat& on_repeat) {
 }
 
 Row SortedRows::operator[](size_t i) const {
-  constexpr size_t kAhead = 16;
+  constexpr size_t kAhead = 24;
   if (i + kAhead < entries_.size()) {
     const Entry& later = entries_[i + kAhead];
     const Row row = batches_[later.batch][later.index];

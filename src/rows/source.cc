@@ -93,7 +93,7 @@ Batch BatchReader::TakeBefore(std::optional<std::string_view> limit) {
   return Since(upsert, removal);
 }
 
-Batch BatchReader::TakeUpTo(size_t bytes) {
+Batch BatchReader::TakeUpTo(size_t bytes, size_t rows) {
   const size_t upsert = upserts_;
   const size_t removal = removals_;
   const size_t stamp_bytes = batch_.stamps.empty() ? 0 : sizeof(int64_t);
@@ -102,11 +102,12 @@ Batch BatchReader::TakeUpTo(size_t bytes) {
       batch_.values.width() != kVariableWidth) {
     const size_t each =
         batch_.keys.width() + batch_.values.width() + stamp_bytes;
-    upserts_ = std::min(upsert + bytes / each, batch_.keys.size());
+    upserts_ =
+        std::min(upsert + std::min(bytes / each, rows), batch_.keys.size());
     Choose();
     return Since(upsert, removal);
   }
-  for (; !done(); Advance()) {
+  for (; !done() && rows > 0; Advance(), --rows) {
     const Row next = row();
     // With an offset, so that even empty strings take room.
     const size_t needed =

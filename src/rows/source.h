@@ -112,8 +112,10 @@ class BatchReader {
   }
   // Takes the current row, and all after it whose keys are below `limit`.
   Batch TakeBefore(std::optional<std::string_view> limit);
-  // Takes as many rows as fit in `bytes`, which may be none.
-  Batch TakeUpTo(size_t bytes);
+  Batch TakeOne() { return TakeUpTo(SIZE_MAX, 1); }
+  // Takes as many rows as fit in `bytes`, which may be none, and at most
+  // `rows`.
+  Batch TakeUpTo(size_t bytes, size_t rows = SIZE_MAX);
 
  private:
   // What has been read since these many of each had been.

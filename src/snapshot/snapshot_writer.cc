@@ -26,21 +26,25 @@ class PartWriter {
         chunk_(LayoutOf(table.options())) {}
 
   Status Add(const Batch& rows) {
-    for (BatchReader in(rows); !in.done(); in.Advance()) {
-      const Row row = in.row();
-      if (chunk_.bytes() + row.key.size() + row.value.size() >
-          plan_.chunk_bytes) {
-        RETURN_IF_ERROR(EndChunk());
-      }
+    for (BatchReader in(rows); !in.done();) {
       if (entries_.size() + chunk_.size() == plan_.segment_entries ||
           chunk_sizes_.size() == kMaxSegmentChunks) {
         RETURN_IF_ERROR(EndSegment());
       }
       if (entries_.empty() && chunk_.size() == 0) {
-        first_key_ = row.key;
+        first_key_ = in.row().key;
         segment_offset_ = out_.offset();
       }
-      chunk_.Add(row);
+      const Batch fitting =
+          in.TakeUpTo(plan_.chunk_bytes -
+                          std::min<size_t>(chunk_.bytes(), plan_.chunk_bytes),
+                      plan_.segment_entries - entries_.size() - chunk_.size());
+      if (fitting.size() == 0 && chunk_.size() > 0) {
+        RETURN_IF_ERROR(EndChunk());
+      } else {
+        // A row too wide for a chunk gets one to itself.
+        chunk_.Add(fitting.size() > 0 ? fitting : in.TakeOne());
+      }
     }
     return OkStatus();
   }
@@ -70,10 +74,7 @@ class PartWriter {
       entries_.push_back({Hash(batch[i].key, out_.salt()),
                           {static_cast<uint16_t>(i), number}});
     }
-    const auto last = [](const Column& keys) {
-      return keys.empty() ? "" : keys[keys.size() - 1];
-    };
-    last_key_ = std::max(last(batch.keys), last(batch.removals));
+    last_key_ = LastKey(batch);
     ASSIGN_OR_RETURN(const OwnedBytes encoded, EncodeBatch(batch));
     chunk_sizes_.push_back(static_cast<uint32_t>(encoded.bytes.size()));
     chunk_.Clear();

@@ -27,14 +27,6 @@ StatusOr<RecordHeader> HeaderOf(const rocksdb::Slice& stored) {
   return Load<RecordHeader>(stored.data());
 }
 
-// Into memory of its own, which is aligned as DecodeBatch needs.
-OwnedBytes CopyOf(const rocksdb::Slice& stored) {
-  OwnedBytes copy{std::make_unique_for_overwrite<uint8_t[]>(stored.size())};
-  copy.bytes = {reinterpret_cast<char*>(copy.memory.get()), stored.size()};
-  std::memcpy(copy.bytes.data(), stored.data(), stored.size());
-  return copy;
-}
-
 }  // namespace
 
 StatusOr<Record> MakeRecord(RecordHeader header, const Batch& batch) {
@@ -70,7 +62,8 @@ Status AppendRecords(Database& database, std::span<const Append> appends,
 
 Status ReadJournal(const StoredTable& table, const RocksSnapshot& snapshot,
                    const Position& after, uint64_t last,
-                   absl::FunctionRef<Status(Record&)> visit) {
+                   absl::FunctionRef<Status(const Record&)> visit,
+                   Arena* arena) {
   // The chain checks all of each record, and faster than RocksDB's CRC.
   ASSIGN_OR_RETURN(
       const auto range,
@@ -78,6 +71,7 @@ Status ReadJournal(const StoredTable& table, const RocksSnapshot& snapshot,
                      /*verify_checksums=*/false));
   rocksdb::Iterator& stored = range->iterator();
   Position at = after;
+  ByteBuffer reused;
   for (stored.Seek(JournalKey(at.number + 1));
        at.number < last && stored.Valid(); stored.Next()) {
     CheckInterrupt();
@@ -85,7 +79,12 @@ Status ReadJournal(const StoredTable& table, const RocksSnapshot& snapshot,
       return DataLoss("write {} is missing from its journal", at.number);
     }
     ASSIGN_OR_RETURN(const RecordHeader header, HeaderOf(stored.value()));
-    Record record{header, {}, CopyOf(stored.value())};
+    // A copy, which is aligned as DecodeBatch needs.
+    const size_t size = stored.value().size();
+    reused.Clear();
+    char* copy = arena != nullptr ? arena->Allocate(size) : reused.Extend(size);
+    std::memcpy(copy, stored.value().data(), size);
+    Record record{header, {}, {.bytes = {copy, size}}};
     at.chain = ChainHash(record, at.chain);
     if (header.state.position != at) {
       return DataLoss("write {} in its journal is damaged", at.number);

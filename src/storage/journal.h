@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "absl/functional/function_ref.h"
+#include "base/arena.h"
 #include "base/status.h"
 #include "rows/sorted_rows.h"
 #include "storage/catalog.h"
@@ -54,9 +55,11 @@ inline constexpr uint64_t kWholeJournal = UINT64_MAX;
 
 // Visits the records after `after`, up to number `last`, checking each.
 // DATA_LOSS at the first that is missing or changed. A null snapshot means now.
+// A record's bytes last only for its visit, unless they go to an `arena`.
 Status ReadJournal(const StoredTable& table, const RocksSnapshot& snapshot,
                    const Position& after, uint64_t last,
-                   absl::FunctionRef<Status(Record&)> visit);
+                   absl::FunctionRef<Status(const Record&)> visit,
+                   Arena* arena = nullptr);
 
 // The headers of the records that can still be read after number `after`, gaps
 // or not, for salvage.

@@ -28,14 +28,15 @@ StatusOr<JournalLayerPtr> ReadLayer(const StoredTable& table,
                                     const Position& last) {
   auto layer = std::make_shared<JournalLayer>(
       JournalLayer{after, after, SortedRows(table.layout)});
-  RETURN_IF_ERROR(
-      ReadJournal(table, snapshot, after, last.number, [&](Record& record) {
+  RETURN_IF_ERROR(ReadJournal(
+      table, snapshot, after, last.number,
+      [&](const Record& record) {
         layer->last = record.header.state.position;
         layer->chains.push_back(layer->last.chain);
-        layer->records.push_back(std::move(record.encoded));
         layer->rows.Add(record.batch);
         return OkStatus();
-      }));
+      },
+      &layer->records));
   if (layer->last.chain != last.chain) {
     return DataLoss("its journal does not lead to write {}", last.number);
   }

@@ -7,6 +7,7 @@
 #include <memory>
 #include <vector>
 
+#include "base/arena.h"
 #include "rows/sorted_rows.h"
 #include "storage/catalog.h"
 
@@ -19,7 +20,7 @@ struct JournalLayer {
   SortedRows
       rows;  // the last change to each key; batch i is record after + 1 + i
   std::vector<uint64_t> chains = {};  // the hash after each record
-  std::vector<OwnedBytes> records = {};
+  Arena records = {};
 };
 using JournalLayerPtr = std::shared_ptr<const JournalLayer>;
 // Oldest first, each starting where the one before ends.

@@ -78,7 +78,7 @@ class SegmentWriter {
       return OkStatus();
     }
     // A row too wide for a page gets one to itself.
-    Batch wide = reader.TakeBefore(reader.row().key);
+    Batch wide = reader.TakeOne();
     // A source may keep stamps for a purpose of its own.
     if (!stamped_) wide.stamps = {};
     AddPage(wide);

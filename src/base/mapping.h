@@ -38,4 +38,7 @@ class Mapping {
   size_t size_ = 0;
 };
 
+// Asks for huge pages under other memory, if it is large and not yet touched.
+void AdviseHugePages(void* start, size_t bytes);
+
 }  // namespace stowtable

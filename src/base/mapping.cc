@@ -1,4 +1,4 @@
-#include "dense/mapping.h"
+#include "base/mapping.h"
 
 #include <sys/mman.h>
 #include <unistd.h>
@@ -64,6 +64,16 @@ void Mapping::Populate(size_t first, size_t end) {
 void Mapping::Release(size_t first, size_t end) {
   first = RoundUp(first, PageBytes());
   if (first < end) ::madvise(data_ + first, end - first, MADV_DONTNEED);
+}
+
+void AdviseHugePages(void* start, size_t bytes) {
+  if (bytes < kSmallestHugeMapping) return;
+  const auto address = reinterpret_cast<uintptr_t>(start);
+  const size_t before = RoundUp(address, Mapping::kHugePageBytes) - address;
+  ::madvise(
+      static_cast<char*>(start) + before,
+      (bytes - before) / Mapping::kHugePageBytes * Mapping::kHugePageBytes,
+      MADV_HUGEPAGE);
 }
 
 }  // namespace stowtable
