@@ -92,7 +92,7 @@ struct AutoSnapshotOptions {
 struct StoreOptions {
   OpenMode mode = OpenMode::kCreateIfMissing;
   Durability durability = Durability::kPowerLoss;
-  // Bytes for cached rows, memtables, block cache, filters and fold buffers
+  // Bytes for cached rows, memtables, directories, filters and fold buffers
   // together. 0 means no limit: open tables become wholly resident.
   uint64_t memory_budget = 0;
   // Writers slow down past half of this much unfolded journal and wait at all

@@ -39,7 +39,7 @@ struct TableStats {
 
 struct StoreStats {
   std::vector<TableStats> tables = {};
-  uint64_t memory_bytes = 0;  // cached rows, memtables and block cache
+  uint64_t memory_bytes = 0;  // cached rows, memtables, directories, filters
   uint64_t disk_bytes = 0;
   uint64_t journal_bytes = 0;
   uint64_t syncs = 0;  // synced writes asked of RocksDB
@@ -50,7 +50,7 @@ struct StoreStats {
   absl::Duration last_snapshot_age = absl::InfiniteDuration();
   // Why writes have stopped, if they have.
   absl::Status write_error = {};
-  // Why the latest fold, automatic snapshot, sweep or compaction failed, if it
+  // Why the latest fold, automatic snapshot, sweep or merge failed, if it
   // did. Each is tried again.
   absl::Status background_error = {};
 };

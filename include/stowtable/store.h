@@ -156,8 +156,8 @@ class Store {
                        const RestoreOptions& options = {}) const;
 
   // Does now, and waits for, what the background does in time: removes expired
-  // rows, folds the journals and gives back disk space. Without a memory
-  // budget, a large table is rewritten on up to four threads.
+  // rows, folds the journals and gives back disk space. It also brings a store
+  // that release 1 wrote into the present format, which release 1 cannot open.
   absl::Status Compact() const;
   absl::StatusOr<StoreStats> Stats() const;
 

@@ -125,9 +125,12 @@ Status Engine::ShortenNextReplay() {
   database_->DropUnused().IgnoreError();
   for (const OpenTablePtr& table : tables_.Named()) {
     ASSIGN_OR_RETURN(const auto version, table->cached.Current());
-    const bool folds = version.journal_cost >= kWorthFoldingBytes;
-    if (folds) RETURN_IF_ERROR(folds_.Fold(*table));
-    RETURN_IF_ERROR(compactor_.BeforeClosing(*table, folds));
+    if (folds_.IsWorthFolding(*table, version))
+      RETURN_IF_ERROR(folds_.Fold(*table));
+  }
+  const absl::Time merge_until = absl::Now() + absl::Seconds(1);
+  for (const OpenTablePtr& table : tables_.Named()) {
+    RETURN_IF_ERROR(compactor_.BeforeClosing(*table, merge_until));
   }
   return database_->Checkpoint();
 }

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "storage/garbage.h"
-#include "storage/merge_runs.h"
 #include "storage/upkeep.h"
 
 namespace stowtable::internal {
@@ -16,19 +15,6 @@ constexpr uint64_t kTrimmedBytesPerCompaction = uint64_t{128} << 20;
 constexpr uint64_t kNegligibleTrimmedBytes = uint64_t{16} << 10;
 // A miss may ask every run.
 constexpr size_t kMostRuns = 64;
-
-MergePolicy PolicyFor(Thrift thrift) {
-  switch (thrift) {
-    case Thrift::kBusy:
-      return {.ratio = 3, .dead_per_live = 0.8};
-    case Thrift::kIdle:
-      return {.ratio = 1.0 / 2, .dead_per_live = 1.0 / 10};
-    default:
-      return {.ratio = 1.0 / 16, .dead_per_live = 1.0 / 16};
-  }
-}
-
-Status GoOn() { return OkStatus(); }
 
 Status ClearTrimmedJournal(OpenTable& table,
                            std::atomic<bool>* stop = nullptr) {
@@ -44,19 +30,44 @@ Status ClearTrimmedJournal(OpenTable& table,
   return status;
 }
 
-StatusOr<uint64_t> SealedNumber(const OpenTable& table) {
+StatusOr<Seal> CurrentSeal(const OpenTable& table) {
   ASSIGN_OR_RETURN(const auto version, table.cached.Current());
-  return version.stored->folded->seal().state.position.number;
+  return SealOf(*version.stored);
 }
 
 bool JournalIsDue(const OpenTable& table, Thrift thrift) {
-  return table.trims >= kTrimsPerCompaction ||
-         table.trimmed_bytes >= (thrift == Thrift::kBusy
-                                     ? kTrimmedBytesPerCompaction
-                                     : kNegligibleTrimmedBytes);
+  const uint64_t trimmed = table.trimmed_bytes;
+  if (table.trims >= kTrimsPerCompaction ||
+      trimmed >= kTrimmedBytesPerCompaction)
+    return true;
+  if (thrift == Thrift::kBusy || trimmed < kNegligibleTrimmedBytes)
+    return false;
+  const auto version = table.cached.Current();
+  return trimmed >= kWorthFoldingBytes ||
+         (version.ok() && HasJournalFiles(*version->stored->family));
 }
 
 }  // namespace
+
+MergeRules Compactor::RulesFor(Thrift thrift, const Runs& runs) const {
+  switch (thrift) {
+    case Thrift::kBusy:
+      return {{.ratio = 3, .dead_per_live = 0.8}, false, journal_bound_};
+    case Thrift::kIdle:
+      // A table of format 1 that is only read stays as it is.
+      return {{.ratio = 1.0 / 2, .dead_per_live = 1.0 / 10},
+              runs.size() > 1,
+              journal_bound_};
+    default:
+      return {{.ratio = 1.0 / 16, .dead_per_live = 1.0 / 16},
+              true,
+              journal_bound_ / 8};
+  }
+}
+
+Status Compactor::UnlessClosing() const {
+  return gate_.is_shut() ? absl::CancelledError("closing") : OkStatus();
+}
 
 StatusOr<bool> Compactor::Merge(OpenTable& table, Thrift thrift,
                                 absl::FunctionRef<Status()> poll) {
@@ -67,19 +78,16 @@ StatusOr<bool> Compactor::Merge(OpenTable& table, Thrift thrift,
   const RunsPtr runs = stored.folded->runs();
   if (table.merged_runs.lock() == runs && table.merged_with >= thrift)
     return false;
-  // A table of format 1 that is only read stays as it is.
-  const bool ends_format1 =
-      thrift == Thrift::kAsked || (thrift == Thrift::kIdle && runs->size() > 1);
+  const MergeRules rules = RulesFor(thrift, *runs);
   const auto step = [&]() -> StatusOr<bool> {
-    ASSIGN_OR_RETURN(const auto plan,
-                     PlanMerge(stored, PolicyFor(thrift), ends_format1));
+    ASSIGN_OR_RETURN(const auto plan, PlanMerge(stored, rules));
     if (!plan) {
       table.merged_runs = runs;
       table.merged_with = thrift;
       return false;
     }
     RETURN_IF_ERROR(tables_.AllowPages());
-    RETURN_IF_ERROR(MergeStep(stored, *plan, poll));
+    RETURN_IF_ERROR(MergeStep(stored, *plan, rules, poll));
     return true;
   };
   const StatusOr<bool> stepped = CatchAsStatus(step);
@@ -105,9 +113,8 @@ bool Compactor::StepIfDue(OpenTable& table) {
   // Each may succeed where another fails, and make room for it.
   Status status = FreeSegments(table);
   if (JournalIsDue(table, thrift)) status.Update(ClearTrimmedJournal(table));
-  const StatusOr<bool> stepped = Merge(table, thrift, [this] {
-    return gate_.is_shut() ? absl::CancelledError("closing") : OkStatus();
-  });
+  const StatusOr<bool> stepped =
+      Merge(table, thrift, [this] { return UnlessClosing(); });
   status.Update(stepped.status());
   table.compactions.NoteResult(UnlessDropped(status));
   if (!status.ok()) table.compactions.RestAfter(absl::Now() - start);
@@ -118,17 +125,22 @@ Status Compactor::CompactNow(OpenTable& table, std::atomic<bool>& stop) {
   if (JournalIsDue(table, Thrift::kAsked))
     RETURN_IF_ERROR(ClearTrimmedJournal(table, &stop));
   const auto poll = [&] {
-    return stop || gate_.is_shut() ? absl::CancelledError("cancelled")
-                                   : OkStatus();
+    return stop ? absl::CancelledError("cancelled") : UnlessClosing();
   };
-  ASSIGN_OR_RETURN(const uint64_t sealed, SealedNumber(table));
-  for (bool more = true; more;) {
-    // Writers could keep it going for ever. So once they have folded again, it
-    // does only what it has begun and what is overdue.
-    ASSIGN_OR_RETURN(const uint64_t now, SealedNumber(table));
+  ASSIGN_OR_RETURN(Seal seal, CurrentSeal(table));
+  const Position start = seal.state.position;
+  // Writers could keep it going for ever. So once they have folded again it
+  // does only what is overdue, and no more than the runs that it found could
+  // need.
+  uint64_t steps_left = 2 * (TotalBytes(*seal.runs) / run_sizes.segment + 1);
+  for (bool more = true; more && steps_left > 0;) {
+    ASSIGN_OR_RETURN(seal, CurrentSeal(table));
+    seal.runs = nullptr;
+    const bool is_overtaken = seal.state.position != start;
+    steps_left -= is_overtaken ? 1 : 0;
     ASSIGN_OR_RETURN(
         more,
-        Merge(table, now == sealed ? Thrift::kAsked : Thrift::kBusy, poll));
+        Merge(table, is_overtaken ? Thrift::kBusy : Thrift::kAsked, poll));
     RETURN_IF_ERROR(FreeSegments(table, &stop));
   }
   return OkStatus();
@@ -136,21 +148,27 @@ Status Compactor::CompactNow(OpenTable& table, std::atomic<bool>& stop) {
 
 void Compactor::MakeRoomForRun(OpenTable& table) {
   const auto too_many = [&table] {
-    const auto version = table.cached.Current();
-    return version.ok() && version->stored->folded->runs()->size() >= kMostRuns;
+    const StatusOr<Seal> seal = CurrentSeal(table);
+    return seal.ok() && seal->runs->size() >= kMostRuns;
   };
+  const auto poll = [this] { return UnlessClosing(); };
   // After a failure the fold goes ahead, as it frees more than it writes.
-  while (too_many() && Merge(table, Thrift::kBusy, GoOn).value_or(false))
+  while (too_many() && Merge(table, Thrift::kBusy, poll).value_or(false))
     FreeSegments(table).IgnoreError();
 }
 
-Status Compactor::BeforeClosing(OpenTable& table, bool has_folded) {
-  if (has_folded) RETURN_IF_ERROR(Merge(table, Thrift::kBusy, GoOn).status());
+Status Compactor::BeforeClosing(OpenTable& table, absl::Time merge_until) {
   if (table.trimmed_bytes >= kWorthFoldingBytes)
     RETURN_IF_ERROR(ClearTrimmedJournal(table));
+  const auto poll = [merge_until] {
+    return absl::Now() < merge_until ? OkStatus()
+                                     : absl::CancelledError("closing");
+  };
   // What would take a compaction is left for the next opening.
   std::atomic<bool> stop = true;
-  FreeSegments(table, &stop).IgnoreError();
+  do {
+    FreeSegments(table, &stop).IgnoreError();
+  } while (poll().ok() && Merge(table, Thrift::kBusy, poll).value_or(false));
   return OkStatus();
 }
 

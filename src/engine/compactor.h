@@ -8,13 +8,19 @@
 #include <atomic>
 
 #include "engine/table_set.h"
+#include "storage/merge_runs.h"
 
 namespace stowtable::internal {
 
 class Compactor {
  public:
-  Compactor(const Gate& gate, TableSet& tables, Database& database)
-      : gate_(gate), tables_(tables), database_(database) {}
+  // `journal_bound` is how much disk the journal may yet need.
+  Compactor(const Gate& gate, TableSet& tables, Database& database,
+            uint64_t journal_bound)
+      : gate_(gate),
+        tables_(tables),
+        database_(database),
+        journal_bound_(journal_bound) {}
 
   // Takes a step of what is overdue, or of anything worth doing if the table is
   // idle. Says whether there may be more, and records a failure for Stats.
@@ -23,19 +29,22 @@ class Compactor {
   Status CompactNow(OpenTable& table, std::atomic<bool>& stop);
   // For a fold: merges if runs are piling up, and so holds writers back.
   void MakeRoomForRun(OpenTable& table);
-  // For Close. With a step of any merge that is overdue, a store that is only
-  // ever open for a moment still gets its merges done.
-  Status BeforeClosing(OpenTable& table, bool has_folded);
+  // For Close. It goes on with overdue merges until `merge_until`, so that a
+  // store that is only ever open for a moment still gets them done.
+  Status BeforeClosing(OpenTable& table, absl::Time merge_until);
 
  private:
   // Says whether there was a step to take.
   StatusOr<bool> Merge(OpenTable& table, Thrift thrift,
                        absl::FunctionRef<Status()> poll);
+  MergeRules RulesFor(Thrift thrift, const Runs& runs) const;
+  Status UnlessClosing() const;
   Status FreeSegments(OpenTable& table, std::atomic<bool>* stop = nullptr);
 
   const Gate& gate_;
   TableSet& tables_;
   Database& database_;
+  const uint64_t journal_bound_;
   Mutex mutex_{LockRank::kMerge};
 };
 

@@ -158,7 +158,7 @@ Engine::Engine(const StoreOptions& options, const MemoryPlan& plan,
       tables_(gate_, *database_, budget_, back_pressure_,
               std::move(opened.catalog), directory.store_file_path(),
               store_file),
-      compactor_(gate_, tables_, *database_),
+      compactor_(gate_, tables_, *database_, plan.journal),
       folds_(tables_, *database_, back_pressure_, compactor_),
       sweeper_(committer_, std::cref(clock_)),
       snapshots_(

@@ -3,10 +3,44 @@
 #include <algorithm>
 
 namespace stowtable::internal {
+namespace {
 
 // Each sweep reads a table's whole journal, so that is folded once it has more
 // rows than the table, and this many.
 constexpr int64_t kWorthFoldingRowsForSweeps = 1 << 16;
+
+// Whether rows that have been removed since the last fold take at least `share`
+// of the runs. Short records can remove wide rows, which no merge knows of yet.
+bool HoldsRemovedRows(const CachedTable::Version& version, double share) {
+  constexpr double kNegligibleBytes = 4 << 20;
+  const StatusOr<Seal> seal = SealOf(*version.stored);
+  if (!seal.ok() || seal->state.rows <= version.state.rows) return false;
+  const double removed = 1 - static_cast<double>(version.state.rows) /
+                                 static_cast<double>(seal->state.rows);
+  return removed >= share &&
+         removed * static_cast<double>(TotalBytes(*seal->runs)) >=
+             kNegligibleBytes;
+}
+
+// No count tells how much a change to strings has made dead.
+bool MayHoldDeadStrings(const CachedTable::Version& version) {
+  constexpr uint64_t kNegligibleBytes = uint64_t{16} << 20;
+  return version.stored->layout.value_width == kVariableWidth &&
+         TotalBytes(*version.stored->folded->runs()) >= kNegligibleBytes;
+}
+
+}  // namespace
+
+bool FoldJob::IsWorthFolding(const OpenTable& table,
+                             const CachedTable::Version& version) const {
+  // A store of format 1 that is only read stays as it is.
+  if (version.journal_cost == 0 ||
+      (!tables_.allows_pages() && version.state.position == table.replayed)) {
+    return false;
+  }
+  return version.journal_cost >= kWorthFoldingBytes ||
+         HoldsRemovedRows(version, 1.0 / 10) || MayHoldDeadStrings(version);
+}
 
 OpenTablePtr FoldJob::NextDue() {
   const bool needed = is_wanted_.exchange(false) || back_pressure_.FoldIsDue();
@@ -26,9 +60,10 @@ OpenTablePtr FoldJob::NextDue() {
             std::max(version->state.rows, kWorthFoldingRowsForSweeps);
     if (!table->folds.IsRested(longest_rest)) {
       longest_resting = std::max(longest_resting, cost);
-    } else if (cost > longest && (needed || slows_sweeps ||
-                                  (cost >= kWorthFoldingBytes &&
-                                   table->IsIdle(version->state)))) {
+    } else if (cost > longest &&
+               (needed || slows_sweeps || HoldsRemovedRows(*version, 1.0 / 2) ||
+                (table->IsIdle(version->state) &&
+                 IsWorthFolding(*table, *version)))) {
       next = table;
       longest = cost;
     }

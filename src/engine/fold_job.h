@@ -20,6 +20,9 @@ class FoldJob {
 
   // The table with the longest journal of those that are due, or null.
   OpenTablePtr NextDue();
+  // Whether a table that is not being written to should be folded.
+  bool IsWorthFolding(const OpenTable& table,
+                      const CachedTable::Version& version) const;
   // Also records the result, for Stats and for writers that wait.
   Status Fold(OpenTable& table);
   // For when the caches are over the budget and hold only unfolded rows.

@@ -77,6 +77,7 @@ struct OpenTable {
   CachedTable cached;
   Warmer warmer{cached};
   TableWriter writer{cached};
+  Position replayed;  // where it was when the store opened
 
   // The rest is what the background remembers between its rounds.
   JobRecord folds;

@@ -26,6 +26,7 @@ Status TableSet::Replay(const std::vector<StoredTablePtr>& tables) {
     const auto table =
         std::make_shared<OpenTable>(KeyOf(*stored), stored, budget_);
     RETURN_IF_ERROR(At(*stored, table->cached.Replay()));
+    table->replayed = table->cached.Current()->state.position;
     back_pressure_.Add(table->cached.Current()->journal_cost);
     const MutexLock lock(tables_mutex_);
     tables_[table->key] = table;

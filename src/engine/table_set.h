@@ -56,6 +56,7 @@ class TableSet {
   // Makes sure that the STORE file says format 2, so that release 1 refuses the
   // store. It must have succeeded before any page is written.
   Status AllowPages();
+  bool allows_pages() const { return allows_pages_; }
   // Returns when the changes and writes under way have ended.
   void WaitForWriters();
 

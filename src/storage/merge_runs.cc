@@ -13,11 +13,8 @@
 namespace stowtable {
 namespace {
 
-uint64_t TotalBytes(std::span<const Run> runs) {
-  uint64_t bytes = 0;
-  for (const Run& run : runs) bytes += run.bytes();
-  return bytes;
-}
+// This bounds the time of a step whose rows are mostly dead.
+constexpr uint64_t kSegmentsReadPerStep = 4;
 
 // Whether the entry that holds about byte `offset` of all the runs is a row of
 // the table: no newer run has its key, and it is no removal.
@@ -84,59 +81,130 @@ Runs AfterStep(Runs runs, const MergePlan& plan, const SegmentPtr& segment,
   return runs;
 }
 
+uint64_t ShareOf(uint64_t bytes, double share) {
+  return static_cast<uint64_t>(static_cast<double>(bytes) * share);
+}
+
+// Rows of format 1 are freed only by the last step, so all the output must fit.
+Status CheckRoomToEndFormat1(const StoredTable& table, const Seal& seal,
+                             uint64_t headroom) {
+  ASSIGN_OR_RETURN(const double live, LiveShare(table, seal));
+  const uint64_t output = ShareOf(TotalBytes(*seal.runs), live);
+  return table.family->database().CheckRoom(
+      output + std::min(headroom, output),
+      "to rewrite a table in store format 2");
+}
+
+Status CheckRoomForStep(const StoredTable& table, const Seal& seal,
+                        const MergePlan& plan, std::span<const Run> inputs,
+                        uint64_t headroom) {
+  RETURN_IF_ERROR(CheckRoomForMoreFiles(*table.family));
+  const bool takes_all =
+      plan.inputs + (plan.is_begun ? 1 : 0) == seal.runs->size();
+  ASSIGN_OR_RETURN(const double live, takes_all ? LiveShare(table, seal) : 1);
+  const uint64_t output = ShareOf(TotalBytes(inputs), live);
+  uint64_t needed = std::min<uint64_t>(
+      {output, run_sizes.segment,
+       ShareOf(kSegmentsReadPerStep * run_sizes.segment, live)});
+  size_t sealed = 0;
+  for (const Run& run : *seal.runs) sealed += run.segments.size();
+  if (inputs.back().is_format1() ||
+      table.folded->home()->IdsInUse().size() > sealed)
+    needed += std::min(headroom, output);
+  return table.family->database().CheckRoom(needed, "for a merge");
+}
+
+// The inputs as one, ending early once enough has been read for a step.
+class StepInput final : public BatchSource {
+ public:
+  StepInput(const Layout& layout, std::span<const Run> inputs,
+            absl::FunctionRef<Status()> poll) {
+    std::vector<BatchSourcePtr> sources = ScanEach(inputs);
+    for (BatchSourcePtr& source : sources) {
+      source =
+          SourceOf([this, poll, rows = std::move(source)]() -> StatusOr<Batch> {
+            RETURN_IF_ERROR(poll());
+            ASSIGN_OR_RETURN(const Batch batch, rows->Next());
+            read_ += batch.bytes();
+            return batch;
+          });
+    }
+    merged_ = MergeLayers(layout, std::move(sources));
+  }
+
+  StatusOr<Batch> Next() override {
+    if (stopped_at_) return Batch();
+    const bool is_enough = read_ >= kSegmentsReadPerStep * run_sizes.segment;
+    ASSIGN_OR_RETURN(const Batch batch, merged_->Next());
+    if (!is_enough || batch.size() == 0) return batch;
+    stopped_at_ = FirstKey(batch);
+    return Batch();
+  }
+
+  // The first key that it has kept back, if any.
+  const std::optional<std::string>& stopped_at() const { return stopped_at_; }
+
+ private:
+  BatchSourcePtr merged_;
+  uint64_t read_ = 0;
+  std::optional<std::string> stopped_at_;
+};
+
 }  // namespace
 
 StatusOr<std::optional<MergePlan>> PlanMerge(const StoredTable& table,
-                                             const MergePolicy& policy,
-                                             bool ends_format1) {
+                                             const MergeRules& rules) {
   ASSIGN_OR_RETURN(const Seal seal, SealOf(table));
   const Runs& runs = *seal.runs;
+  if (runs.empty()) return std::nullopt;
   // Newer runs are merged among themselves first, so that they do not pile up
   // while a long merge goes on beneath them.
   std::vector<uint64_t> newer;
   while (newer.size() < runs.size() && runs[newer.size()].inputs == 0)
     newer.push_back(runs[newer.size()].bytes());
-  const size_t by_size = LayersToMerge(newer, policy.ratio);
-  if (newer.size() < runs.size() && by_size == 0) {
+  std::optional<MergePlan> otherwise;
+  Status room;
+  if (newer.size() < runs.size()) {
     const size_t inputs = runs[newer.size()].inputs;
-    return MergePlan{runs.size() - newer.size() - 1 - inputs, inputs, true};
-  }
-  if (newer.size() == runs.size() && !runs.empty()) {
-    const MergePlan all{.inputs = runs.size()};
-    if (ends_format1 && runs.back().is_format1()) return all;
+    otherwise = {runs.size() - newer.size() - 1 - inputs, inputs, true};
+  } else {
+    const bool has_format1 = runs.back().is_format1();
     ASSIGN_OR_RETURN(const double live,
                      runs.size() > 1 ? LiveShare(table, seal) : 1);
-    if (1 - live > policy.dead_per_live * live) return all;
+    if ((has_format1 && rules.ends_format1) ||
+        1 - live > rules.policy.dead_per_live * live ||
+        LayersToMerge(newer, rules.policy.ratio) == runs.size()) {
+      if (has_format1)
+        room = CheckRoomToEndFormat1(table, seal, rules.headroom);
+      if (room.ok()) return MergePlan{.inputs = runs.size()};
+      newer.pop_back();
+    }
   }
-  if (by_size == 0) return std::nullopt;
-  return MergePlan{runs.size() - by_size, by_size};
+  if (const size_t count = LayersToMerge(newer, rules.policy.ratio); count > 0)
+    return MergePlan{runs.size() - count, count};
+  RETURN_IF_ERROR(room);
+  return otherwise;
 }
 
 Status MergeStep(const StoredTable& table, const MergePlan& plan,
-                 absl::FunctionRef<Status()> poll) {
-  Database& database = table.family->database();
-  const RunsPtr runs = table.folded->runs();
+                 const MergeRules& rules, absl::FunctionRef<Status()> poll) {
+  ASSIGN_OR_RETURN(const Seal before, SealOf(table));
   const auto inputs =
-      std::span(*runs).last(plan.older + plan.inputs).first(plan.inputs);
-  RETURN_IF_ERROR(CheckRoomForMoreFiles(*table.family));
-  RETURN_IF_ERROR(database.CheckRoom(
-      std::min<uint64_t>(TotalBytes(inputs), run_sizes.segment),
-      "for a merge"));
+      std::span(*before.runs).last(plan.older + plan.inputs).first(plan.inputs);
+  RETURN_IF_ERROR(
+      CheckRoomForStep(table, before, plan, inputs, rules.headroom));
 
-  BatchSourcePtr rows = SourceOf(
-      [poll, merged = MergeLayers(table.layout,
-                                  ScanEach(inputs))]() -> StatusOr<Batch> {
-        RETURN_IF_ERROR(poll());
-        return merged->Next();
-      });
+  BatchSourcePtr rows = std::make_unique<StepInput>(table.layout, inputs, poll);
+  const auto& input = static_cast<const StepInput&>(*rows);
   // With nothing beneath them, removals have nothing left to hide.
   if (plan.older == 0) rows = WithoutRemovals(std::move(rows));
-  ASSIGN_OR_RETURN(Database::OpenGuard open, database.KeepOpen());
+  ASSIGN_OR_RETURN(Database::OpenGuard open,
+                   table.family->database().KeepOpen());
   Ingestion files(std::move(open), *table.family);
   BatchReader reader;
   ASSIGN_OR_RETURN(const SegmentPtr segment,
                    WriteSegment(table.folded->home(), reader, *rows, files));
-  std::optional<std::string_view> next;
+  std::optional<std::string_view> next = input.stopped_at();
   if (!reader.done()) next = reader.row().key;
   ReachSpot(Spot::kMergeWillIngest);
   return table.folded->Change(files, [&](Seal& seal) {

@@ -20,15 +20,23 @@ struct MergePlan {
   bool is_begun = false;  // and so has a run of output just above its inputs
 };
 
-// The merge to work on next, if any is due. With `ends_format1`, rows of store
-// format 1 are reason enough for one.
-StatusOr<std::optional<MergePlan>> PlanMerge(const StoredTable& table,
-                                             const MergePolicy& policy,
-                                             bool ends_format1);
+struct MergeRules {
+  MergePolicy policy = {};
+  // Whether rows of store format 1 are reason enough for a merge.
+  bool ends_format1 = false;
+  // Disk space to leave for writers, if a merge cannot free its inputs as it
+  // goes: because a reader holds them, or because they are of format 1.
+  uint64_t headroom = 0;
+};
 
-// Writes the merge's next segment. It keeps calling `poll`, whose error ends
-// it.
+// The merge to work on next, if any is due. RESOURCE_EXHAUSTED if that is only
+// the end of format 1, and there is no room for it.
+StatusOr<std::optional<MergePlan>> PlanMerge(const StoredTable& table,
+                                             const MergeRules& rules);
+
+// Writes the merge's next segment, or passes a few segments' worth of dead
+// rows. It keeps calling `poll`, whose error ends it.
 Status MergeStep(const StoredTable& table, const MergePlan& plan,
-                 absl::FunctionRef<Status()> poll);
+                 const MergeRules& rules, absl::FunctionRef<Status()> poll);
 
 }  // namespace stowtable

@@ -81,6 +81,16 @@ Status CompactJournal(const Family& family, std::atomic<bool>* stop) {
   return CompactKeys(family, kChangesPrefix, kTrimKey, stop);
 }
 
+bool HasJournalFiles(const Family& family) {
+  const auto open = family.database().KeepOpen();
+  if (!open.ok()) return false;
+  return std::ranges::any_of(FilesOf(family).levels, [](const auto& level) {
+    return std::ranges::any_of(level.files, [](const auto& file) {
+      return file.smallestkey < kTrimKey && file.largestkey >= kJournalPrefix;
+    });
+  });
+}
+
 Status CheckRoomForMoreFiles(const Family& family) {
   ASSIGN_OR_RETURN(const auto open, family.database().KeepOpen());
   const RocksSettings& settings = open->settings();

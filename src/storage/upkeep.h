@@ -24,6 +24,9 @@ Status CompactKeys(const Family& family, std::string_view first,
 // rows. RESOURCE_EXHAUSTED if the disk lacks the room for its output.
 Status CompactJournal(const Family& family, std::atomic<bool>* stop);
 
+// Whether any records have left the memtable, which drops trimmed ones itself.
+bool HasJournalFiles(const Family& family);
+
 // RESOURCE_EXHAUSTED if files are piling up because compaction has no room.
 // With more of them RocksDB would block every write, even that which drops a
 // table.

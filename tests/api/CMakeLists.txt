@@ -1,5 +1,6 @@
 stowtable_test(api_test SOURCES
-  budget_test.cc catalog_test.cc contention_test.cc cursor_test.cc expiry_test.cc load_test.cc
+  budget_test.cc catalog_test.cc contention_test.cc cursor_test.cc disk_space_test.cc
+  expiry_test.cc load_test.cc
   model_test.cc narrowing_test.cc one_key_test.cc open_test.cc restore_test.cc rows_test.cc
   stats_test.cc update_test.cc)
 stowtable_test(surroundings_test SOURCES full_disk_test.cc surroundings_test.cc)

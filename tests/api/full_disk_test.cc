@@ -6,6 +6,7 @@
 
 #include "api/fixture.h"
 #include "base/file.h"
+#include "support/page_sizes.h"
 #include "support/surroundings.h"
 
 namespace stowtable {
@@ -121,6 +122,25 @@ TEST_F(FullDisk, AFoldWaitsForRoomAndWritesGoOn) {
   EXPECT_TRUE(Eventually([&] { return Must(big.Stats()).folds > 0; }));
   EXPECT_TRUE(Eventually([&] { return error().ok(); }));
   EXPECT_EQ(Must(big.Size()), kRows + 1);
+}
+
+TEST_F(FullDisk, AMergeLeavesRoomForWritesWhileAViewHoldsItsInputs) {
+  const test::WithPageSizes small_segments(
+      {.section = 64 << 10, .segment = 256 << 10});
+  const IntTable big = Named("big");
+  ASSERT_OK(big.Replace(keys_, keys_));
+  {
+    const View view = Must(store_->GetView());
+    ASSERT_OK(big.Remove(Range(0, kRows / 8)));
+    FillDisk(/*leaving=*/3 << 20);
+    EXPECT_ERROR(store_->Compact(), kResourceExhausted, "for a merge");
+    EXPECT_GT(FreeBytes(), 1 << 20);
+    EXPECT_OK(big.Put(-1, -1));
+  }
+  // Less than the table takes is then enough.
+  EXPECT_TRUE(Eventually([this] { return store_->Compact().ok(); }));
+  EXPECT_EQ(Content(big).size(), kRows - kRows / 8 + 1);
+  ASSERT_OK(store_->Close());
 }
 
 // There is no room to rewrite the table, and no need to.

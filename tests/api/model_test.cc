@@ -5,6 +5,7 @@
 #include <random>
 
 #include "api/fixture.h"
+#include "support/page_sizes.h"
 
 namespace stowtable {
 namespace {
@@ -110,8 +111,10 @@ void ExpectExported(const AnyTable& table, const ModelType& type,
       << type.options.shared_name;
 }
 
-class Model : public TinyStoreTest {
+class Model : private test::WithPageSizes, public TinyStoreTest {
  protected:
+  Model() : WithPageSizes(test::kTinyPages) {}
+
   void Step() {
     const size_t t = Below(types_.size());
     const int64_t choice = Below(100);

@@ -69,10 +69,10 @@ class RunsTest : public testing::WithParamInterface<bool>,
   }
   // Says whether there was a step to take.
   bool Step(const MergePolicy& policy = kMergeAll) {
-    const auto plan =
-        Must(PlanMerge(*table_, policy, /*ends_format1=*/policy.ratio == 0));
+    const MergeRules rules{policy, /*ends_format1=*/policy.ratio == 0};
+    const auto plan = Must(PlanMerge(*table_, rules));
     if (!plan) return false;
-    EXPECT_OK(MergeStep(*table_, *plan, [] { return OkStatus(); }));
+    EXPECT_OK(MergeStep(*table_, *plan, rules, [] { return OkStatus(); }));
     return true;
   }
   void MergeAll() {
@@ -229,6 +229,21 @@ TEST_F(RunsTest, AMergeFreesItsInputsAsItGoes) {
   EXPECT_LE(RowFiles(), before / 2 + 1);
 }
 
+TEST_F(RunsTest, AMergeOfDeadRowsGoesInStepsToo) {
+  Start(Filled(0, 4000, "old"), false);
+  const std::string padding(30, 'k');
+  Words removals = Filled(0, 4000, "-");
+  for (int i = 0; i < 4000; ++i)
+    removals[fmt::format("{:04}{}", i, padding)] = "-";
+  WriteRun(removals);
+  ASSERT_TRUE(Step());
+  EXPECT_EQ(runs()->size(), 3U);
+  Restart();
+  ExpectHolds(View(), {}, removals);
+  MergeAll();
+  EXPECT_TRUE(runs()->empty());
+}
+
 TEST_F(RunsTest, NewRunsAreMergedAboveAnUnfinishedMerge) {
   Start(Filled(0, 300, "0"), false);
   WriteRun(Filled(0, 300, "-"));
@@ -265,9 +280,9 @@ TEST_F(RunsTest, AStoppedMergeStepChangesNothing) {
   Start(Filled(0, 100, "0"), false);
   WriteRun(Filled(0, 100, "1"));
   const RunsPtr before = runs();
-  const MergePlan plan = Must(PlanMerge(*table_, kMergeAll, false)).value();
+  const MergePlan plan = Must(PlanMerge(*table_, {kMergeAll})).value();
   EXPECT_ERROR(
-      MergeStep(*table_, plan, [] { return absl::CancelledError("stop"); }),
+      MergeStep(*table_, plan, {}, [] { return absl::CancelledError("stop"); }),
       kCancelled, "stop");
   EXPECT_EQ(runs(), before);
   EXPECT_TRUE(std::filesystem::is_empty(database_->scratch_folder()));

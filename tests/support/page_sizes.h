@@ -10,7 +10,8 @@ namespace stowtable::test {
 inline constexpr RunSizes kTinyPages{
     .page = 64, .section = 256, .segment = 768};
 
-// Sets the sizes while it lives. No store may be open when it is made or ends.
+// Sets the sizes while it lives. No fold or merge may run when it is made or
+// ends.
 class WithPageSizes {
  public:
   explicit WithPageSizes(const RunSizes& sizes)

@@ -101,6 +101,12 @@ void Run::DropBefore(std::string_view key) {
   });
 }
 
+uint64_t TotalBytes(std::span<const Run> runs) {
+  uint64_t bytes = 0;
+  for (const Run& run : runs) bytes += run.bytes();
+  return bytes;
+}
+
 Status FindInRuns(const SegmentHome& home, std::span<const Run> runs,
                   const Column& keys, std::span<const uint32_t> positions,
                   const Answers& answers, Holding holding,

@@ -35,6 +35,8 @@ struct Run {
 using Runs = std::vector<Run>;
 using RunsPtr = std::shared_ptr<const Runs>;
 
+uint64_t TotalBytes(std::span<const Run> runs);
+
 // Looks up the keys at `positions`. For those that are there it sets the
 // answers and calls `found`, whose row has no value unless the answers want
 // one. `holding` is what the caller holds.
