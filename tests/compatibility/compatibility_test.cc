@@ -139,6 +139,27 @@ TEST(Compatibility, ReadsVersion1) {
   ExpectSampleReads(SourcePath("tests/compatibility/v1"));
 }
 
+TEST(Compatibility, ReadsVersion2) {
+  ExpectSampleReads(SourcePath("tests/compatibility/v2"));
+}
+
+TEST(Compatibility, OnlyWritingLeavesStoreFormat1) {
+  const TempDir copy;
+  CopyInto(copy, SourcePath("tests/compatibility/v1"));
+  const auto version = [&] { return ReadFile(copy / "store/STORE")[8]; };
+  ExpectContent(Must(View::Open(copy / "store")), /*late=*/true);
+  ASSERT_FALSE(Must(Store::Recover(copy / "store")).needed);
+  {
+    const Store store = OpenAt(copy / "store", kWritten);
+    ExpectContent(Must(store.GetView()), /*late=*/true);
+    ASSERT_OK(store.WriteSnapshot(copy / "new.stow"));
+    ASSERT_OK(store.Close());
+  }
+  EXPECT_EQ(version(), 1);
+  ASSERT_OK(OpenAt(copy / "store", kWritten).Compact());
+  EXPECT_EQ(version(), 2);
+}
+
 // README.md says how this makes a sample to keep.
 TEST(Compatibility, ReadsAFreshSample) {
   const TempDir scratch;

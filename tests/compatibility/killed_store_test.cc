@@ -267,9 +267,12 @@ TEST_P(KilledStore, ThePartialSnapshotIsNotTakenForTheWholeStore) {
   ExpectStage(Must(View::Open(path_)), kFolded);
 }
 
-INSTANTIATE_TEST_SUITE_P(Samples, KilledStore, testing::Values("v1-killed", ""),
+INSTANTIATE_TEST_SUITE_P(Samples, KilledStore,
+                         testing::Values("v1-killed", "v2-killed", ""),
                          [](const auto& sample) {
-                           return sample.param.empty() ? "Fresh" : "Version1";
+                           return sample.param.empty()
+                                      ? "Fresh"
+                                      : "Version" + sample.param.substr(1, 1);
                          });
 
 }  // namespace
