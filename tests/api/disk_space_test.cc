@@ -22,7 +22,7 @@ class DiskSpace : public StoreTest {
   Texts LoadTexts(int64_t narrow = 0) const {
     std::vector<std::string> values(kWideRows, std::string(kWideBytes, 'w'));
     values.resize(kWideRows + narrow, "n");
-    const Texts table = OpenTexts();
+    Texts table = OpenTexts();
     EXPECT_OK(table.Replace(Range(0, kWideRows + narrow), values));
     EXPECT_GT(TableFileBytes(), kLoadedBytes);
     return table;

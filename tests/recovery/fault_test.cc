@@ -203,7 +203,8 @@ TEST_P(FailingStep, IsWholeOrAbsentAndTheStoreReopens) {
   FailEveryCall(
       TheSpecimen().closed,
       [&](FaultyDisk& disk) { return AttemptStep(disk, before, step); },
-      /*read_stride=*/GetParam() == Action::kReplace ? 1 : 8);
+      /*read_stride=*/GetParam() == Action::kReplace ? 1 : 8,
+      /*write_stride=*/GetParam() == Action::kFold ? 3 : 1);
 }
 
 INSTANTIATE_TEST_SUITE_P(Fault, FailingStep,

@@ -149,7 +149,7 @@ TEST_P(RunsTest, AgreeWithAModelThroughFoldsMergesAndRestarts) {
   Start(keys, GetParam());
   std::vector<Moment> moments;
   size_t most_merges = 0;
-  for (int step = 0; step < 300 && !HasFailure(); ++step) {
+  for (int step = 0; step < Steps(300) && !HasFailure(); ++step) {
     const uint64_t choice = random() % 20;
     if (choice < 8) {
       Words changes;

@@ -62,6 +62,16 @@ class TempDir {
 // rerun.
 uint64_t Seed();
 
+// How many of a random test's steps to take. A checked build runs under a
+// sanitizer, where each takes several times as long.
+constexpr int Steps(int steps) {
+#ifdef STOWTABLE_CHECKED
+  return steps / 3;
+#else
+  return steps;
+#endif
+}
+
 // A path below the root of the source tree.
 std::string SourcePath(std::string_view relative);
 
