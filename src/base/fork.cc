@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "base/file.h"
-#include "base/mutex.h"
+#include "base/threads/mutex.h"
 
 namespace stowtable {
 namespace {

@@ -16,8 +16,8 @@
 #include <future>
 #include <vector>
 
-#include "base/mutex.h"
 #include "base/status.h"
+#include "base/threads/mutex.h"
 
 namespace stowtable {
 

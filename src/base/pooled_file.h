@@ -6,8 +6,8 @@
 #include <string>
 
 #include "base/file.h"
-#include "base/mutex.h"
 #include "base/status.h"
+#include "base/threads/mutex.h"
 
 namespace stowtable {
 

@@ -6,8 +6,8 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/time/time.h"
-#include "base/mutex.h"
 #include "base/status.h"
+#include "base/threads/mutex.h"
 #include "stowtable/options.h"
 #include "stowtable/view.h"
 

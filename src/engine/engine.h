@@ -26,7 +26,7 @@
 #include <memory>
 #include <string>
 
-#include "base/worker.h"
+#include "base/threads/worker.h"
 #include "engine/auto_snapshots.h"
 #include "engine/compactor.h"
 #include "engine/fold_job.h"

@@ -17,7 +17,7 @@
 #include <optional>
 #include <vector>
 
-#include "base/worker.h"
+#include "base/threads/worker.h"
 #include "engine/open_table.h"
 #include "engine/sweep.h"
 

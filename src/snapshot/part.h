@@ -8,9 +8,9 @@
 #include <string_view>
 #include <vector>
 
-#include "base/lazy.h"
 #include "base/meter.h"
 #include "base/status.h"
+#include "base/threads/lazy.h"
 #include "rows/source.h"
 #include "snapshot/block_reader.h"
 #include "snapshot/hash_index.h"

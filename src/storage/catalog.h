@@ -16,8 +16,8 @@
 #include <memory>
 #include <vector>
 
-#include "base/mutex.h"
 #include "base/status.h"
+#include "base/threads/mutex.h"
 #include "schema/definition.h"
 #include "storage/folded_rows.h"
 #include "storage/rocks/database.h"

@@ -6,7 +6,7 @@
 #include <memory>
 
 #include "absl/functional/function_ref.h"
-#include "base/mutex.h"
+#include "base/threads/mutex.h"
 #include "storage/rocks/ingestion.h"
 #include "storage/seal.h"
 

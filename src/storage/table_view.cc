@@ -4,7 +4,7 @@
 #include <utility>
 #include <vector>
 
-#include "base/mutex.h"
+#include "base/threads/mutex.h"
 #include "storage/changes.h"
 #include "storage/journal.h"
 #include "storage/upkeep.h"

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "absl/functional/function_ref.h"
-#include "base/mutex.h"
+#include "base/threads/mutex.h"
 #include "dense/dense_table.h"
 #include "stowtable/options.h"
 

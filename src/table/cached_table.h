@@ -23,7 +23,7 @@
 #include <memory>
 
 #include "base/status.h"
-#include "base/tally.h"
+#include "base/threads/tally.h"
 #include "storage/journal.h"
 #include "stowtable/stats.h"
 #include "table/cache.h"

@@ -8,8 +8,8 @@
 #include "absl/functional/function_ref.h"
 #include "base/checks.h"
 #include "base/interrupt.h"
-#include "base/mutex.h"
 #include "base/status.h"
+#include "base/threads/mutex.h"
 #include "rows/batch.h"
 
 namespace stowtable::internal {

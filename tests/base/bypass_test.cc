@@ -1,10 +1,10 @@
-#include "base/bypass.h"
+#include "base/threads/bypass.h"
 
 #include <atomic>
 #include <thread>
 #include <vector>
 
-#include "base/mutex.h"
+#include "base/threads/mutex.h"
 #include "support/support.h"
 
 namespace stowtable {

@@ -1,4 +1,4 @@
-#include "base/mutex.h"
+#include "base/threads/mutex.h"
 
 #include "support/pause.h"
 #include "support/support.h"

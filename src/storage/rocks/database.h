@@ -26,8 +26,8 @@
 
 #include "absl/functional/function_ref.h"
 #include "base/fork.h"
-#include "base/mutex.h"
 #include "base/status.h"
+#include "base/threads/mutex.h"
 #include "storage/rocks/database_options.h"
 #include "storage/rocks/disk_reserve.h"
 #include "storage/rocks/piece_cache.h"

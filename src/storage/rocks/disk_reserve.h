@@ -12,8 +12,8 @@
 #include <string_view>
 
 #include "base/file.h"
-#include "base/mutex.h"
 #include "base/status.h"
+#include "base/threads/mutex.h"
 
 namespace stowtable {
 

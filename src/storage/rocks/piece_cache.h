@@ -10,7 +10,7 @@
 #include <memory>
 #include <unordered_map>
 
-#include "base/mutex.h"
+#include "base/threads/mutex.h"
 
 namespace stowtable {
 

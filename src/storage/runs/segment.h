@@ -24,7 +24,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "base/byte_buffer.h"
-#include "base/mutex.h"
+#include "base/threads/mutex.h"
 #include "rows/source.h"
 #include "storage/rocks/database.h"
 

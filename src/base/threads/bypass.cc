@@ -1,4 +1,4 @@
-#include "base/bypass.h"
+#include "base/threads/bypass.h"
 
 #include <linux/membarrier.h>
 #include <sys/syscall.h>

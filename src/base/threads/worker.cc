@@ -1,4 +1,4 @@
-#include "base/worker.h"
+#include "base/threads/worker.h"
 
 #include <pthread.h>
 

@@ -16,7 +16,7 @@
 #include "absl/base/thread_annotations.h"
 #include "absl/cleanup/cleanup.h"
 #include "absl/time/time.h"
-#include "base/bypass.h"
+#include "base/threads/bypass.h"
 #ifdef STOWTABLE_CHECKED
 #include "absl/synchronization/mutex.h"
 #endif
