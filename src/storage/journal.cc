@@ -64,11 +64,8 @@ Status ReadJournal(const StoredTable& table, const RocksSnapshot& snapshot,
                    const Position& after, uint64_t last,
                    absl::FunctionRef<Status(const Record&)> visit,
                    Arena* arena) {
-  // The chain checks all of each record, and faster than RocksDB's CRC.
-  ASSIGN_OR_RETURN(
-      const auto range,
-      KeyRange::Open(*table.family, snapshot, kJournalPrefix, kTrimKey,
-                     /*verify_checksums=*/false));
+  ASSIGN_OR_RETURN(const auto range, KeyRange::Open(*table.family, snapshot,
+                                                    kJournalPrefix, kTrimKey));
   rocksdb::Iterator& stored = range->iterator();
   Position at = after;
   ByteBuffer reused;

@@ -135,6 +135,21 @@ INSTANTIATE_TEST_SUITE_P(Damage, DamagedStore,
                                                                          : 0);
                          });
 
+// RocksDB asserts that an ingested key's sequence number is 0, so it must never
+// parse a block that it has not checked.
+TEST(Damage, ASequenceNumberInATableFileDoesNotAbort) {
+  // A segment's file begins with three lengths, a key of 9 bytes and its type.
+  constexpr size_t kInSequenceNumber = 15;
+  const Image& image = TheSpecimen().closed;
+  for (const std::string& path : PathsWith(image, ".sst")) {
+    std::string bytes = *image.at(path);
+    bytes.at(kInSequenceNumber) ^= 1;
+    const TempDir root;
+    WriteDamaged(image, path, {"flipped", bytes}, root);
+    EXPECT_OK(CheckDamagedStore(root.path())) << path;
+  }
+}
+
 // A failed restore must leave `store`, which is empty, as it was.
 absl::Status CheckDamagedChain(const std::string& delta, const Store& store,
                                bool restore) {

@@ -12,8 +12,7 @@ namespace {
 
 using Numbers = std::vector<int64_t>;
 
-// Its first allocation inside RocksDB is for the root of the segment, which
-// nothing else has read since the store was opened.
+// Its first allocation inside RocksDB is for the root of the segment.
 TEST(Miss, HoldsUpNobodyInRocksDbAndStillSeesOneState) {
   const TempDir root;
   const auto open = [&root] {
@@ -21,29 +20,31 @@ TEST(Miss, HoldsUpNobodyInRocksDbAndStillSeesOneState) {
   };
   ASSERT_OK(Must(open().OpenTable<int64_t, int64_t>({.shared_name = "t"}))
                 .Replace({1, 2}, {10, 10}));
-  const Store store = open();
-  const auto table =
-      Must(Table<int64_t, int64_t>::From(store.GetTable({.shared_name = "t"})));
 
   std::future<absl::Status> others;
-  const auto meanwhile = [&](size_t) {
-    if (others.valid() || !IsInsideRocksDb()) return;
-    others = std::async(std::launch::async, [&] {
-      absl::Status status = table.Insert({1, 2}, {20, 20});
-      EXPECT_EQ(Must(table.Get(1)), 20);
-      // The runs that the lookup has taken must outlast this.
-      status.Update(store.Compact());
-      return status;
-    });
-    EXPECT_EQ(others.wait_for(std::chrono::seconds(20)),
-              std::future_status::ready);
-  };
-  Numbers found(2);
-  {
+  // Warming may read the root first, and then the lookup needs no RocksDB.
+  for (int tries = 0; tries < 1000 && !others.valid(); ++tries) {
+    const Store store = open();
+    const auto table = Must(
+        Table<int64_t, int64_t>::From(store.GetTable({.shared_name = "t"})));
+    const auto meanwhile = [&](size_t) {
+      if (others.valid() || !IsInsideRocksDb()) return;
+      others = std::async(std::launch::async, [store, table] {
+        absl::Status status = table.Insert({1, 2}, {20, 20});
+        EXPECT_EQ(Must(table.Get(1)), 20);
+        // The runs that the lookup has taken must outlast this.
+        status.Update(store.Compact());
+        return status;
+      });
+      EXPECT_EQ(others.wait_for(std::chrono::seconds(20)),
+                std::future_status::ready);
+    };
+    Numbers found(2);
     const AllocationWatch watch(meanwhile);
     EXPECT_OK(table.Find({1, 2}, -1, found));
+    EXPECT_EQ(found, (Numbers{10, 10}));
   }
-  EXPECT_EQ(found, (Numbers{10, 10}));
+  ASSERT_TRUE(others.valid());
   EXPECT_OK(others.get());
 }
 

@@ -16,17 +16,19 @@ namespace stowtable {
 // one across a return to the user.
 class KeyRange {
  public:
-  static StatusOr<std::unique_ptr<KeyRange>> Open(
-      const Family& family, const RocksSnapshot& snapshot,
-      std::string_view begin, std::string_view end,
-      bool verify_checksums = true) {
+  static StatusOr<std::unique_ptr<KeyRange>> Open(const Family& family,
+                                                  const RocksSnapshot& snapshot,
+                                                  std::string_view begin,
+                                                  std::string_view end) {
     ASSIGN_OR_RETURN(Database::OpenGuard open, family.database().KeepOpen());
     std::unique_ptr<KeyRange> range(new KeyRange(std::move(open), begin, end));
     rocksdb::ReadOptions options;
     options.snapshot = snapshot.get();
     options.iterate_lower_bound = &range->lower_;
     options.iterate_upper_bound = &range->upper_;
-    options.verify_checksums = verify_checksums;
+    // Even where we have a checksum of our own, since RocksDB may abort on a
+    // damaged block that it has not checked.
+    options.verify_checksums = true;
     // A scan must not push out the blocks that misses need.
     options.fill_cache = false;
     range->iterator_.reset(
