@@ -63,6 +63,7 @@ void DenseTable::VisitPrefetched(const Column& keys, Visit visit) {
     for (size_t i = 0; i < size; ++i) Prefetch(homes[i]);
     size_t wanted = 0;
     for (size_t i = 0; i < size; ++i) {
+      if (i + kAskAgainAhead < size) Prefetch(homes[i + kAskAgainAhead]);
       const Bucket& home = *homes[i];
       if (const unsigned match = home.Match(tags[i]); match != 0) {
         next[wanted++] = rows_.At(home.rows[std::countr_zero(match)]);
@@ -72,7 +73,10 @@ void DenseTable::VisitPrefetched(const Column& keys, Visit visit) {
       }
     }
     for (size_t i = 0; i < wanted; ++i) Prefetch(next[i]);
-    for (size_t i = 0; i < size; ++i) visit(first + i, tags[i]);
+    for (size_t i = 0; i < size; ++i) {
+      if (i + kAskAgainAhead < wanted) Prefetch(next[i + kAskAgainAhead]);
+      visit(first + i, tags[i]);
+    }
   }
 }
 

@@ -198,6 +198,10 @@ class DenseTable {
   [[gnu::always_inline]] static void Prefetch(const void* address) {
     __builtin_prefetch(address, 0, 2);
   }
+  // A processor may drop part of a long burst of prefetches, above all when no
+  // TLB miss paces them. So the loop that reads the lines asks for each again,
+  // this many turns before it needs it.
+  static constexpr size_t kAskAgainAhead = 32;
   Slot FindSlot(uint64_t tag, std::string_view key) const {
     return index_.For(tag).Find(tag, [&](uint32_t row) {
       return !rows_.holds_keys() || rows_.Key(row) == key;

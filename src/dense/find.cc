@@ -76,6 +76,7 @@ class DenseTable::Finder {
   size_t Probe(size_t count) {
     size_t hits = 0;
     for (size_t k = 0; k < count; ++k) {
+      if (k + kAskAgainAhead < count) Prefetch(buckets_[k + kAskAgainAhead]);
       const Bucket& bucket = *buckets_[k];
       const unsigned live = bucket.Match(tags_[k]) & ~unsigned{bucket.removed};
       if (kMarksRecent) bucket.MarkRecent(live);
@@ -150,7 +151,11 @@ class DenseTable::Finder {
       }
     }
     if (stride <= 128) {
-      for (const Hit hit : hits) visit(hit, at(hit));
+      for (size_t k = 0; k < hits.size(); ++k) {
+        if (k + kAskAgainAhead < hits.size())
+          Prefetch(at(hits[k + kAskAgainAhead]));
+        visit(hits[k], at(hits[k]));
+      }
       return;
     }
     // The pages are known by now, so the other lines are fetched on the way.
