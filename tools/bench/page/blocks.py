@@ -37,7 +37,7 @@ def summary_row(results: Results, line: Line) -> list[str]:
 
 def setting(results: Results) -> str:
     return (
-        f"From one run on {results.machine['Cores']} cores, with"
+        f"Each ratio is from one run on {results.machine['Cores']} cores, with"
         f" {results.rows / 1e6:g} million random `int64` keys of 16 floats\n"
         "and 4,096 keys to a call"
     )
