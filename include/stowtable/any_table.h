@@ -32,7 +32,8 @@ class Cursor {
   Cursor& operator=(Cursor&&) noexcept;
   ~Cursor();
 
-  // How many rows the cursor gives in all.
+  // How many rows the table had. The cursor gives them all, unless it starts at
+  // a key or covers a part.
   int64_t rows() const;
 
   // Replaces `keys` and `values` with the next rows, about 1 MiB of them, and
@@ -68,19 +69,21 @@ class Transaction {
 };
 
 // A handle: cheap to copy, safe to use from any threads at once, and keeping
-// its store open. It follows the table through Replace and Restore, and fails
-// with NOT_FOUND after a drop and FAILED_PRECONDITION after Close.
+// its store open. It follows the table through Replace, Restore and
+// AlterTable. It fails with NOT_FOUND after a drop or a rename, and with
+// FAILED_PRECONDITION after Close.
 //
 // A batch of n rows is n times the elements of key_shape, and likewise for
 // values. Nothing is converted: another dtype or size is INVALID_ARGUMENT.
 //
-// Every write is all or nothing, to readers and across crashes, and has the
-// store's Durability when it returns OK. UNKNOWN means that the disk failed:
-// the write may be there after reopening, and until then the store only reads.
-// Any other error has changed nothing. The tables of a View refuse writes.
+// Every write is all or nothing, to readers and across crashes, and has its own
+// or else the store's Durability when it returns OK. UNKNOWN means that the
+// disk failed: the write may be there after reopening, and until then the store
+// only reads. Any other error has changed nothing. The tables of a View refuse
+// writes.
 class AnyTable {
  public:
-  // The definition when this handle was made.
+  // The definition when this handle was made. Info has the present one.
   const TableOptions& options() const;
 
   // Copies each key's value to `out`, and sets `found`, if given, to 1 or 0 for
@@ -94,7 +97,7 @@ class AnyTable {
   // Exact, and without I/O.
   absl::StatusOr<int64_t> Size() const;
   absl::StatusOr<TableInfo> Info() const;
-  absl::StatusOr<Cursor> Export() const;
+  absl::StatusOr<Cursor> Export(const CursorOptions& options = {}) const;
 
   // Adds or overwrites. Of equal keys the last wins.
   absl::Status Insert(Elements keys, Elements values,

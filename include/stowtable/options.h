@@ -12,6 +12,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/status/status.h"
 #include "absl/time/time.h"
 #include "stowtable/types.h"
 
@@ -41,7 +42,8 @@ struct TableName {
 };
 
 // A table's definition. Opening an existing table checks the dtypes, the shapes
-// and a time_to_live that is set; the rest counts only when it is created.
+// and a time_to_live that is set. The rest, attributes too, counts only when it
+// is created, and is ignored later: Store::AlterTable changes a table.
 struct TableOptions {
   std::string container = {};
   std::string shared_name = {};
@@ -69,6 +71,23 @@ struct TableOptions {
   TableName name() const { return {container, shared_name, space}; }
 };
 
+// What Store::AlterTable changes. Whatever is not named stays.
+struct TableChanges {
+  // InfiniteDuration turns expiry off.
+  std::optional<absl::Duration> time_to_live = {};
+  // An attribute with no value is removed.
+  std::map<std::string, std::optional<std::string>> attributes = {};
+};
+
+// For Store::RenameTable and Store::CopyTable.
+struct MoveOptions {
+  // Whether a table that has the new name gives way. Its handles then follow,
+  // if the type is the same, and ids that it has issued stay used.
+  bool replace = false;
+  // Follows a copy, in rows.
+  Progress progress = {};
+};
+
 struct TableInfo {
   TableOptions options = {};
   int64_t rows = 0;
@@ -89,6 +108,30 @@ struct AutoSnapshotOptions {
   int chains_kept = 2;
 };
 
+// Something that an open store has done in the background, or met.
+struct Event {
+  // Later releases may add kinds.
+  enum class Kind {
+    kFold,       // a table's journal has become a run
+    kMerge,      // a step of a merge of a table's runs has ended
+    kStall,      // writes were held up; one event sums up a second
+    kSnapshot,   // a snapshot, a backup or a full file of the feed is written
+    kMigration,  // the store or a table has left an older format
+    kError,      // background work has failed, or writes have stopped
+  };
+
+  Kind kind = Kind::kError;
+  // One line for a log, which names the table or the file.
+  std::string message = {};
+  // Unset if it is about the whole store.
+  std::optional<TableName> table = {};
+  absl::Duration duration = absl::ZeroDuration();
+  // Of journal folded, or of rows or the file written.
+  uint64_t bytes = 0;
+  absl::Status error = {};  // for kError
+  absl::Time time = absl::InfinitePast();
+};
+
 struct StoreOptions {
   OpenMode mode = OpenMode::kCreateIfMissing;
   Durability durability = Durability::kPowerLoss;
@@ -101,12 +144,37 @@ struct StoreOptions {
   AutoSnapshotOptions snapshots = {};
   // Tells the time for expiry and snapshots, on any thread. Empty: absl::Now.
   std::function<absl::Time()> clock = {};
+  // How often to publish changes for View::Follow. Off by default.
+  absl::Duration feed_interval = absl::InfiniteDuration();
+  // Empty means feed/ in the store. It is the feed's alone, and no backup.
+  std::string feed_folder = {};
+  // Empty means every table. These need not exist yet.
+  std::vector<TableName> feed_tables = {};
+  // Called in order on a thread of its own, so it delays nothing and may use
+  // the store. Close waits for it. If it falls 1,024 events behind, later ones
+  // are dropped, and a kError says how many.
+  std::function<void(const Event&)> on_event = {};
 };
 
 struct WriteOptions {
   // When to stop waiting for room in a full journal, or for expiry to catch up,
   // by the real clock.
   absl::Time deadline = absl::InfiniteFuture();
+  // In place of the store's. A synced write makes all before it durable too.
+  std::optional<Durability> durability = {};
+};
+
+struct CursorOptions {
+  // One key. The cursor starts there, or at the next that the table has.
+  Elements from = {};
+  // Leaves the values empty.
+  bool keys_only = false;
+  // Gives the keys of one of `parts` parts, counted from 0. A key's part
+  // depends on that key alone, so jobs that look at different times, or in
+  // different processes, never share a key or leave one out. Each reads all the
+  // table.
+  int64_t part = 0;
+  int64_t parts = 1;
 };
 
 struct SnapshotOptions {
@@ -115,6 +183,19 @@ struct SnapshotOptions {
   // An earlier snapshot or delta in the same folder as the new file, which then
   // holds only what has changed since.
   std::string base = {};
+  std::string label = {};
+  Progress progress = {};
+};
+
+// A backup is the next snapshot of a folder. The names of the files, the chains
+// and their deletion are those of automatic snapshots.
+struct BackupOptions {
+  // An older chain is deleted once this many newer ones have verified. 0 keeps
+  // them all.
+  int chains_kept = 0;
+  int deltas_per_chain = 7;
+  // Empty means every table. Give each choice a folder of its own.
+  std::vector<TableName> tables = {};
   std::string label = {};
   Progress progress = {};
 };

@@ -3,6 +3,8 @@
 #ifndef STOWTABLE_STATS_H_
 #define STOWTABLE_STATS_H_
 
+#include <array>
+#include <cstddef>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -12,6 +14,23 @@
 #include "stowtable/options.h"
 
 namespace stowtable {
+
+// How long calls took.
+struct LatencyHistogram {
+  static constexpr size_t kBuckets = 26;
+  // A microsecond, doubling to about 17 seconds. The last is infinite.
+  static absl::Duration UpperBound(size_t bucket);
+
+  // The calls that took up to each bucket's bound, and longer than the one
+  // before.
+  std::array<uint64_t, kBuckets> counts = {};
+  absl::Duration sum = absl::ZeroDuration();
+
+  uint64_t count() const;
+  // The bound below which this share of the calls lie, such as 0.99. Zero if
+  // there were none.
+  absl::Duration Quantile(double share) const;
+};
 
 struct TableStats {
   TableName name = {};
@@ -50,9 +69,19 @@ struct StoreStats {
   absl::Duration last_snapshot_age = absl::InfiniteDuration();
   // Why writes have stopped, if they have.
   absl::Status write_error = {};
-  // Why the latest fold, automatic snapshot, sweep or merge failed, if it
-  // did. Each is tried again.
+  // Why the latest fold, automatic snapshot, feed file, sweep or merge failed,
+  // if it did. Each is tried again.
   absl::Status background_error = {};
+  // So that timing costs finds nothing, those that hit the cache are sampled,
+  // once a table has answered 65,536 keys, and each sample counts for the calls
+  // passed over. A hit of one key is not timed, and counts in the first bucket.
+  LatencyHistogram find_latency = {};
+  LatencyHistogram write_latency = {};  // stalls and syncs included
+  LatencyHistogram sync_latency = {};
+  // How old the rows are that a follower would get now. Zero without a feed,
+  // and the time since opening until it has a complete chain.
+  absl::Duration feed_lag = absl::ZeroDuration();
+  uint64_t feed_bytes_written = 0;
 };
 
 // The Prometheus text format, with container and table labels. Thread-safe.

@@ -1,4 +1,5 @@
 // A store: one directory of durable lookup tables, written by one process.
+// Others read it through view.h.
 //
 //   auto store = stowtable::Store::Open("data");
 //   auto users = store->OpenTable<int64_t, float>(
@@ -7,7 +8,7 @@
 //   users->Find(keys, default_value, out);
 //
 // Caveats: the directory must be on a local file system that honours fsync. A
-// child of fork() cannot use its parent's store (it can read snapshots), and
+// child of fork() cannot use its parent's store (it can follow its feed), and
 // must end with _exit() or exec, since exit() would wait for a thread of
 // RocksDB's. types.h lists the status codes.
 
@@ -84,8 +85,9 @@ class Loader {
 
 // A handle: cheap to copy and safe to use from any threads at once. The store
 // closes with Close, or with the last handle to it or to one of its tables.
-// Calls that create, drop or replace tables are synced whatever the Durability,
-// are all or nothing, and fail as writes do (any_table.h).
+// Calls that create, drop, replace, rename, copy or alter tables are synced
+// whatever the Durability, are all or nothing, and fail as writes do
+// (any_table.h).
 class Store {
  public:
   // Creates `path` but not its parents. UNAVAILABLE, with the holder's pid, if
@@ -109,8 +111,9 @@ class Store {
   static absl::StatusOr<RecoveryReport> Recover(
       const std::string& path, const RecoverOptions& options = {});
 
-  // Waits for writes in progress, syncs, and frees the directory for others.
-  // Returns why writes had stopped, if they had. Closing again does nothing.
+  // Waits for writes in progress, syncs, brings the feed up to date, and frees
+  // the directory for others. Returns why writes had stopped, if they had.
+  // Closing again does nothing.
   absl::Status Close() const;
   // Makes every write that has returned survive a power cut. Like Close, it is
   // FAILED_PRECONDITION if the folder has been deleted, moved or replaced.
@@ -127,6 +130,11 @@ class Store {
   }
   // An existing table, whatever its type, or NOT_FOUND.
   absl::StatusOr<AnyTable> GetTable(const TableName& name) const;
+  // The same, but INVALID_ARGUMENT, showing both, if it has other dtypes.
+  template <typename K, typename V>
+  absl::StatusOr<Table<K, V>> GetTable(const TableName& name) const {
+    return Table<K, V>::From(GetTable(name));
+  }
   // In name order, sparse maps included.
   absl::StatusOr<std::vector<TableInfo>> ListTables() const;
   // NOT_FOUND if there is no such table. Dropping works on a full disk too.
@@ -134,6 +142,22 @@ class Store {
   // Drops every table and sparse map in exactly this container, if any.
   // Private tables stay.
   absl::Status ResetContainer(const std::string& container) const;
+
+  // These three give NOT_FOUND if there is no such table. The first two give
+  // ALREADY_EXISTS if `to` is taken and may not be replaced.
+  //
+  // Moves no rows, and keeps the cache. Handles of the old name then fail.
+  absl::Status RenameTable(const TableName& from, const TableName& to,
+                           const MoveOptions& options = {}) const;
+  // Copies the table as it is now, with its definition and its rows' ages,
+  // while writes to it go on.
+  absl::Status CopyTable(const TableName& from, const TableName& to,
+                         const MoveOptions& options = {}) const;
+  // Rows keep their ages, and handles go on. Only turning expiry on or off
+  // takes long: a table without it has no ages, so its rows are rewritten, with
+  // its writers held off, and count from now.
+  absl::Status AlterTable(const TableName& name, const TableChanges& changes,
+                          const Progress& progress = {}) const;
 
   // All or nothing: to readers, across crashes and in snapshots.
   absl::Status Apply(const Commit& commit,
@@ -149,6 +173,9 @@ class Store {
   // appears whole and synced, replacing any other at `path`, or not at all.
   absl::StatusOr<SnapshotInfo> WriteSnapshot(
       const std::string& path, const SnapshotOptions& options = {}) const;
+  // View::WriteBackup, of the tables as they are now.
+  absl::StatusOr<SnapshotInfo> WriteBackup(
+      const std::string& folder, const BackupOptions& options = {}) const;
   // Replaces tables with those of anything that View::Open reads. Readers see
   // the old content until they see the new; writes made meanwhile are replaced
   // with the rest. Ids that were issued stay used.
@@ -158,7 +185,8 @@ class Store {
   // Does now, and waits for, what the background does in time: removes expired
   // rows, folds the journals and gives back disk space. It also brings a store
   // that release 1 wrote into the present format, which release 1 cannot open.
-  absl::Status Compact() const;
+  // `progress` counts rows. What was done before it cancelled stays done.
+  absl::Status Compact(const Progress& progress = {}) const;
   absl::StatusOr<StoreStats> Stats() const;
 
  private:

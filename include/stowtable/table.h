@@ -305,7 +305,9 @@ class Table : public AnyTable {
     if (!size.ok()) return size.status();
     return *size == 0;
   }
-  RowRange<K, V> Rows() const { return RowRange<K, V>(Export()); }
+  RowRange<K, V> Rows(const CursorOptions& options = {}) const {
+    return RowRange<K, V>(Export(options));
+  }
 
  private:
   explicit Table(AnyTable table) : AnyTable(std::move(table)) {}

@@ -5,7 +5,9 @@
 #include <utility>
 
 #include "api/live_handle.h"
+#include "engine/table_edits.h"
 #include "storage/fold.h"
+#include "storage/table_view.h"
 #include "write/load.h"
 
 namespace stowtable {
@@ -65,8 +67,21 @@ class LoadState {
       const bool must_be_new = options_.mode != LoadMode::kReplace;
       return tables.Switch({{built}, must_be_new}).status();
     }
+    return ReplaceRows(std::move(built), meter);
+  }
+
+  // The table keeps the definition that it has by now.
+  Status ReplaceRows(StoredTable built, Meter& meter) {
     const auto writer = LockInterruptibly(target_->writer.mutex);
-    return tables.Replace(target_, std::move(built));
+    ASSIGN_OR_RETURN(const auto version, target_->cached.Current());
+    const TableOptions& options = version.stored->options;
+    if (HasExpiry(options) != HasExpiry(built.options)) {
+      ASSIGN_OR_RETURN(const TableSourcePtr source,
+                       ViewTable(std::make_shared<StoredTable>(built)));
+      ASSIGN_OR_RETURN(built, Restamp(*engine_, *source, options, meter));
+    }
+    built.options = options;
+    return engine_->tables().Replace(target_, std::move(built));
   }
 
   StatusOr<StoredTable> Build(const TableOptions& options, BatchSource& rows,

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "api/live_handle.h"
+#include "engine/table_edits.h"
 #include "recovery/recover.h"
 #include "recovery/restore.h"
 #include "storage/fold.h"
@@ -142,6 +143,29 @@ Status Store::ResetContainer(const std::string& container) const {
   });
 }
 
+Status Store::RenameTable(const TableName& from, const TableName& to,
+                          const MoveOptions& options) const {
+  return CatchAsStatus([&] {
+    return internal::RenameTable(*engine_, Canonical(from), Canonical(to),
+                                 options);
+  });
+}
+
+Status Store::CopyTable(const TableName& from, const TableName& to,
+                        const MoveOptions& options) const {
+  return CatchAsStatus([&] {
+    return internal::DuplicateTable(*engine_, Canonical(from), Canonical(to),
+                                    options);
+  });
+}
+
+Status Store::AlterTable(const TableName& name, const TableChanges& changes,
+                         const Progress& progress) const {
+  return CatchAsStatus([&] {
+    return internal::AlterTable(*engine_, Canonical(name), changes, progress);
+  });
+}
+
 // Nothing shows until all the tables have been read, checked and written.
 Status Store::Restore(const std::string& snapshot,
                       const RestoreOptions& options) const {
@@ -158,8 +182,9 @@ Status Store::Restore(const std::string& snapshot,
         .drops = [&](const TableName&) { return options.tables.empty(); }};
     RETURN_IF_ERROR(engine_->tables().AllowPages());
     for (const auto& source : sources) {
-      ASSIGN_OR_RETURN(change.put.emplace_back(),
-                       CopyTable(engine_->database(), *source, meter));
+      ASSIGN_OR_RETURN(
+          change.put.emplace_back(),
+          stowtable::CopyTable(engine_->database(), *source, meter));
     }
     const auto switched = engine_->tables().Switch(change);
     engine_->WakeCacher();
@@ -170,6 +195,7 @@ Status Store::Restore(const std::string& snapshot,
 StatusOr<View> Store::GetView() const {
   return CatchAsStatus([this]() -> StatusOr<View> {
     RETURN_IF_ERROR(engine_->gate().Usable());
+    const absl::Time now = engine_->Now();
     ASSIGN_OR_RETURN(TableSources sources, engine_->tables().View());
     // As long as the view or any table of it lives, so does the store.
     for (auto& source : sources) {
@@ -177,22 +203,31 @@ StatusOr<View> Store::GetView() const {
           std::make_shared<std::pair<Store, TableSourcePtr>>(*this, source),
           source.get()};
     }
-    return internal::MakeView({std::move(sources), engine_->Now()});
+    return internal::MakeView({std::move(sources), now});
   });
 }
 
 StatusOr<SnapshotInfo> Store::WriteSnapshot(
     const std::string& path, const SnapshotOptions& options) const {
+  const absl::Time start = absl::Now();
   ASSIGN_OR_RETURN(const View view, GetView());
   ASSIGN_OR_RETURN(SnapshotInfo info, view.WriteSnapshot(path, options));
-  // One of chosen tables leaves the others as exposed as before.
-  if (options.tables.empty()) engine_->NoteSnapshot(info.time);
+  engine_->NoteSnapshot(info, absl::Now() - start);
   return info;
 }
 
-Status Store::Compact() const {
+StatusOr<SnapshotInfo> Store::WriteBackup(const std::string& folder,
+                                          const BackupOptions& options) const {
+  const absl::Time start = absl::Now();
+  ASSIGN_OR_RETURN(const View view, GetView());
+  ASSIGN_OR_RETURN(SnapshotInfo info, view.WriteBackup(folder, options));
+  engine_->NoteSnapshot(info, absl::Now() - start);
+  return info;
+}
+
+Status Store::Compact(const Progress& progress) const {
   RETURN_IF_ERROR(engine_->gate().Writable());
-  Status status = CatchAsStatus([this] { return engine_->Compact(); });
+  Status status = CatchAsStatus([&] { return engine_->Compact(progress); });
   // Close cancels compactions too.
   if (absl::IsCancelled(status)) RETURN_IF_ERROR(engine_->gate().Usable());
   return status;

@@ -3,7 +3,6 @@
 #include <filesystem>
 #include <utility>
 
-#include "absl/time/clock.h"
 #include "base/status.h"
 #include "recovery/directory.h"
 #include "snapshot/folder.h"
@@ -22,20 +21,40 @@ StatusOr<View> View::Open(const std::string& path) {
       return MakeView(ViewContent::Of(std::move(chain)));
     }
     if (internal::IsStore(path)) {
-      ASSIGN_OR_RETURN(TableSources tables, internal::ReadStore(path));
-      return MakeView(ViewContent{std::move(tables), absl::Now()});
+      ASSIGN_OR_RETURN(ViewContent content, internal::ReadStore(path));
+      return MakeView(std::move(content));
     }
     ASSIGN_OR_RETURN(auto chain, snapshot::OpenNewest(path));
     return MakeView(ViewContent::Of(std::move(chain)), path);
   });
 }
 
+StatusOr<View> View::Follow(const std::string& path) {
+  return CatchAsStatus([&]() -> StatusOr<View> {
+    if (path.empty() || path.find('\0') != std::string::npos)
+      return Invalid("{} is not a path", Quoted(path));
+    std::error_code ignored;
+    if (std::filesystem::is_regular_file(path, ignored)) {
+      return Invalid(
+          "{} is a file, which never changes; follow its folder, or a store "
+          "with a feed",
+          path);
+    }
+    if (!internal::IsStore(path))
+      return internal::FollowFolder(path, /*is_feed=*/false);
+    ASSIGN_OR_RETURN(const std::string folder, internal::FindFeed(path));
+    return internal::FollowFolder(folder, /*is_feed=*/true);
+  });
+}
+
+absl::Duration View::Age() const { return state_->Age(); }
+
 StatusOr<bool> View::Refresh() const {
   return CatchAsStatus([this] { return state_->Refresh(); });
 }
 
 std::vector<TableInfo> View::ListTables() const {
-  const auto content = state_->content.Get();
+  const auto content = state_->Current();
   std::vector<TableInfo> list;
   for (const auto& table : content->tables)
     list.push_back(InfoOf(table->options(), table->state()));
@@ -43,7 +62,7 @@ std::vector<TableInfo> View::ListTables() const {
 }
 
 std::vector<SnapshotInfo> View::Snapshots() const {
-  const auto content = state_->content.Get();
+  const auto content = state_->Current();
   std::vector<SnapshotInfo> list;
   if (content->chain == nullptr) return list;
   for (const auto& file : content->chain->files()) list.push_back(file.info);
@@ -57,11 +76,22 @@ StatusOr<AnyTable> View::GetTable(const TableName& name) const {
 StatusOr<SnapshotInfo> View::WriteSnapshot(
     const std::string& path, const SnapshotOptions& options) const {
   return CatchAsStatus(
-      [&] { return state_->content.Get()->WriteSnapshot(path, options); });
+      [&] { return state_->Current()->WriteSnapshot(path, options); });
+}
+
+StatusOr<SnapshotInfo> View::WriteBackup(const std::string& folder,
+                                         const BackupOptions& options) const {
+  return CatchAsStatus([&]() -> StatusOr<SnapshotInfo> {
+    if (folder.empty() || folder.find('\0') != std::string::npos)
+      return Invalid("{} is not a path", Quoted(folder));
+    if (internal::IsStore(folder))
+      return Invalid("{} is a store, not a folder for backups", folder);
+    return state_->Current()->WriteBackup(folder, options);
+  });
 }
 
 Status View::Verify(const Progress& progress) const {
-  return CatchAsStatus([&] { return state_->content.Get()->Verify(progress); });
+  return CatchAsStatus([&] { return state_->Current()->Verify(progress); });
 }
 
 }  // namespace stowtable

@@ -84,10 +84,14 @@ Status WriteToDraft(Draft& draft, Elements keys, const Elements* values) {
 // the journal.
 StatusOr<bool> FindsAll(const AnyTable& table, Elements keys,
                         Elements default_value, MutableElements out,
-                        std::span<uint8_t> found) {
-  RETURN_IF_ERROR(LiveHandle::Of(table).status());
+                        std::span<uint8_t> found, const WriteOptions& options) {
+  ASSIGN_OR_RETURN(const LiveHandle* live, LiveHandle::Of(table));
   RETURN_IF_ERROR(table.Find(keys, default_value, out, found));
-  return std::find(found.begin(), found.end(), 0) == found.end();
+  if (std::find(found.begin(), found.end(), 0) != found.end()) return false;
+  // Only if asked, as lookups that go on after a failed disk must not sync.
+  if (options.durability)
+    RETURN_IF_ERROR(live->committer().CommitNothing(options));
+  return true;
 }
 
 // Stores the default, which `out` now holds, at the first position of each
@@ -179,7 +183,7 @@ Status AnyTable::FindOrInsert(Elements keys, Elements default_value,
     std::vector<uint8_t> own_mask(found.empty() ? rows : 0);
     if (found.empty()) found = own_mask;
     ASSIGN_OR_RETURN(const bool done,
-                     FindsAll(*this, keys, default_value, out, found));
+                     FindsAll(*this, keys, default_value, out, found, options));
     if (done) return OkStatus();
     return EditTable(*this, options, [&](Draft& draft) {
       return InsertDefaults(draft, keys, default_value, out, found);
@@ -197,7 +201,8 @@ Status AnyTable::AssignIds(Elements keys, std::span<int64_t> ids,
   return CatchAsStatus([&] {
     const std::array<int64_t, 1> none = {-1};
     std::vector<uint8_t> found(ids.size());
-    ASSIGN_OR_RETURN(const bool done, FindsAll(*this, keys, none, ids, found));
+    ASSIGN_OR_RETURN(const bool done,
+                     FindsAll(*this, keys, none, ids, found, options));
     if (done) return OkStatus();
     return EditTable(*this, options, [&](Draft& draft) {
       RETURN_IF_ERROR(FindInDraft(draft, keys, none, ids, found));

@@ -70,17 +70,29 @@ Status LinkOrCopyContent(const std::string& from, const std::string& to) {
 
 }  // namespace
 
-StatusOr<FileId> FileId::At(const std::string& path) {
+StatusOr<FileFacts> FileFacts::At(const std::string& path) {
   struct stat info {};
   if (::stat(path.c_str(), &info) != 0)
     return ErrnoError(errno, "examine", path);
-  return FileId{info.st_dev, info.st_ino};
+  return FileFacts{{info.st_dev, info.st_ino},
+                   static_cast<uint64_t>(info.st_size)};
+}
+
+StatusOr<FileFacts> FileFacts::Of(int fd) {
+  struct stat info {};
+  if (::fstat(fd, &info) != 0) return ErrnoError(errno, "examine", "a file");
+  return FileFacts{{info.st_dev, info.st_ino},
+                   static_cast<uint64_t>(info.st_size)};
+}
+
+StatusOr<FileId> FileId::At(const std::string& path) {
+  ASSIGN_OR_RETURN(const FileFacts facts, FileFacts::At(path));
+  return facts.id;
 }
 
 StatusOr<FileId> FileId::Of(int fd) {
-  struct stat info {};
-  if (::fstat(fd, &info) != 0) return ErrnoError(errno, "examine", "a file");
-  return FileId{info.st_dev, info.st_ino};
+  ASSIGN_OR_RETURN(const FileFacts facts, FileFacts::Of(fd));
+  return facts.id;
 }
 
 StatusOr<File> File::Open(const std::string& path, int flags) {
@@ -189,11 +201,16 @@ PendingFile::~PendingFile() {
 
 Status PendingFile::Publish() {
   RETURN_IF_ERROR(file_.Sync());
+  RETURN_IF_ERROR(PublishUnsynced());
+  return SyncNameOf(file_.path());
+}
+
+Status PendingFile::PublishUnsynced() {
   if (::rename(temporary_path_.c_str(), file_.path().c_str()) != 0) {
     return ErrnoError(errno, "create", file_.path());
   }
   temporary_path_.clear();
-  return SyncNameOf(file_.path());
+  return OkStatus();
 }
 
 StatusOr<PendingFile> PendingFile::CreateFolder(const std::string& path) {

@@ -26,6 +26,18 @@ struct FileId {
   bool operator==(const FileId&) const = default;
 };
 
+// Which file it is, and how long.
+struct FileFacts {
+  // NOT_FOUND if nothing has that path.
+  static StatusOr<FileFacts> At(const std::string& path);
+  static StatusOr<FileFacts> Of(int fd);
+
+  FileId id = {};
+  uint64_t size = 0;
+
+  bool operator==(const FileFacts&) const = default;
+};
+
 // An open file descriptor, and its path for messages. Nothing is buffered.
 class File {
  public:
@@ -88,6 +100,8 @@ class PendingFile {
   const std::string& temporary_path() const { return temporary_path_; }
   // Sync, rename, sync the directory.
   Status Publish();
+  // Only rename, for a file that a power cut may spoil.
+  Status PublishUnsynced();
 
  private:
   PendingFile(File temporary, std::string path)

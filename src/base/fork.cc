@@ -44,7 +44,7 @@ ProcessMark::ProcessMark() : made_at_(forks_) {
 Status ProcessMark::Refusal() {
   return absl::FailedPreconditionError(
       "the store was opened before fork(), and only the parent can use it; a "
-      "child can read its snapshots");
+      "child can follow its feed, or read its snapshots");
 }
 
 StatusOr<std::unique_ptr<DirectoryLock>> DirectoryLock::Try(

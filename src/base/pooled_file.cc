@@ -1,9 +1,13 @@
 #include "base/pooled_file.h"
 
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
+#include <cstring>
 #include <utility>
 
 #include "base/fork.h"
@@ -37,8 +41,7 @@ struct PooledFile::Pool {
         --reprieves;
         open.splice(open.end(), open, open.begin());
       } else {
-        const MutexLock lock(oldest.mutex_);
-        oldest.file_.reset();
+        oldest.LeavePool();
         open.pop_front();
       }
     }
@@ -49,21 +52,39 @@ struct PooledFile::Pool {
   std::list<PooledFile*> open ABSL_GUARDED_BY(mutex);
 };
 
-PooledFile::PooledFile(std::string path)
+PooledFile::PooledFile(std::string path, Hold hold)
     : pool_(Pool::OfThisProcess()),
       path_(std::move(path)),
+      hold_(hold),
       advice_(POSIX_FADV_NORMAL) {}
 
-StatusOr<std::unique_ptr<PooledFile>> PooledFile::Open(std::string path) {
-  std::unique_ptr<PooledFile> file(new PooledFile(std::move(path)));
+StatusOr<std::shared_ptr<PooledFile>> PooledFile::Open(std::string path,
+                                                       Hold hold) {
+  std::shared_ptr<PooledFile> file(new PooledFile(std::move(path), hold));
   RETURN_IF_ERROR(file->Reopen().status());
   return file;
 }
 
 PooledFile::~PooledFile() {
-  const MutexLock pool_lock(pool_.mutex);
+  {
+    const MutexLock pool_lock(pool_.mutex);
+    if (place_) pool_.open.erase(*place_);
+  }
+  if (mapping_ != nullptr) ::munmap(mapping_, facts_.size);
+}
+
+// Under the pool's mutex.
+void PooledFile::LeavePool() {
   const MutexLock lock(mutex_);
-  if (file_ != nullptr) pool_.open.erase(place_);
+  place_.reset();
+  if (hold_ == Hold::kPinned && mapping_ == nullptr) {
+    void* const mapping =
+        ::mmap(nullptr, facts_.size, PROT_READ, MAP_SHARED, file_->fd(), 0);
+    // Then only the descriptor can hold the file.
+    if (mapping == MAP_FAILED) return;
+    mapping_ = static_cast<char*>(mapping);
+  }
+  file_.reset();
 }
 
 StatusOr<std::shared_ptr<const File>> PooledFile::Get() {
@@ -81,9 +102,10 @@ StatusOr<std::shared_ptr<const File>> PooledFile::Reopen() {
     opened = File::Open(path_, O_RDONLY);
   }
   RETURN_IF_ERROR(opened.status());
-  ASSIGN_OR_RETURN(const FileId id, FileId::Of(opened->fd()));
-  if (id_ == FileId()) id_ = id;
-  if (id_ != id) return Error(Code::kNotFound, "{} has been replaced", path_);
+  ASSIGN_OR_RETURN(const FileFacts facts, FileFacts::Of(opened->fd()));
+  if (facts_ == FileFacts()) facts_ = facts;
+  if (facts_.id != facts.id)
+    return Error(Code::kNotFound, "{} has been replaced", path_);
   if (const int advice = advice_; advice != POSIX_FADV_NORMAL) {
     ::posix_fadvise(opened->fd(), 0, 0, advice);
   }
@@ -98,6 +120,46 @@ StatusOr<std::shared_ptr<const File>> PooledFile::Reopen() {
     file_ = std::move(file);
   }
   return file_;
+}
+
+StatusOr<size_t> PooledFile::ReadMapped(uint64_t offset, char* out,
+                                        size_t size) const {
+  if (offset >= facts_.size) return 0;
+  size = std::min<uint64_t>(size, facts_.size - offset);
+  const size_t lead = offset % static_cast<size_t>(::getpagesize());
+  char* const pages = mapping_ + (offset - lead);
+  // From Linux 5.14 on, this makes a failing disk an error and not a signal.
+  constexpr int kPopulateRead = 22;
+  if (::madvise(pages, lead + size, kPopulateRead) != 0 && errno == EFAULT)
+    return ErrnoError(EIO, "read", path_);
+  std::memcpy(out, pages + lead, size);
+  // So that a scan does not swell the resident set.
+  ::madvise(pages, lead + size, MADV_DONTNEED);
+  return size;
+}
+
+StatusOr<size_t> PooledFile::ReadUpTo(uint64_t offset, char* out, size_t size) {
+  const auto file = Get();
+  if (file.ok()) return (*file)->ReadUpTo(offset, out, size);
+  return mapping_ != nullptr ? ReadMapped(offset, out, size) : file.status();
+}
+
+Status PooledFile::ReadAt(uint64_t offset, char* out, size_t size) {
+  ASSIGN_OR_RETURN(const size_t done, ReadUpTo(offset, out, size));
+  if (done == size) return OkStatus();
+  return DataLoss("{} ends early, at byte {}", path_, offset + done);
+}
+
+StatusOr<bool> PooledFile::ReadIfCached(uint64_t offset, char* out,
+                                        size_t size) {
+  if (const auto file = Get(); file.ok())
+    return (*file)->ReadIfCached(offset, out, size);
+  RETURN_IF_ERROR(ReadAt(offset, out, size));
+  return true;
+}
+
+void PooledFile::Prefetch(uint64_t offset, size_t size) {
+  if (const auto file = Get(); file.ok()) (*file)->Prefetch(offset, size);
 }
 
 void PooledFile::Advise(int advice) {

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <list>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "base/file.h"
@@ -17,31 +18,49 @@ namespace stowtable {
 // opened again when next needed. Thread-safe.
 class PooledFile {
  public:
-  static StatusOr<std::unique_ptr<PooledFile>> Open(std::string path);
+  // What a pinned file had when it was opened stays readable after it has been
+  // deleted. Before it gives up its descriptor it maps the file, which holds it
+  // just as well.
+  enum class Hold { kByName, kPinned };
+
+  static StatusOr<std::shared_ptr<PooledFile>> Open(std::string path,
+                                                    Hold hold = Hold::kByName);
   PooledFile(const PooledFile&) = delete;
   PooledFile& operator=(const PooledFile&) = delete;
   ~PooledFile();
 
-  // The file stays open while the result is held. NOT_FOUND if it had been
-  // closed, and its path no longer leads to it.
-  StatusOr<std::shared_ptr<const File>> Get();
+  // As it was when opened.
+  const FileFacts& facts() const { return facts_; }
+
+  // These are File's. NOT_FOUND if the file had been closed, is not pinned, and
+  // its path no longer leads to it.
+  StatusOr<size_t> ReadUpTo(uint64_t offset, char* out, size_t size);
+  Status ReadAt(uint64_t offset, char* out, size_t size);
+  StatusOr<bool> ReadIfCached(uint64_t offset, char* out, size_t size);
+  void Prefetch(uint64_t offset, size_t size);
   // As posix_fadvise for the whole file, now and after each reopening.
   void Advise(int advice);
 
  private:
   struct Pool;
-  explicit PooledFile(std::string path);
+  PooledFile(std::string path, Hold hold);
+  // The file stays open while the result is held.
+  StatusOr<std::shared_ptr<const File>> Get();
   StatusOr<std::shared_ptr<const File>> Reopen();
+  void LeavePool();
+  StatusOr<size_t> ReadMapped(uint64_t offset, char* out, size_t size) const;
 
   Pool& pool_;
   const std::string path_;
-  FileId id_;  // set by the first opening
+  const Hold hold_;
+  FileFacts facts_;  // set by the first opening
   std::atomic<int> advice_;
   std::atomic<bool> used_ = false;
+  std::atomic<char*> mapping_ = nullptr;  // of `facts_.size` bytes
   // The two below change under the pool's mutex and then this one.
   Mutex mutex_;
   std::shared_ptr<const File> file_ ABSL_GUARDED_BY(mutex_);
-  std::list<PooledFile*>::iterator place_;  // in the pool, if `file_` is set
+  std::optional<std::list<PooledFile*>::iterator> place_;  // in the pool
 };
 
 }  // namespace stowtable

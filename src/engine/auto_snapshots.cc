@@ -18,14 +18,6 @@ namespace {
 constexpr int kFirstBackoffTicks = 10;
 constexpr int kMaxBackoffTicks = 3000;
 
-bool SamePositions(const TableSources& a, const TableSources& b) {
-  return std::equal(a.begin(), a.end(), b.begin(), b.end(),
-                    [](const auto& x, const auto& y) {
-                      return x->options().name() == y->options().name() &&
-                             x->state().position == y->state().position;
-                    });
-}
-
 bool AnyWrittenBefore(const TableSources& tables, absl::Time time) {
   return std::any_of(tables.begin(), tables.end(), [time](const auto& table) {
     const int64_t written = table->state().written_micros;
@@ -36,9 +28,10 @@ bool AnyWrittenBefore(const TableSources& tables, absl::Time time) {
 }  // namespace
 
 AutoSnapshots::AutoSnapshots(AutoSnapshotOptions options,
-                             std::function<absl::Time()> clock)
+                             std::function<absl::Time()> clock, Events* events)
     : options_(std::move(options)),
-      clock_(clock ? std::move(clock) : absl::Now) {
+      clock_(clock ? std::move(clock) : absl::Now),
+      events_(events) {
   LookAtFolder();
   const bool has_snapshot = last_snapshot_time() != absl::InfinitePast();
   matched_time_ = has_snapshot ? last_snapshot_time() : clock_();
@@ -123,37 +116,23 @@ Status AutoSnapshots::WriteIfChanged(const View& view,
   LookAtFolder();
   ASSIGN_OR_RETURN(const auto series, snapshot::Series::List(options_.folder));
   if (series.empty() && content->tables.empty()) return OkStatus();
-  if (series.empty()) RETURN_IF_ERROR(AdoptDirectory(options_.folder));
 
-  // A delta on a damaged chain would protect nothing: start a new one.
-  std::optional<snapshot::Chain> last;
-  if (auto chain = series.OpenLast(); chain.ok()) {
-    Status sound = chain->last().info.id == trusted_id_
-                       ? OkStatus()
-                       : chain->Verify(progress);
-    if (absl::IsCancelled(sound)) return sound;
-    if (sound.ok()) {
-      trusted_id_ = chain->last().info.id;
-      last = *std::move(chain);
-    }
+  ASSIGN_OR_RETURN(const auto last,
+                   series.OpenSoundLast(trusted_id_, progress));
+  if (last) {
+    trusted_id_ = last->last().info.id;
+    if (snapshot::Parent::Of(last->last()).Matches(content->tables))
+      return OkStatus();
   }
-  if (last && SamePositions(last->tables(), content->tables)) {
-    return OkStatus();
-  }
-
-  const bool is_delta =
-      last && last->files().size() < snapshot::kMaxChainFiles &&
-      std::cmp_less_equal(last->files().size(), options_.deltas_per_chain);
-  snapshot::WritePlan plan{.time = content->time,
-                           .whole_store = true,
-                           .base = is_delta ? &*last : nullptr,
-                           .progress = progress};
-  ASSIGN_OR_RETURN(plan.after, snapshot::HighestOrder(options_.folder));
-  ASSIGN_OR_RETURN(const SnapshotInfo info,
-                   snapshot::Write(series.NextPath(is_delta, content->time),
-                                   content->tables, plan));
+  const absl::Time start = absl::Now();
+  ASSIGN_OR_RETURN(
+      const SnapshotInfo info,
+      series.Add(
+          content->tables, last, options_.deltas_per_chain,
+          {.time = content->time, .whole_store = true, .progress = progress}));
   trusted_id_ = info.id;
-  trim_due_ = trim_due_ || !is_delta;
+  trim_due_ = trim_due_ || info.parent_id.empty();
+  if (events_ != nullptr) events_->NoteSnapshot(info, absl::Now() - start);
   const MutexLock lock(mutex_);
   newest_in_folder_ = info.time;
   return OkStatus();

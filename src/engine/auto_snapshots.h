@@ -8,6 +8,7 @@
 #include "absl/time/time.h"
 #include "base/status.h"
 #include "base/threads/mutex.h"
+#include "engine/events.h"
 #include "stowtable/options.h"
 #include "stowtable/view.h"
 
@@ -18,7 +19,8 @@ namespace stowtable::internal {
 class AutoSnapshots {
  public:
   // `options.folder` is not empty. Looks at the folder, if there is one.
-  AutoSnapshots(AutoSnapshotOptions options, std::function<absl::Time()> clock);
+  AutoSnapshots(AutoSnapshotOptions options, std::function<absl::Time()> clock,
+                Events* events = nullptr);
 
   // Called about ten times a second from one thread, and cheap when nothing is
   // due. `changed_bytes` only grows, from 0 at open. Returns the outcome of the
@@ -42,6 +44,7 @@ class AutoSnapshots {
 
   const AutoSnapshotOptions options_;
   const std::function<absl::Time()> clock_;
+  Events* const events_;
 
   mutable Mutex mutex_;
   absl::Time newest_in_folder_ ABSL_GUARDED_BY(mutex_) = absl::InfinitePast();

@@ -4,6 +4,33 @@
 #include "view/view_state.h"
 
 namespace stowtable::internal {
+namespace {
+
+int64_t RowsOf(const OpenTable& table) {
+  const auto version = table.cached.Current();
+  return version.ok() ? version->state.rows : 0;
+}
+
+}  // namespace
+
+Status Engine::StartFeed(const StoreOptions& options,
+                         const std::string& folder) {
+  std::set<TableName> names;
+  for (const TableName& name : options.feed_tables)
+    names.insert(Canonical(name));
+  feed_ = std::make_unique<Feed>(
+      Feed::Source{.clock = std::cref(clock_),
+                   .changes =
+                       [this] {
+                         return committer_.changed_bytes() +
+                                tables_.changed_bytes();
+                       },
+                   .check = [this] { return database_->CheckInPlace(); },
+                   .view = [this, names] { return tables_.View(names); },
+                   .is_whole_store = names.empty()},
+      folder, options.feed_interval, events_);
+  return feed_->Start();
+}
 
 Status Engine::StartThreads() {
   constexpr absl::Duration kRound = absl::Milliseconds(100);
@@ -41,6 +68,24 @@ void Engine::EachSecond() {
   floor_record_.NoteResult(tables_.RaiseFloor());
   for (const OpenTablePtr& table : tables_.All())
     table->cached.cache().HalveDemand();
+  NoteStallsAndStop();
+}
+
+// Any thread may meet these, and at any rate, so they are told from here.
+void Engine::NoteStallsAndStop() {
+  write_record_.NoteResult(database_->Writable());
+  const uint64_t stalls = back_pressure_.stalls() - stalls_told_;
+  if (stalls == 0) return;
+  const absl::Duration time = back_pressure_.stall_time() - stall_time_told_;
+  stalls_told_ += stalls;
+  stall_time_told_ += time;
+  events_.Note([&] {
+    return Event{.kind = Event::Kind::kStall,
+                 .message = fmt::format(
+                     "{} write{} waited {} in all for folds or for expiry",
+                     stalls, stalls == 1 ? "" : "s", Rounded(time)),
+                 .duration = time};
+  });
 }
 
 void Engine::FoldWhatIsDue() {
@@ -91,31 +136,57 @@ void Engine::KeepHouse() {
   const auto get_view = [this]() -> StatusOr<View> {
     // The snapshots' folder now belongs to whatever has taken our place.
     RETURN_IF_ERROR(database_->CheckInPlace());
+    const absl::Time now = clock_();
     ASSIGN_OR_RETURN(TableSources sources, tables_.View());
-    return MakeView({std::move(sources), clock_()});
+    return MakeView({std::move(sources), now});
   };
   snapshot_record_.NoteResult(snapshots_.Tick(
       committer_.changed_bytes() + tables_.changed_bytes(), get_view,
       [this](int64_t, int64_t) { return !gate_.is_shut(); }));
 }
 
-Status Engine::Compact() {
-  return compacts_.Run(
-      [this](std::atomic<bool>& stop) { return CompactUntil(stop); });
+// The work runs on a thread of its own, and this one asks `progress`.
+Status Engine::Compact(const Progress& progress) {
+  const auto done = std::make_shared<std::atomic<int64_t>>(0);
+  const auto work = [this, done](std::atomic<bool>& stop) {
+    return CompactUntil(stop, *done);
+  };
+  if (!progress) return compacts_.Run(work);
+  int64_t total = 0;
+  for (const OpenTablePtr& table : tables_.All()) total += RowsOf(*table);
+  const Progress ask = gate_.Guarded(progress);
+  if (!ask(0, total)) return absl::CancelledError("cancelled");
+  {
+    const InterruptScope scope(
+        [&](Holding) { return ask(std::min(done->load(), total), total); });
+    RETURN_IF_ERROR(compacts_.Run(work));
+  }
+  // There is nothing left to cancel.
+  ask(total, total);
+  return OkStatus();
 }
 
-Status Engine::CompactUntil(std::atomic<bool>& stop) {
+Status Engine::CompactUntil(std::atomic<bool>& stop,
+                            std::atomic<int64_t>& rows_done) {
   RETURN_IF_ERROR(tables_.AllowPages());
-  const auto compact = [&](OpenTable& table) {
-    CheckInterrupt();
-    RETURN_IF_ERROR(gate_.Writable());
-    RETURN_IF_ERROR(SweepNow(table, sweep_thread_, gate_));
-    RETURN_IF_ERROR(folds_.Fold(table));
-    WakeWhatIsDue();
-    return compactor_.CompactNow(table, stop);
-  };
-  for (const OpenTablePtr& table : tables_.All())
-    RETURN_IF_ERROR(UnlessDropped(compact(*table)));
+  for (const OpenTablePtr& table : tables_.All()) {
+    const auto report =
+        [&rows_done, before = rows_done.load(),
+         rows = static_cast<double>(RowsOf(*table))](double share) {
+          rows_done = before + static_cast<int64_t>(share * rows);
+        };
+    const auto compact = [&] {
+      if (stop) return absl::CancelledError("cancelled");
+      CheckInterrupt();
+      RETURN_IF_ERROR(gate_.Writable());
+      RETURN_IF_ERROR(SweepNow(*table, sweep_thread_, gate_));
+      RETURN_IF_ERROR(folds_.Fold(*table));
+      WakeWhatIsDue();
+      return compactor_.CompactNow(*table, stop, report);
+    };
+    RETURN_IF_ERROR(UnlessDropped(compact()));
+    report(1);
+  }
   database_->DropUnused().IgnoreError();
   return database_->Checkpoint();
 }

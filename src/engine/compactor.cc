@@ -69,6 +69,22 @@ Status Compactor::UnlessClosing() const {
   return gate_.is_shut() ? absl::CancelledError("closing") : OkStatus();
 }
 
+void Compactor::NoteStep(const OpenTable& table, const Runs& before,
+                         const Runs& after, uint64_t bytes,
+                         absl::Duration took) {
+  events_.Note([&] {
+    return table.EventOf(Event::Kind::kMerge, "merged runs of", bytes, took);
+  });
+  if (std::ranges::none_of(before, &Run::is_format1) ||
+      std::ranges::any_of(after, &Run::is_format1)) {
+    return;
+  }
+  events_.Note([&] {
+    return table.EventOf(Event::Kind::kMigration,
+                         "rewrote the last rows of format 1 in", bytes, took);
+  });
+}
+
 StatusOr<bool> Compactor::Merge(OpenTable& table, Thrift thrift,
                                 absl::FunctionRef<Status()> poll) {
   const auto lock = LockInterruptibly(mutex_);
@@ -87,7 +103,10 @@ StatusOr<bool> Compactor::Merge(OpenTable& table, Thrift thrift,
       return false;
     }
     RETURN_IF_ERROR(tables_.AllowPages());
-    RETURN_IF_ERROR(MergeStep(stored, *plan, rules, poll));
+    const absl::Time start = absl::Now();
+    ASSIGN_OR_RETURN(const uint64_t bytes,
+                     MergeStep(stored, *plan, rules, poll));
+    NoteStep(table, *runs, *stored.folded->runs(), bytes, absl::Now() - start);
     return true;
   };
   const StatusOr<bool> stepped = CatchAsStatus(step);
@@ -121,7 +140,8 @@ bool Compactor::StepIfDue(OpenTable& table) {
   return status.ok() && *stepped;
 }
 
-Status Compactor::CompactNow(OpenTable& table, std::atomic<bool>& stop) {
+Status Compactor::CompactNow(OpenTable& table, std::atomic<bool>& stop,
+                             absl::FunctionRef<void(double)> report) {
   if (JournalIsDue(table, Thrift::kAsked))
     RETURN_IF_ERROR(ClearTrimmedJournal(table, &stop));
   const auto poll = [&] {
@@ -132,8 +152,12 @@ Status Compactor::CompactNow(OpenTable& table, std::atomic<bool>& stop) {
   // Writers could keep it going for ever. So once they have folded again it
   // does only what is overdue, and no more than the runs that it found could
   // need.
-  uint64_t steps_left = 2 * (TotalBytes(*seal.runs) / run_sizes.segment + 1);
-  for (bool more = true; more && steps_left > 0;) {
+  const uint64_t segments = TotalBytes(*seal.runs) / run_sizes.segment + 1;
+  uint64_t steps_left = 2 * segments;
+  uint64_t steps = 0;
+  for (bool more = true; more && steps_left > 0; ++steps) {
+    report(static_cast<double>(std::min(steps, segments)) /
+           static_cast<double>(segments));
     ASSIGN_OR_RETURN(seal, CurrentSeal(table));
     seal.runs = nullptr;
     const bool is_overtaken = seal.state.position != start;

@@ -16,6 +16,16 @@ Status CheckStoreOptions(const StoreOptions& options) {
   if (snapshots.interval <= absl::ZeroDuration()) {
     return Invalid("snapshots.interval must be positive");
   }
+  if (options.feed_interval <= absl::ZeroDuration())
+    return Invalid("feed_interval must be positive");
+  if (options.feed_interval == absl::InfiniteDuration() &&
+      !(options.feed_folder.empty() && options.feed_tables.empty())) {
+    return Invalid("feed_folder and feed_tables need a feed_interval");
+  }
+  for (const TableName& name : options.feed_tables) {
+    if (name.shared_name.empty())
+      return Invalid("a table in feed_tables needs a shared_name");
+  }
   if (snapshots.chains_kept < 1 || snapshots.deltas_per_chain < 0) {
     return Invalid(
         "snapshots.chains_kept must be at least 1, and deltas_per_chain at "
@@ -40,23 +50,47 @@ StatusOr<StoreFile> CheckOrCreate(const Directory& directory,
   return store_file;
 }
 
-// Recover and other processes learn the folder from the STORE file. A store
-// that is opened without automatic snapshots keeps the folder that it had.
-Status RecordSnapshotFolder(const Directory& directory,
-                            const AutoSnapshotOptions& options,
-                            StoreFile& store_file) {
-  const bool automatic = options.interval != absl::InfiniteDuration() ||
-                         options.changed_bytes != 0;
-  if (!automatic && options.folder.empty()) return OkStatus();
-  std::string folder;
-  if (!options.folder.empty()) {
-    std::error_code error;
-    folder = std::filesystem::absolute(options.folder, error);
-    if (error) return ErrnoError(error.value(), "find", options.folder);
+// Empty stays empty, for the default.
+StatusOr<std::string> AbsoluteFolder(const std::string& folder) {
+  if (folder.find('\0') != std::string::npos)
+    return Invalid("{} is not a path", Quoted(folder));
+  if (folder.empty()) return folder;
+  std::error_code error;
+  std::string absolute = std::filesystem::absolute(folder, error);
+  if (error) return ErrnoError(error.value(), "find", folder);
+  return absolute;
+}
+
+bool IsSameFolder(const std::string& a, const std::string& b) {
+  std::error_code ignored;
+  return std::filesystem::weakly_canonical(a + "/.", ignored) / "" ==
+         std::filesystem::weakly_canonical(b + "/.", ignored) / "";
+}
+
+// Recover and other processes learn the folders from the STORE file. A store
+// that is opened without automatic snapshots, or without a feed, keeps the
+// folder that it had.
+Status RecordFolders(const Directory& directory, const StoreOptions& options,
+                     StoreFile& store_file) {
+  const StoreFile before = store_file;
+  const AutoSnapshotOptions& snapshots = options.snapshots;
+  if (snapshots.interval != absl::InfiniteDuration() ||
+      snapshots.changed_bytes != 0 || !snapshots.folder.empty()) {
+    ASSIGN_OR_RETURN(store_file.snapshot_folder,
+                     AbsoluteFolder(snapshots.folder));
   }
-  if (std::exchange(store_file.snapshot_folder, folder) == folder) {
-    return OkStatus();
+  if (options.feed_interval != absl::InfiniteDuration()) {
+    ASSIGN_OR_RETURN(store_file.feed_folder,
+                     AbsoluteFolder(options.feed_folder));
+    const std::string feed = directory.FeedFolder(store_file);
+    if (IsSameFolder(feed, directory.SnapshotFolder(store_file)) ||
+        IsSameFolder(feed, directory.database_path()) || IsStore(feed)) {
+      return Invalid("the feed needs a folder of its own, which {} is not",
+                     feed);
+    }
+    RETURN_IF_ERROR(At("the feed", MakeDirectory(feed)));
   }
+  if (store_file == before) return OkStatus();
   return WriteStoreFile(directory.store_file_path(), store_file);
 }
 
@@ -129,8 +163,8 @@ StatusOr<std::shared_ptr<Engine>> Engine::Open(const std::string& path,
   RemoveTree(directory->new_database_path()).IgnoreError();
   RETURN_IF_ERROR(UnlessDiskFull(MakeDirectory(*directory / "snapshots")));
   RemoveAbandonedFiles(*directory / "snapshots");
-  RETURN_IF_ERROR(UnlessDiskFull(
-      RecordSnapshotFolder(*directory, options.snapshots, store_file)));
+  RETURN_IF_ERROR(
+      UnlessDiskFull(RecordFolders(*directory, options, store_file)));
 
   const MemoryPlan plan(options);
   ASSIGN_OR_RETURN(OpenDatabase opened, OpenToWrite(plan.database, directory));
@@ -139,6 +173,11 @@ StatusOr<std::shared_ptr<Engine>> Engine::Open(const std::string& path,
       new Engine(options, plan, opened, *directory, store_file));
   RETURN_IF_ERROR(engine->tables_.Replay(opened.tables));
   engine->replayed_ = true;
+  if (!engine->events_.Start(options.on_event))
+    return absl::ResourceExhaustedError("cannot start the store's threads");
+  if (options.feed_interval != absl::InfiniteDuration())
+    RETURN_IF_ERROR(
+        engine->StartFeed(options, directory->FeedFolder(store_file)));
   RETURN_IF_ERROR(engine->StartThreads());
   return engine;
 }
@@ -155,26 +194,35 @@ Engine::Engine(const StoreOptions& options, const MemoryPlan& plan,
           gate_, *database_, back_pressure_,
           {options.durability, std::cref(clock_), [this] { WakeWhatIsDue(); },
            [this] { sweep_thread_.Wake(); }}),
-      tables_(gate_, *database_, budget_, back_pressure_,
+      tables_(gate_, *database_, budget_, back_pressure_, events_,
               std::move(opened.catalog), directory.store_file_path(),
               store_file),
-      compactor_(gate_, tables_, *database_, plan.journal),
-      folds_(tables_, *database_, back_pressure_, compactor_),
+      compactor_(gate_, tables_, *database_, events_, plan.journal),
+      folds_(tables_, *database_, back_pressure_, compactor_, events_),
       sweeper_(committer_, std::cref(clock_)),
       snapshots_(
           InFolder(options.snapshots, directory.SnapshotFolder(store_file)),
-          clock_) {}
+          clock_, &events_) {}
 
 Status Engine::Close() {
   RETURN_IF_ERROR(gate_.InOwnProcess());
   RETURN_IF_ERROR(gate_.OutsideCallback());
+  Status status = ShutDown();
+  // Without the lock, as the callback may call Close too.
+  events_.Stop();
+  return status;
+}
+
+Status Engine::ShutDown() {
   const MutexLock lock(close_mutex_);
   if (!gate_.Shut()) return OkStatus();
   Status status = CatchAsStatus([this] {
     if (!replayed_) return OkStatus();
     StopThreads();
     tables_.WaitForWriters();
+    if (feed_ != nullptr) feed_->Finish();
     Status settled = database_->read_only() ? OkStatus() : Settle();
+    NoteStallsAndStop();
     const Status closed = gate_.Usable();
     for (const OpenTablePtr& table : tables_.All()) tables_.End(*table, closed);
     return settled;
@@ -191,6 +239,12 @@ Status Engine::Settle() {
   // Everything is safe by now, so a failure here only makes reopening slower.
   CatchAsStatus([this] { return ShortenNextReplay(); }).IgnoreError();
   return OkStatus();
+}
+
+void Engine::NoteSnapshot(const SnapshotInfo& info, absl::Duration took) {
+  // One of chosen tables leaves the others as exposed as before.
+  if (info.whole_store == true) snapshots_.NoteManual(info.time);
+  events_.NoteSnapshot(info, took);
 }
 
 StatusOr<TableStats> Engine::Stats(OpenTable& table) const {
@@ -214,7 +268,11 @@ StatusOr<StoreStats> Engine::Stats() {
       .stall_time = back_pressure_.stall_time(),
       .last_snapshot_age = clock_() - snapshots_.last_snapshot_time(),
       .write_error = database_->Writable(),
-      .background_error = floor_record_.result()};
+      .background_error = floor_record_.result(),
+      .find_latency = tables_.FindLatency(),
+      .write_latency = committer_.latency().Read(),
+      .sync_latency = database_->sync_latency().Read()};
+  if (feed_ != nullptr) feed_->AddTo(stats);
   stats.background_error.Update(snapshot_record_.result());
   for (const OpenTablePtr& table : tables_.All()) {
     StatusOr<TableStats> of_table = Stats(*table);

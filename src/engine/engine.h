@@ -19,6 +19,8 @@
 //   stow-sweeper   removes expired rows, which writers may be waiting for too
 //   stow-merger    merges runs and gives back disk space
 //   stow-keeper    takes snapshots, and deletes the files of dropped tables
+//   stow-feeder    three of them write the feed, if there is one
+//   stow-events    calls the event callback, if there is one
 
 #pragma once
 
@@ -29,6 +31,7 @@
 #include "base/threads/worker.h"
 #include "engine/auto_snapshots.h"
 #include "engine/compactor.h"
+#include "engine/feed.h"
 #include "engine/fold_job.h"
 #include "engine/sweeper.h"
 #include "engine/table_set.h"
@@ -54,9 +57,9 @@ class Engine {
   // Has the background warm the tables that are wanted, without delay.
   void WakeCacher() { cache_thread_.Wake(); }
   // Does now all that the background would do in time, and waits for it.
-  Status Compact();
-  // Counts a snapshot that the user took as the store's newest.
-  void NoteSnapshot(absl::Time time) { snapshots_.NoteManual(time); }
+  Status Compact(const Progress& progress);
+  // For one that the user took.
+  void NoteSnapshot(const SnapshotInfo& info, absl::Duration took);
   StatusOr<StoreStats> Stats();
   StatusOr<TableStats> Stats(OpenTable& table) const;
 
@@ -66,23 +69,27 @@ class Engine {
   Engine(const StoreOptions& options, const MemoryPlan& plan,
          OpenDatabase& opened, const Directory& directory,
          const StoreFile& store_file);
+  Status ShutDown();
   Status Settle();
 
   // These are in background.cc.
+  Status StartFeed(const StoreOptions& options, const std::string& folder);
   Status StartThreads();
   void StopThreads();
   void WakeWhatIsDue();
   void EachSecond();
+  void NoteStallsAndStop();
   void FoldWhatIsDue();
   void TendCaches();
   void SweepWhatIsDue();
   void CompactWhatIsDue();
   void KeepHouse();
-  Status CompactUntil(std::atomic<bool>& stop);
+  Status CompactUntil(std::atomic<bool>& stop, std::atomic<int64_t>& rows_done);
   Status ShortenNextReplay();
 
   const std::shared_ptr<Database> database_;
   const StoreClock clock_;
+  Events events_{clock_};
   Gate gate_;
   CacheBudget budget_;
   BackPressure back_pressure_;
@@ -92,8 +99,13 @@ class Engine {
   FoldJob folds_;
   Sweeper sweeper_;
   AutoSnapshots snapshots_;
-  JobRecord floor_record_;
-  JobRecord snapshot_record_;
+  std::unique_ptr<Feed> feed_;  // null without one
+  JobRecord floor_record_{"a sync", events_};
+  JobRecord snapshot_record_{"an automatic snapshot", events_};
+  JobRecord write_record_{"writing", events_};
+  // As far as events have told. The syncer's own, and then Close's.
+  uint64_t stalls_told_ = 0;
+  absl::Duration stall_time_told_;
 
   Mutex close_mutex_{LockRank::kClose};
   // Until it is set, opening has not got far enough for anything to be written.

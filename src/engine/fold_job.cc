@@ -98,6 +98,11 @@ Status FoldJob::Fold(OpenTable& table) {
   table.trimmed_bytes += *freed;
   back_pressure_.NoteFold(*freed, absl::Now() - start);
   back_pressure_.Remove(*freed);
+  if (*freed == 0) return OkStatus();
+  events_.Note([&] {
+    return table.EventOf(Event::Kind::kFold, "folded the journal of", *freed,
+                         absl::Now() - start);
+  });
   return OkStatus();
 }
 

@@ -12,11 +12,12 @@ namespace stowtable::internal {
 class FoldJob {
  public:
   FoldJob(TableSet& tables, Database& database, BackPressure& back_pressure,
-          Compactor& compactor)
+          Compactor& compactor, Events& events)
       : tables_(tables),
         database_(database),
         back_pressure_(back_pressure),
-        compactor_(compactor) {}
+        compactor_(compactor),
+        events_(events) {}
 
   // The table with the longest journal of those that are due, or null.
   OpenTablePtr NextDue();
@@ -33,6 +34,7 @@ class FoldJob {
   Database& database_;
   BackPressure& back_pressure_;
   Compactor& compactor_;
+  Events& events_;
   // One fold at a time bounds the memory that folds take.
   Mutex mutex_{LockRank::kFold};
   std::atomic<bool> is_wanted_ = false;

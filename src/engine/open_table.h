@@ -2,47 +2,16 @@
 
 #pragma once
 
-#include <algorithm>
 #include <atomic>
 #include <memory>
 #include <utility>
 
 #include "absl/time/clock.h"
+#include "engine/job_record.h"
 #include "table/warmer.h"
 #include "write/committer.h"
 
 namespace stowtable::internal {
-
-// How the latest run of a background job ended, and when it may run again.
-class JobRecord {
- public:
-  void NoteResult(const Status& status) {
-    const MutexLock lock(mutex_);
-    result_ = status;
-  }
-  Status result() const {
-    const MutexLock lock(mutex_);
-    return result_;
-  }
-
-  // After a failure. It keeps a job that goes on failing to a tenth of the
-  // time.
-  void RestAfter(absl::Duration took) {
-    const MutexLock lock(mutex_);
-    failed_at_ = absl::Now();
-    rest_ = std::max(9 * took, absl::Milliseconds(500));
-  }
-  bool IsRested(absl::Duration longest_rest = absl::InfiniteDuration()) const {
-    const MutexLock lock(mutex_);
-    return absl::Now() >= failed_at_ + std::min(rest_, longest_rest);
-  }
-
- private:
-  mutable Mutex mutex_;
-  Status result_ ABSL_GUARDED_BY(mutex_);
-  absl::Time failed_at_ ABSL_GUARDED_BY(mutex_);
-  absl::Duration rest_ ABSL_GUARDED_BY(mutex_);
-};
 
 // How much work disk space is worth: little while a table is being written to,
 // more once it is idle, and most when a user has asked for it.
@@ -55,12 +24,30 @@ struct OpenTable {
   // No user can name a table in this one.
   static constexpr auto kPrivateSpace = static_cast<Namespace>(255);
 
-  OpenTable(TableName name, const StoredTablePtr& stored, CacheBudget& budget)
-      : key(std::move(name)), cached(stored, budget) {
+  OpenTable(TableName name, const StoredTablePtr& stored, CacheBudget& budget,
+            Latencies& finds, Events& events)
+      : key(std::move(name)),
+        cached(stored, budget, finds),
+        folds("a fold", events, public_name()),
+        sweeps("a sweep", events, public_name()),
+        compactions("a merge", events, public_name()) {
     writer.pace.Reset(HasExpiry(stored->options));
   }
 
   bool is_private() const { return key.space == kPrivateSpace; }
+  const TableName* public_name() const { return is_private() ? nullptr : &key; }
+
+  // An event about this table. `what` goes before its name.
+  Event EventOf(Event::Kind kind, std::string_view what, uint64_t bytes,
+                absl::Duration took) const {
+    return {.kind = kind,
+            .message = fmt::format("{} {}: {} bytes in {}", what,
+                                   Describe(is_private() ? TableName() : key),
+                                   bytes, Rounded(took)),
+            .table = is_private() ? std::nullopt : std::optional(key),
+            .duration = took,
+            .bytes = bytes};
+  }
 
   // Whether the table has been seen in this same state for a few seconds.
   bool IsIdle(const TableState& state) {

@@ -85,8 +85,11 @@ Status Sweep::RemoveExpired() {
 // are.
 Status Sweep::RemoveIfStillExpired(Draft& draft) const {
   const StoredTable& stored = draft.stored();
-  // The rows that have replaced these get a sweep of their own.
-  if (stored.family->generation() != generation_) return OkStatus();
+  // New rows, or a new time to live, get a sweep of their own.
+  if (stored.family->generation() != generation_ ||
+      stored.options.time_to_live != time_to_live_) {
+    return OkStatus();
+  }
   ColumnBuffer certain(stored.layout.key_width);
   ColumnBuffer doubtful(stored.layout.key_width);
   for (size_t i = 0; i < expired_.size(); ++i) {

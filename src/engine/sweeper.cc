@@ -38,8 +38,10 @@ bool Sweeper::StepTable(OpenTable& table, const CachedTable::Version& version,
                         Schedule& schedule) {
   ExpiryPace& pace = table.writer.pace;
   const StoredTable& stored = *version.stored;
-  if (schedule.generation != stored.family->generation()) {
+  if (schedule.generation != stored.family->generation() ||
+      schedule.revision != stored.revision) {
     schedule.generation = stored.family->generation();
+    schedule.revision = stored.revision;
     schedule.sweep.reset();
     schedule.rest_until = absl::InfinitePast();
     // Lateness counts from now, until the sweep meets an older row.

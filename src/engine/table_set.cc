@@ -4,18 +4,20 @@
 #include <set>
 #include <utility>
 
+#include "base/hash.h"
 #include "storage/table_view.h"
 #include "storage/upkeep.h"
 
 namespace stowtable::internal {
 
 TableSet::TableSet(const Gate& gate, Database& database, CacheBudget& budget,
-                   BackPressure& back_pressure, Catalog catalog,
+                   BackPressure& back_pressure, Events& events, Catalog catalog,
                    std::string store_file_path, StoreFile store_file)
     : gate_(gate),
       database_(database),
       budget_(budget),
       back_pressure_(back_pressure),
+      events_(events),
       allows_pages_(store_file.version == kStoreFormatVersion),
       store_file_path_(std::move(store_file_path)),
       store_file_(std::move(store_file)),
@@ -23,8 +25,7 @@ TableSet::TableSet(const Gate& gate, Database& database, CacheBudget& budget,
 
 Status TableSet::Replay(const std::vector<StoredTablePtr>& tables) {
   for (const StoredTablePtr& stored : tables) {
-    const auto table =
-        std::make_shared<OpenTable>(KeyOf(*stored), stored, budget_);
+    const OpenTablePtr table = NewTable(KeyOf(*stored), stored);
     RETURN_IF_ERROR(At(*stored, table->cached.Replay()));
     table->replayed = table->cached.Current()->state.position;
     back_pressure_.Add(table->cached.Current()->journal_cost);
@@ -32,6 +33,25 @@ Status TableSet::Replay(const std::vector<StoredTablePtr>& tables) {
     tables_[table->key] = table;
   }
   return OkStatus();
+}
+
+OpenTablePtr TableSet::NewTable(const TableName& key,
+                                const StoredTablePtr& stored) {
+  return std::make_shared<OpenTable>(key, stored, budget_, finds_, events_);
+}
+
+void TableSet::Forget(OpenTable& table) {
+  if (tables_.erase(table.key) > 0)
+    past_single_hits_ += table.cached.cache().single_hits();
+}
+
+LatencyHistogram TableSet::FindLatency() const {
+  LatencyHistogram histogram = finds_.Read();
+  const MutexLock lock(tables_mutex_);
+  histogram.counts[0] += past_single_hits_;
+  for (const auto& [key, table] : tables_)
+    histogram.counts[0] += table->cached.cache().single_hits();
+  return histogram;
 }
 
 OpenTablePtr TableSet::Find(const TableName& key) const {
@@ -164,7 +184,7 @@ Status TableSet::Publish(const std::vector<OpenTablePtr>& old,
   std::map<TableName, OpenTablePtr> created;
   for (const auto& [key, table] : put) {
     added.push_back(std::make_shared<StoredTable>(table));
-    created[key] = std::make_shared<OpenTable>(key, added.back(), budget_);
+    created[key] = NewTable(key, added.back());
   }
   uint64_t changed_bytes = old.size() + created.size();
   for (const StoredTablePtr& table : added)
@@ -173,13 +193,75 @@ Status TableSet::Publish(const std::vector<OpenTablePtr>& old,
   RETURN_IF_ERROR(catalog_.Change(added, removed));
   const MutexLock lock(tables_mutex_);
   for (size_t i = 0; i < old.size(); ++i) {
-    if (!contents[i].ended.ok()) tables_.erase(old[i]->key);
+    if (!contents[i].ended.ok()) Forget(*old[i]);
   }
   Cache::ChangeTogether(caches, [&] {
     for (size_t i = 0; i < old.size(); ++i) Swap(*old[i], contents[i]);
   });
   tables_.merge(created);
   changed_bytes_ += changed_bytes;
+  return OkStatus();
+}
+
+StatusOr<bool> TableSet::Redefine(const OpenTablePtr& table,
+                                  const OpenTablePtr& target,
+                                  const TableOptions& options) {
+  // Release 1 would take a revision for damage.
+  RETURN_IF_ERROR(AllowPages());
+  Contents contents;
+  {
+    const MutexLock lock(catalog_mutex_);
+    RETURN_IF_ERROR(gate_.Writable());
+    if (Find(options.name()) != target) return false;
+    RETURN_IF_ERROR(PublishMove(table, target, options, contents));
+  }
+  Finish(contents);
+  return true;
+}
+
+// The content leaves `table`, cache and all, for the OpenTable that is to have
+// the name. As in Publish, everything is allocated first.
+Status TableSet::PublishMove(const OpenTablePtr& table,
+                             const OpenTablePtr& target,
+                             const TableOptions& options, Contents& contents) {
+  ASSIGN_OR_RETURN(const auto version, table->cached.Current());
+  const auto next = std::make_shared<StoredTable>(*version.stored);
+  next->options = options;
+  next->revision = RandomId();
+  std::vector<StoredTablePtr> removed = {version.stored};
+  contents.push_back({Error(Code::kNotFound, "{} was renamed to {}",
+                            Describe(table->key), Describe(options.name()))});
+  OpenTablePtr home = target;
+  if (target != nullptr && target != table) {
+    ASSIGN_OR_RETURN(const auto replaced, target->cached.Current());
+    removed.push_back(replaced.stored);
+    if (!SameType(replaced.stored->options, options)) home = nullptr;
+    contents.push_back(
+        {Error(Code::kNotFound, "{} was replaced by one of another type",
+               Describe(target->key))});
+  }
+  std::map<TableName, OpenTablePtr> created;
+  if (home == nullptr)
+    home = created[options.name()] = NewTable(options.name(), next);
+  std::set<Cache*> touched = {&table->cached.cache(), &home->cached.cache()};
+  if (target != nullptr) touched.insert(&target->cached.cache());
+  const std::vector<Cache*> caches(touched.begin(), touched.end());
+
+  RETURN_IF_ERROR(catalog_.Change({next}, removed));
+  const MutexLock lock(tables_mutex_);
+  const bool ends_target = target != nullptr && target != home;
+  if (home != table) Forget(*table);
+  if (ends_target) Forget(*target);
+  Cache::ChangeTogether(caches, [&] {
+    if (ends_target) Swap(*target, contents[1]);
+    table->cached.Swap(contents[0]);
+    contents[0].version.stored = next;
+    Swap(*home, contents[0]);
+  });
+  home->trims += table->trims.exchange(0);
+  home->trimmed_bytes += table->trimmed_bytes.exchange(0);
+  tables_.merge(created);
+  ++changed_bytes_;
   return OkStatus();
 }
 
@@ -202,16 +284,17 @@ void TableSet::End(OpenTable& table, const Status& reason) {
   CachedTable::Content content{reason};  // freed after the locks
   const MutexLock writer(table.writer.mutex);
   const MutexLock lock(tables_mutex_);
-  if (table.is_private()) tables_.erase(table.key);
+  if (table.is_private()) Forget(table);
   table.cached.cache().Change([&] { Swap(table, content); });
 }
 
-StatusOr<TableSources> TableSet::View() {
+StatusOr<TableSources> TableSet::View(const std::set<TableName>& only) {
   std::vector<StoredTablePtr> stored;
   TableSources sources;
   {
     const MutexLock lock(catalog_mutex_);
     for (const OpenTablePtr& table : Named()) {
+      if (!only.empty() && !only.contains(table->key)) continue;
       ASSIGN_OR_RETURN(const auto version, table->cached.Current());
       stored.push_back(version.stored);
     }
@@ -249,6 +332,7 @@ Status TableSet::RaiseFloor() {
 Status TableSet::AllowPages() {
   if (allows_pages_) return OkStatus();
   const MutexLock floor_lock(floor_mutex_);
+  if (allows_pages_) return OkStatus();
   ASSIGN_OR_RETURN(const auto open, database_.KeepOpen());
   RETURN_IF_ERROR(database_.CheckInPlace());
   RETURN_IF_ERROR(database_.Writable());
@@ -257,6 +341,12 @@ Status TableSet::AllowPages() {
   RETURN_IF_ERROR(WriteStoreFile(store_file_path_, upgraded));
   store_file_ = std::move(upgraded);
   allows_pages_ = true;
+  events_.Note([] {
+    return Event{.kind = Event::Kind::kMigration,
+                 .message = fmt::format("the store now has format {}, which "
+                                        "release 1 cannot open",
+                                        kStoreFormatVersion)};
+  });
   return OkStatus();
 }
 

@@ -7,6 +7,7 @@
 #include <atomic>
 #include <functional>
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -26,7 +27,7 @@ class TableSet {
   };
 
   TableSet(const Gate& gate, Database& database, CacheBudget& budget,
-           BackPressure& back_pressure, Catalog catalog,
+           BackPressure& back_pressure, Events& events, Catalog catalog,
            std::string store_file_path, StoreFile store_file);
   Status Replay(const std::vector<StoredTablePtr>& tables);
 
@@ -44,17 +45,24 @@ class TableSet {
   StatusOr<size_t> Drop(std::function<bool(const TableName&)> drops);
   // For a caller that holds the table's writer mutex.
   Status Replace(const OpenTablePtr& table, StoredTable next);
+  // Gives a table another name or definition, with the same layout, and moves
+  // no rows. `target` is the table that has that name now: null, itself, or one
+  // that is to go. The caller holds both their writer mutexes. False, changing
+  // nothing, if another table has taken the name meanwhile.
+  StatusOr<bool> Redefine(const OpenTablePtr& table, const OpenTablePtr& target,
+                          const TableOptions& options);
   // Makes every later call on the table fail with `reason`. It forgets a
   // private table too, even when writes have stopped. The others stay in the
   // set, so that nobody mistakes a closed store for an empty one.
   void End(OpenTable& table, const Status& reason);
 
-  // The named tables at one instant, which is then made durable.
-  StatusOr<TableSources> View();
+  // The named tables at one instant, which is then made durable. If `only` has
+  // any names, it leaves the others out.
+  StatusOr<TableSources> View(const std::set<TableName>& only = {});
   // Syncs, and records how far everything has got in the STORE file.
   Status RaiseFloor();
   // Makes sure that the STORE file says format 2, so that release 1 refuses the
-  // store. It must have succeeded before any page is written.
+  // store. It must have succeeded before any page or revision is written.
   Status AllowPages();
   bool allows_pages() const { return allows_pages_; }
   // Returns when the changes and writes under way have ended.
@@ -62,6 +70,7 @@ class TableSet {
 
   // About how much the switches so far have changed.
   uint64_t changed_bytes() const { return changed_bytes_; }
+  LatencyHistogram FindLatency() const;
 
  private:
   using Contents = std::vector<CachedTable::Content>;
@@ -70,13 +79,20 @@ class TableSet {
   Status Publish(const std::vector<OpenTablePtr>& old,
                  std::map<TableName, StoredTable> put, Contents& contents)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(catalog_mutex_);
+  Status PublishMove(const OpenTablePtr& table, const OpenTablePtr& target,
+                     const TableOptions& options, Contents& contents)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(catalog_mutex_);
   void Swap(OpenTable& table, CachedTable::Content& content);
   void Finish(Contents& old);
+  OpenTablePtr NewTable(const TableName& key, const StoredTablePtr& stored);
+  void Forget(OpenTable& table) ABSL_EXCLUSIVE_LOCKS_REQUIRED(tables_mutex_);
 
   const Gate& gate_;
   Database& database_;
   CacheBudget& budget_;
   BackPressure& back_pressure_;
+  Events& events_;
+  Latencies finds_;
   std::atomic<uint64_t> changed_bytes_ = 0;
   std::atomic<bool> allows_pages_;
 
@@ -88,6 +104,8 @@ class TableSet {
   Catalog catalog_ ABSL_GUARDED_BY(catalog_mutex_);
   mutable Mutex tables_mutex_{LockRank::kTables};
   std::map<TableName, OpenTablePtr> tables_ ABSL_GUARDED_BY(tables_mutex_);
+  // Of the tables that have gone, so that the store's count never falls.
+  uint64_t past_single_hits_ ABSL_GUARDED_BY(tables_mutex_) = 0;
 };
 
 }  // namespace stowtable::internal

@@ -83,13 +83,31 @@ class Exposition {
     }
   }
 
+  void AddHistogram(std::string_view name, std::string_view help,
+                    const LatencyHistogram& histogram) {
+    Announce(name, help, "histogram");
+    const auto out = std::back_inserter(text_);
+    uint64_t count = 0;
+    for (size_t i = 0; i < LatencyHistogram::kBuckets; ++i) {
+      count += histogram.counts[i];
+      fmt::format_to(out, "stowtable_{}_bucket{{le=\"{}\"}} {}\n", name,
+                     SecondsText(LatencyHistogram::UpperBound(i)), count);
+    }
+    fmt::format_to(out, "stowtable_{0}_sum {1}\nstowtable_{0}_count {2}\n",
+                   name, SecondsText(histogram.sum), count);
+  }
+
   std::string Finish() && { return std::move(text_); }
 
  private:
   void Announce(std::string_view name, std::string_view help) {
+    Announce(name, help, name.ends_with("_total") ? "counter" : "gauge");
+  }
+  void Announce(std::string_view name, std::string_view help,
+                std::string_view type) {
     fmt::format_to(std::back_inserter(text_),
                    "# HELP stowtable_{0} {1}\n# TYPE stowtable_{0} {2}\n", name,
-                   help, name.ends_with("_total") ? "counter" : "gauge");
+                   help, type);
   }
 
   const std::vector<TableStats>& tables_;
@@ -116,8 +134,17 @@ std::string ToPrometheusText(const StoreStats& stats) {
   out.Add("write_error", "1 if writes have stopped until the store reopens.",
           stats.write_error.ok() ? 0 : 1);
   out.Add("background_error",
-          "1 if the latest fold, snapshot, sweep or compaction failed.",
+          "1 if the latest fold, snapshot, feed file, sweep or merge failed.",
           stats.background_error.ok() ? 0 : 1);
+  out.Add("feed_lag_seconds", "How old the feed's rows are; 0 without a feed.",
+          SecondsText(stats.feed_lag));
+  out.Add("feed_written_bytes_total", "Deltas and merged files of the feed.",
+          stats.feed_bytes_written);
+  out.AddHistogram("find_seconds", "Finds; those from memory are sampled.",
+                   stats.find_latency);
+  out.AddHistogram("write_seconds", "Writes, with their stalls and syncs.",
+                   stats.write_latency);
+  out.AddHistogram("sync_seconds", "Synced writes.", stats.sync_latency);
 
   out.AddPerTable("table_rows", "Rows.", &TableStats::rows);
   out.AddPerTable("table_resident_rows", "Rows in memory.",

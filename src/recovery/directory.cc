@@ -5,13 +5,11 @@
 #include <filesystem>
 #include <utility>
 
-#include "absl/strings/cord.h"
 #include "absl/time/clock.h"
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/meter.h"
 #include "recovery/holder.h"
-#include "snapshot/folder.h"
 #include "storage/fold.h"
 #include "storage/journal.h"
 #include "storage/table_view.h"
@@ -21,12 +19,6 @@ namespace {
 
 bool IsThere(const std::string& path) {
   return PathExists(path).value_or(true);
-}
-
-// A clock that has stepped back makes an age negative.
-std::string AgeText(absl::Duration age) {
-  if (age < absl::Seconds(1)) return "less than a second";
-  return absl::FormatDuration(absl::Trunc(age, absl::Seconds(1)));
 }
 
 Status CheckTable(const StoredTable& table, const StoreFile& store_file) {
@@ -92,13 +84,37 @@ bool IsStore(const std::string& path) {
   return parts >= 2;
 }
 
-StatusOr<TableSources> ReadStore(const std::string& path) {
+StatusOr<ViewContent> ReadStore(const std::string& path) {
   ASSIGN_OR_RETURN(const auto directory,
-                   Directory::Lock(path, Directory::Use::kRead));
-  ASSIGN_OR_RETURN(const StoreFile store_file, directory->ReadyStoreFile());
-  StatusOr<OpenDatabase> opened = directory->Check(store_file);
-  RETURN_IF_ERROR(directory->WithAdvice(opened.status()));
-  return ViewTables(opened->tables);
+                   Directory::Lock(path, Directory::Use::kLook));
+  while (true) {
+    const absl::Time start = absl::Now();
+    // First, so that its floor is below whatever the database has by then.
+    ASSIGN_OR_RETURN(const StoreFile store_file, directory->ReadyStoreFile());
+    const StatusOr<OpenDatabase> opened = directory->Check(store_file);
+    if (opened.ok()) {
+      ASSIGN_OR_RETURN(TableSources tables, ViewTables(opened->tables));
+      return ViewContent{.tables = std::move(tables),
+                         .time = start,
+                         .unsynced = opened->database->PathsToSync()};
+    }
+    // Another store may have taken its place meanwhile.
+    ASSIGN_OR_RETURN(const StoreFile now, directory->ReadyStoreFile());
+    if (now.id == store_file.id) return directory->WithAdvice(opened.status());
+  }
+}
+
+StatusOr<std::string> FindFeed(const std::string& path) {
+  ASSIGN_OR_RETURN(const auto directory,
+                   Directory::Lock(path, Directory::Use::kLook));
+  // The feed of a damaged store can still be read.
+  std::string folder = directory->FeedFolder(
+      ReadStoreFile(directory->store_file_path()).value_or(StoreFile()));
+  if (IsThere(folder)) return folder;
+  return Error(Code::kFailedPrecondition,
+               "the store {} has no feed to follow; to turn one on, have its "
+               "writer open it with a feed_interval, such as 0.2 seconds",
+               path);
 }
 
 StatusOr<std::shared_ptr<Directory>> Directory::Lock(const std::string& path,
@@ -121,6 +137,7 @@ StatusOr<std::shared_ptr<Directory>> Directory::Lock(const std::string& path,
   if (std::filesystem::is_regular_file(path, error)) {
     return Error(Code::kFailedPrecondition, "{} is a file, not a store", path);
   }
+  if (use == Use::kLook) return directory;
   ASSIGN_OR_RETURN(directory->lock_,
                    DirectoryLock::Try(directory->path_, use == Use::kRead));
   if (directory->lock_ == nullptr) return directory->HeldError();
@@ -134,23 +151,12 @@ Status Directory::HeldError() const {
   if (const auto shared = DirectoryLock::Try(path_, /*shared=*/true);
       shared.ok() && *shared != nullptr) {
     return Error(Code::kUnavailable,
-                 "the store {} is being read through a view or by a command",
+                 "the store {} is being read by a dry run of recovery, or "
+                 "through a view of an earlier release",
                  given_path_);
   }
-  const std::string held = fmt::format("the store {} is open in {}",
-                                       given_path_, DescribeHolder(path_));
-  const std::string folder =
-      SnapshotFolder(ReadStoreFile(store_file_path()).value_or(StoreFile()));
-  const StatusOr<snapshot::Chain> newest =
-      IsStore(folder) ? absl::NotFoundError("") : snapshot::OpenNewest(folder);
-  if (!newest.ok()) return absl::UnavailableError(held);
-  const absl::Duration age = absl::Now() - newest->last().info.time;
-  Status status =
-      Error(Code::kUnavailable,
-            "{}; its snapshots in {} can be read, and the newest is {} old",
-            held, folder, AgeText(age));
-  status.SetPayload("stowtable/snapshot-folder", absl::Cord(folder));
-  return status;
+  return Error(Code::kUnavailable, "the store {} is open in {}", given_path_,
+               DescribeHolder(path_));
 }
 
 Status Directory::CheckVacant() const {
@@ -174,6 +180,11 @@ std::string Directory::SnapshotFolder(const StoreFile& store_file) const {
                                             : store_file.snapshot_folder;
 }
 
+std::string Directory::FeedFolder(const StoreFile& store_file) const {
+  return store_file.feed_folder.empty() ? *this / "feed"
+                                        : store_file.feed_folder;
+}
+
 StatusOr<StoreFile> Directory::ReadyStoreFile() const {
   const auto none = [this] {
     return Error(Code::kNotFound, "there is no store at {}", given_path_);
@@ -181,12 +192,17 @@ StatusOr<StoreFile> Directory::ReadyStoreFile() const {
   StatusOr<StoreFile> store_file = ReadStoreFile(store_file_path());
   if (absl::IsNotFound(store_file.status())) {
     if (!IsStore(path_)) return none();
+    // Without the lock, a writer may have made the store just now.
+    if (!lock_) store_file = ReadStoreFile(store_file_path());
+  }
+  if (absl::IsNotFound(store_file.status())) {
     return WithAdvice(DataLoss("its STORE file is missing"));
   }
   RETURN_IF_ERROR(WithAdvice(store_file.status()));
   if (store_file->phase == StoreFile::Phase::kBuilding) return none();
   if (store_file->phase == StoreFile::Phase::kRecovering) {
-    return WithAdvice(DataLoss("its recovery was interrupted"));
+    return WithAdvice(DataLoss("its recovery was interrupted{}",
+                               lock_ ? "" : ", or is still running"));
   }
   return store_file;
 }
@@ -218,10 +234,11 @@ StatusOr<StoreFile> Directory::Create(const TableSources& tables,
 }
 
 StatusOr<OpenDatabase> Directory::Check(const StoreFile& store_file) const {
-  ASSIGN_OR_RETURN(
-      OpenDatabase opened,
-      OpenDatabase::Open({.path = database_path(), .budgeted = true},
-                         shared_from_this()));
+  ASSIGN_OR_RETURN(OpenDatabase opened,
+                   OpenDatabase::Open({.path = database_path(),
+                                       .budgeted = true,
+                                       .pins_files = lock_ == nullptr},
+                                      shared_from_this()));
   if (opened.catalog.store_id() != store_file.id) {
     return DataLoss("its database belongs to another store");
   }

@@ -8,7 +8,8 @@
 //    no store, the old one, or one that asks to be recovered again.
 // 3. A damaged database is moved aside, and never modified.
 //
-// The directory's lock keeps other users out, so all of this is for one thread.
+// The directory's lock keeps other writers out, so all of this is for one
+// thread.
 
 #pragma once
 
@@ -21,6 +22,7 @@
 #include "recovery/store_file.h"
 #include "rows/source.h"
 #include "storage/catalog.h"
+#include "view/view_state.h"
 
 namespace stowtable::internal {
 
@@ -42,10 +44,12 @@ Status BuildDatabase(const std::string& path, const TableSources& tables,
 
 class Directory : public std::enable_shared_from_this<Directory> {
  public:
-  enum class Use { kRead, kWrite, kWriteOrCreate };
+  // kLook takes no lock, and so gets along with a writer. kRead keeps writers
+  // out, and shares its lock.
+  enum class Use { kLook, kRead, kWrite, kWriteOrCreate };
 
-  // Readers share the lock. UNAVAILABLE, naming the holder, if it is taken.
-  // NOT_FOUND if there is no store, unless one may be created there.
+  // UNAVAILABLE, naming the holder, if the lock is taken. NOT_FOUND if there is
+  // no store, unless one may be created there.
   static StatusOr<std::shared_ptr<Directory>> Lock(const std::string& path,
                                                    Use use);
 
@@ -57,6 +61,7 @@ class Directory : public std::enable_shared_from_this<Directory> {
   // Where recovery builds the next database.
   std::string new_database_path() const { return *this / "db.new"; }
   std::string SnapshotFolder(const StoreFile& store_file) const;
+  std::string FeedFolder(const StoreFile& store_file) const;
 
   // NOT_FOUND if there is no finished store; DATA_LOSS if it needs recovery.
   StatusOr<StoreFile> ReadyStoreFile() const;
@@ -84,8 +89,11 @@ class Directory : public std::enable_shared_from_this<Directory> {
 // Whether `path` is the directory of a store, sound or not.
 bool IsStore(const std::string& path);
 
-// Makes the checks of Store::Open and modifies no data. Writers are kept out
-// until the last of the tables is gone.
-StatusOr<TableSources> ReadStore(const std::string& path);
+// The store as it is now, whoever is writing it. Makes the checks of
+// Store::Open, and modifies nothing.
+StatusOr<ViewContent> ReadStore(const std::string& path);
+
+// Where the store's feed is. FAILED_PRECONDITION if it has none.
+StatusOr<std::string> FindFeed(const std::string& path);
 
 }  // namespace stowtable::internal

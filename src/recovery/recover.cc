@@ -215,7 +215,10 @@ class Recovery {
       RETURN_IF_ERROR(RemoveTree(directory_.database_path()));
     }
     const std::string fresh = directory_.new_database_path();
-    if (store_file_) ready_.snapshot_folder = store_file_->snapshot_folder;
+    if (store_file_) {
+      ready_.snapshot_folder = store_file_->snapshot_folder;
+      ready_.feed_folder = store_file_->feed_folder;
+    }
     Status built = BuildDatabase(fresh, copies_, options_.progress, ready_);
     if (!built.ok()) {
       RemoveTree(fresh).IgnoreError();

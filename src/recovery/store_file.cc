@@ -66,6 +66,7 @@ StatusOr<StoreFile> ReadStoreFile(const std::string& path) {
                        std::string(flat::Bytes(stored->snapshot_folder())),
                        stored->catalog_version()};
   store_file.version = header.version;
+  store_file.feed_folder = flat::Bytes(stored->feed_folder());
   if (store_file.set_aside.find('/') != std::string::npos) {
     return DataLoss("{} is malformed", path);
   }
@@ -92,11 +93,12 @@ Status WriteStoreFile(const std::string& path, const StoreFile& store_file) {
   const auto floors = out.CreateVector(list);
   const auto set_aside = flat::AddBytes(out, store_file.set_aside);
   const auto folder = flat::AddBytes(out, store_file.snapshot_folder);
+  const auto feed = flat::AddBytes(out, store_file.feed_folder);
   std::string bytes(BytesOf(StoreFileHeader{.version = store_file.version}));
   bytes += flat::Finish(
       out, fb::CreateStoreFile(
                out, store_file.id, static_cast<fb::Phase>(store_file.phase),
-               set_aside, folder, store_file.catalog_version, floors));
+               set_aside, folder, store_file.catalog_version, floors, feed));
   bytes += BytesOf(Hash(bytes));
   ASSIGN_OR_RETURN(PendingFile pending, PendingFile::Create(path));
   RETURN_IF_ERROR(pending.file().Write(bytes));

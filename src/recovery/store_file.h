@@ -46,6 +46,7 @@ struct StoreFile {
   std::map<TableName, Floor> floors = {};
   // A store of version 1 keeps that until it is about to get its first page.
   uint32_t version = kStoreFormatVersion;
+  std::string feed_folder = {};  // empty for the default
 
   bool operator==(const StoreFile&) const = default;
 };

@@ -32,7 +32,8 @@ Status ForEachBatch(BatchSource& source, Meter& meter,
   }
 }
 
-BatchSourcePtr LiveRows(BatchSourcePtr rows, int64_t expected_rows,
+BatchSourcePtr LiveRows(BatchSourcePtr rows,
+                        std::optional<int64_t> expected_rows,
                         std::string place) {
   return SourceOf([=, rows = WithoutRemovals(std::move(rows)),
                    seen = int64_t{0},
@@ -43,15 +44,32 @@ BatchSourcePtr LiveRows(BatchSourcePtr rows, int64_t expected_rows,
     if (ordered < batch.size()) {
       return DataLoss("{}: row {} is out of order", place, seen + 1);
     }
-    if (seen > expected_rows) {
-      return DataLoss("{}: found more than its {} rows", place, expected_rows);
+    if (!expected_rows) return batch;
+    if (seen > *expected_rows) {
+      return DataLoss("{}: found more than its {} rows", place, *expected_rows);
     }
-    if (seen < expected_rows && batch.size() == 0) {
+    if (seen < *expected_rows && batch.size() == 0) {
       return DataLoss("{}: found {} of its {} rows", place, seen,
-                      expected_rows);
+                      *expected_rows);
     }
     return batch;
   });
+}
+
+BatchSourcePtr SkipTo(BatchSourcePtr rows, std::string_view from) {
+  if (from.empty()) return rows;
+  return SourceOf(
+      [rows = std::move(rows), from = std::string(from)]() -> StatusOr<Batch> {
+        while (true) {
+          ASSIGN_OR_RETURN(const Batch batch, rows->Next());
+          if (batch.size() == 0 || !KeyLess(FirstKey(batch), from))
+            return batch;
+          BatchReader reader(batch);
+          reader.TakeBefore(from);
+          if (!reader.done()) return reader.TakeBefore(std::nullopt);
+          CheckInterrupt();
+        }
+      });
 }
 
 BatchSourcePtr WithoutRemovals(BatchSourcePtr rows) {

@@ -72,10 +72,14 @@ Status ForEachBatch(
       return OkStatus();
     });
 
-// Drops removals, and checks what TableSource::Scan promises. `place` starts
-// the messages.
-BatchSourcePtr LiveRows(BatchSourcePtr rows, int64_t expected_rows,
+// Drops removals, and checks what TableSource::Scan promises: the order, and
+// the count if that is given. `place` starts the messages.
+BatchSourcePtr LiveRows(BatchSourcePtr rows,
+                        std::optional<int64_t> expected_rows,
                         std::string place);
+
+// Passes over the rows whose keys are below `from`.
+BatchSourcePtr SkipTo(BatchSourcePtr rows, std::string_view from);
 
 // The upserts alone.
 BatchSourcePtr WithoutRemovals(BatchSourcePtr rows);
@@ -163,6 +167,12 @@ class TableSource {
   // Every row, and no removals. Ends in DATA_LOSS unless the keys ascended and
   // their number was state().rows.
   virtual StatusOr<BatchSourcePtr> Scan() const = 0;
+
+  // The rows from the key `from` on, whose number nothing can check.
+  virtual StatusOr<BatchSourcePtr> ScanFrom(std::string_view from) const {
+    ASSIGN_OR_RETURN(BatchSourcePtr rows, Scan());
+    return SkipTo(std::move(rows), from);
+  }
 
   // Upserts and removals that turn the table at `since` into this one. Null if
   // `since` is not known to lie in its past.

@@ -5,6 +5,7 @@
 #include <numeric>
 #include <utility>
 
+#include "base/hash.h"
 #include "rows/merge.h"
 
 namespace stowtable::snapshot {
@@ -14,8 +15,19 @@ namespace {
 constexpr size_t kScanBytesPerFile = size_t{256} << 10;
 constexpr size_t kScanBytesPerChain = size_t{4} << 20;
 
-// The whole table, and then the changes to it in order.
+// The whole table, and then the changes to it in order. For JoinDeltas, the
+// first may be changes too.
 using Parts = std::vector<std::shared_ptr<const Part>>;
+
+// Chunks, directories and indexes.
+uint64_t BytesOfRows(const Parts& parts) {
+  uint64_t bytes = 0;
+  for (const auto& part : parts) {
+    for (const Segment& segment : part->summary().segments)
+      bytes += segment.index.end() - segment.offset;
+  }
+  return bytes;
+}
 
 class ChainTable final : public TableSource {
  public:
@@ -31,50 +43,74 @@ class ChainTable final : public TableSource {
 
   Status Find(const Column& keys, const Answers& answers) const override {
     std::fill_n(answers.found, keys.size(), 0);
-    std::array<uint32_t, Part::kGroupKeys> group;  // NOLINT(*-member-init)
-    for (size_t first = 0; first < keys.size(); first += group.size()) {
-      CheckInterruptAt(first / group.size(), Holding::kNothing);
-      std::span pending(group.data(),
-                        std::min(group.size(), keys.size() - first));
-      std::iota(pending.begin(), pending.end(), static_cast<uint32_t>(first));
-      for (size_t i = parts_.size(); i > 0 && !pending.empty(); --i) {
-        RETURN_IF_ERROR(parts_[i - 1]->Find(keys, answers, pending));
-      }
+    constexpr size_t kStep = Part::kMostKeysToFilter;
+    for (size_t first = 0; first < keys.size(); first += kStep) {
+      CheckInterruptAt(first / kStep, Holding::kNothing);
+      RETURN_IF_ERROR(
+          FindSome(keys, first, std::min(kStep, keys.size() - first), answers));
     }
     return OkStatus();
   }
 
   StatusOr<BatchSourcePtr> Scan() const override {
-    return LiveRows(MergeFrom(0), state().rows,
-                    fmt::format("{}: {}", path_, Describe(options().name())));
+    return LiveRows(MergeFrom(0), state().rows, Place());
+  }
+
+  StatusOr<BatchSourcePtr> ScanFrom(std::string_view from) const override {
+    return LiveRows(MergeFrom(0, from), std::nullopt, Place());
   }
 
   StatusOr<BatchSourcePtr> ScanChanges(const Position& since) const override {
     for (size_t i = parts_.size(); i > 0; --i) {
       if (parts_[i - 1]->summary().state.position == since) return MergeFrom(i);
     }
-    return BatchSourcePtr();
+    return parts_.front()->summary().base == since ? MergeFrom(0) : nullptr;
   }
 
-  // Chunks, directories and indexes, in all the files.
-  uint64_t DiskBytes() const override {
-    uint64_t bytes = 0;
-    for (const auto& part : parts_) {
-      for (const Segment& segment : part->summary().segments) {
-        bytes += segment.index.end() - segment.offset;
-      }
-    }
-    return bytes;
-  }
+  uint64_t DiskBytes() const override { return BytesOfRows(parts_); }
 
  private:
-  BatchSourcePtr MergeFrom(size_t first) const {
+  std::string Place() const {
+    return fmt::format("{}: {}", path_, Describe(options().name()));
+  }
+
+  // Most keys are in no delta. One hash of a key serves all their filters, so
+  // passing a delta costs it about a nanosecond.
+  Status FindSome(const Column& keys, size_t first, size_t count,
+                  const Answers& answers) const {
+    // NOLINTBEGIN(*-member-init)
+    std::array<uint32_t, Part::kMostKeysToFilter> positions;
+    std::array<BloomKey, Part::kMostKeysToFilter> blooms;
+    // NOLINTEND(*-member-init)
+    std::span pending(positions.data(), count);
+    std::iota(pending.begin(), pending.end(), static_cast<uint32_t>(first));
+    bool has_blooms = false;
+    for (size_t i = parts_.size(); i > 0 && !pending.empty(); --i) {
+      const Part& part = *parts_[i - 1];
+      if (part.summary().entries == 0) continue;
+      std::span asked = pending;
+      if (part.summary().is_filtered) {
+        for (size_t k = 0; !has_blooms && k < count; ++k)
+          blooms[k] = BloomKey::Of(Hash(keys[first + k]));
+        has_blooms = true;
+        ASSIGN_OR_RETURN(const size_t passed,
+                         part.Filter(keys, blooms.data(), first, pending));
+        if (passed == 0) continue;
+        asked = pending.last(passed);
+      }
+      RETURN_IF_ERROR(part.Find(keys, answers, asked));
+      pending = {pending.data(), asked.data() + asked.size()};
+    }
+    return OkStatus();
+  }
+
+  BatchSourcePtr MergeFrom(size_t first, std::string_view from = {}) const {
     const size_t bytes =
         std::min(kScanBytesPerFile, kScanBytesPerChain / parts_.size());
     std::vector<BatchSourcePtr> sources;
     for (size_t i = parts_.size(); i-- > first;) {
       if (parts_[i]->summary().entries > 0)
-        sources.push_back(parts_[i]->Scan(bytes));
+        sources.push_back(SkipTo(parts_[i]->Scan(bytes, from), from));
     }
     return MergeLayers(parts_.back()->layout(), std::move(sources));
   }
@@ -83,16 +119,18 @@ class ChainTable final : public TableSource {
   const std::string path_;
 };
 
-// Follows a part of the last file back to where its table is whole.
+// Follows a part of the last file back to where its table is whole, or to the
+// first file.
 StatusOr<Parts> TraceBack(const std::vector<SnapshotFile>& files,
                           std::shared_ptr<const Part> last) {
   const TableName name = last->summary().options.name();
   Parts parts = {std::move(last)};
-  // The first file has no parent, and so no part with a base.
-  for (size_t i = files.size() - 1; parts.back()->summary().base; --i) {
+  for (size_t i = files.size() - 1; i > 0 && parts.back()->summary().base;
+       --i) {
     const PartSummary& later = parts.back()->summary();
     std::shared_ptr<const Part> earlier = files[i - 1].FindPart(name);
-    if (earlier == nullptr || !CanFollow(earlier->summary(), later.options) ||
+    if (earlier == nullptr ||
+        !CanFollow(earlier->summary().options, later.options) ||
         earlier->summary().state.position != *later.base ||
         later.state.rows - later.entries > earlier->summary().state.rows) {
       return DataLoss("{}: the changes to {} do not follow from its parent {}",
@@ -107,13 +145,32 @@ StatusOr<Parts> TraceBack(const std::vector<SnapshotFile>& files,
 
 }  // namespace
 
-StatusOr<Chain> Chain::Join(std::vector<SnapshotFile> files) {
-  Chain chain;
+StatusOr<TableSources> JoinDeltas(const std::vector<SnapshotFile>& files) {
+  TableSources tables;
   for (const auto& part : files.back().parts) {
     ASSIGN_OR_RETURN(Parts parts, TraceBack(files, part));
-    chain.tables_.push_back(
+    tables.push_back(
         std::make_shared<ChainTable>(std::move(parts), files.back().info.path));
   }
+  return tables;
+}
+
+StatusOr<uint64_t> LiveBytes(const std::vector<SnapshotFile>& files) {
+  double live = 0;
+  for (const auto& last : files.back().parts) {
+    ASSIGN_OR_RETURN(const Parts parts, TraceBack(files, last));
+    int64_t entries = 0;
+    for (const auto& part : parts) entries += part->summary().entries;
+    live += static_cast<double>(BytesOfRows(parts)) *
+            static_cast<double>(last->summary().state.rows) /
+            static_cast<double>(std::max<int64_t>(entries, 1));
+  }
+  return static_cast<uint64_t>(live);
+}
+
+StatusOr<Chain> Chain::Join(std::vector<SnapshotFile> files) {
+  Chain chain;
+  ASSIGN_OR_RETURN(chain.tables_, JoinDeltas(files));
   chain.files_ = std::move(files);
   return chain;
 }

@@ -46,4 +46,11 @@ class Chain {
   TableSources tables_;
 };
 
+// The tables of any stretch of a chain, for merging it. One that has only
+// changes there gives those to ScanChanges, and is good for nothing else.
+StatusOr<TableSources> JoinDeltas(const std::vector<SnapshotFile>& files);
+
+// About what the rows of a chain would take in one file.
+StatusOr<uint64_t> LiveBytes(const std::vector<SnapshotFile>& files);
+
 }  // namespace stowtable::snapshot

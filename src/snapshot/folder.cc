@@ -54,6 +54,7 @@ class Folder {
   StatusOr<SnapshotFile> OpenFile(const std::string& path) const;
   StatusOr<Files> Resolve(const std::string& path, const SnapshotFile* child);
   StatusOr<Files> ResolveParent(const SnapshotFile& child);
+  StatusOr<Files> ResolveById(const SnapshotFile& child);
 
   const std::filesystem::path path_;
   const Chain* const current_;
@@ -143,16 +144,35 @@ StatusOr<Folder::Files> Folder::ResolveParent(const SnapshotFile& child) {
     return DataLoss("{} is in a chain past the limit of {} files",
                     child.info.path, kMaxChainFiles);
   }
+  // A replica of a feed may still have files that have since been merged.
+  if (is_listed_ && ParseFeedName(child.info.parent_file)) {
+    StatusOr<Files> files = ResolveById(child);
+    if (files.ok() || MeansStop(files.status())) return files;
+  }
   StatusOr<Files> named = Resolve(path_ / child.info.parent_file, &child);
   if (named.ok() || MeansStop(named.status())) return named;
   // It may have been renamed, or merged with its own ancestors.
   RETURN_IF_ERROR(List());
+  StatusOr<Files> files = ResolveById(child);
+  return files.ok() || MeansStop(files.status()) ? files : named;
+}
+
+StatusOr<Folder::Files> Folder::ResolveById(const SnapshotFile& child) {
   for (const Listed& other : listed_) {
     if (other.header.id != child.parent) continue;
     StatusOr<Files> files = Resolve(other.path, &child);
     if (files.ok() || MeansStop(files.status())) return files;
   }
-  return named;
+  return absl::NotFoundError("");
+}
+
+// Whether the feed's files that `chain` holds have been merged and deleted.
+bool IsSuperseded(const Chain& chain, const Folder& folder) {
+  return std::ranges::any_of(chain.files(), [&](const SnapshotFile& file) {
+    const std::string name = std::filesystem::path(file.info.path).filename();
+    return ParseFeedName(name) &&
+           !std::ranges::binary_search(folder.names(), name);
+  });
 }
 
 // The newest complete chain that is newer than `current`, if there is one.
@@ -164,13 +184,12 @@ StatusOr<std::optional<Chain>> FirstComplete(Folder& folder,
   for (const Status& fault : folder.unreadable()) {
     if (!MeansIncomplete(fault)) return fault;
   }
-  const auto is_newer = [current](const Header& header,
-                                  const std::string& path) {
+  const auto is_newer = [&](const Header& header, const std::string& path) {
     if (current == nullptr) return true;
     const SnapshotFile& last = current->last();
-    return header.id != last.header().id &&
-           std::tie(header.order, path) >=
-               std::tie(last.header().order, last.info.path);
+    if (header.id == last.header().id) return IsSuperseded(*current, folder);
+    return std::tie(header.order, path) >=
+           std::tie(last.header().order, last.info.path);
   };
   for (const auto& [path, header] : folder.newest_first()) {
     if (!is_newer(header, path)) continue;
@@ -188,6 +207,26 @@ StatusOr<std::optional<Chain>> FirstComplete(Folder& folder,
   return std::nullopt;
 }
 
+// Files are deleted only once others stand in for them. But a listing can miss
+// both, and what it shows can go before it is opened. That would look like an
+// older chain, or none. So if it has had to pass over a file, it looks again
+// while the names keep changing.
+StatusOr<std::optional<Chain>> SettledLook(const std::string& folder,
+                                           const Chain* current,
+                                           Status& fault) {
+  constexpr int kMaxLooks = 100;
+  for (int looks = 1;; ++looks) {
+    Folder look(folder, current);
+    fault = OkStatus();
+    ASSIGN_OR_RETURN(auto chain, FirstComplete(look, current, fault));
+    const bool passed_over = !fault.ok() || !look.unreadable().empty();
+    if (looks == kMaxLooks || (!passed_over && (chain || current != nullptr)))
+      return chain;
+    ASSIGN_OR_RETURN(const auto names, ListDirectory(folder));
+    if (names == look.names()) return chain;
+  }
+}
+
 }  // namespace
 
 StatusOr<Chain> OpenChain(const std::string& path) {
@@ -195,28 +234,17 @@ StatusOr<Chain> OpenChain(const std::string& path) {
 }
 
 StatusOr<Chain> OpenNewest(const std::string& folder) {
-  // Retention can delete all that was listed before any of it is opened, but
-  // only by adding newer files, so look again while the names keep changing.
-  constexpr int kMaxLooks = 100;
-  std::vector<std::string> names;
   Status fault;
-  for (int looks = 0; looks < kMaxLooks; ++looks) {
-    Folder look(folder);
-    fault = OkStatus();
-    ASSIGN_OR_RETURN(auto chain, FirstComplete(look, nullptr, fault));
-    if (chain) return *std::move(chain);
-    if (look.names() == names) break;
-    names = look.names();
-  }
+  ASSIGN_OR_RETURN(auto chain, SettledLook(folder, nullptr, fault));
+  if (chain) return *std::move(chain);
   if (!fault.ok()) return fault;
   return Error(Code::kNotFound, "{} holds no store and no snapshot", folder);
 }
 
 StatusOr<std::optional<Chain>> OpenNewer(const std::string& folder,
                                          const Chain& current) {
-  Folder look(folder, &current);
   Status still_arriving;
-  return FirstComplete(look, &current, still_arriving);
+  return SettledLook(folder, &current, still_arriving);
 }
 
 Status ForEachVerified(const std::string& folder, const Progress& progress,

@@ -24,7 +24,8 @@ StatusOr<Chain> OpenChain(const std::string& path);
 StatusOr<Chain> OpenNewest(const std::string& folder);
 
 // The newest complete chain, if that is newer than `current`, with which it
-// shares the files they have in common.
+// shares the files they have in common. It is also the same instant in fewer
+// files, once a feed has merged those of `current`.
 StatusOr<std::optional<Chain>> OpenNewer(const std::string& folder,
                                          const Chain& current);
 

@@ -52,4 +52,20 @@ std::optional<SeriesMember> ParseSeriesName(const std::string& name) {
   return member;
 }
 
+std::string FeedName(int64_t order, uint64_t steps) {
+  return fmt::format("feed-{:019}-{:010}.stow", order, steps);
+}
+
+std::optional<uint64_t> ParseFeedName(const std::string& name) {
+  const size_t last_dash = name.rfind('-');
+  if (!name.starts_with("feed-")) return std::nullopt;
+  int64_t order = 0;
+  uint64_t steps = 0;
+  const char* const end = name.data() + name.size();
+  std::from_chars(name.data() + name.find('-') + 1, end, order);
+  std::from_chars(name.data() + last_dash + 1, end, steps);
+  if (name != FeedName(order, steps)) return std::nullopt;
+  return steps;
+}
+
 }  // namespace stowtable::snapshot

@@ -71,6 +71,7 @@ enum class BlockKind : uint32_t {
   kIndex = 3,      // hash_index.h
   kTable = 4,      // a SnapshotTable
   kTrailer = 5,    // a SnapshotTrailer
+  kFilter = 6,     // base/bloom.h, of the keys of a segment; skippable
 };
 
 struct Footer {
@@ -110,5 +111,16 @@ struct SeriesMember {
 // Unset unless SeriesName could have made this very name, so that no file of
 // the user's is taken for ours.
 std::optional<SeriesMember> ParseSeriesName(const std::string& name);
+
+// The file names of a feed, with the file's Header::order and the number of
+// the feed's steps that have been merged into it:
+//
+//   feed-0001772366400000000-0000000016.stow
+//
+// So no name is used twice, and of the files with one id, the name that sorts
+// last makes the shortest chain.
+std::string FeedName(int64_t order, uint64_t steps);
+// The steps, if FeedName could have made this very name.
+std::optional<uint64_t> ParseFeedName(const std::string& name);
 
 }  // namespace stowtable::snapshot

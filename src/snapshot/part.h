@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/bloom.h"
 #include "base/meter.h"
 #include "base/status.h"
 #include "base/threads/lazy.h"
@@ -35,34 +36,42 @@ struct PartSummary {
   std::vector<Segment> segments = {};
   std::string last_key = {};
   std::vector<Extent> sections = {};
+  // Whether the first sections are filters, one for each segment.
+  bool is_filtered = false;
   Extent block = {};  // the table block itself
 };
 
 // Whether rows of a table defined by `later` can be changes to `earlier`.
-inline bool CanFollow(const PartSummary& earlier, const TableOptions& later) {
-  return SameType(earlier.options, later) &&
-         LayoutOf(earlier.options) == LayoutOf(later);
+inline bool CanFollow(const TableOptions& earlier, const TableOptions& later) {
+  return SameType(earlier, later) && LayoutOf(earlier) == LayoutOf(later);
+}
+
+inline std::span<const uint64_t> FilterIn(std::string_view payload) {
+  return {reinterpret_cast<const uint64_t*>(payload.data()),
+          payload.size() / sizeof(uint64_t)};
 }
 
 // What one file holds of one table. Thread-safe, without locks.
 class Part : public std::enable_shared_from_this<Part> {
  public:
-  // Enough keys to keep the memory system busy, and few enough that the lines
-  // fetched for them stay in the first-level cache.
-  static constexpr size_t kGroupKeys = 128;
-
   Part(std::shared_ptr<const BlockReader> blocks, PartSummary summary);
 
   const PartSummary& summary() const { return summary_; }
   const Layout& layout() const { return layout_; }
 
-  // Looks up keys[i] for each i in `pending`, at most kGroupKeys of them, and
-  // sets the answers of those it has a row for. Leaves in `pending` the ones
-  // that it has neither a row nor a removal for.
+  // Looks up keys[i] for each i in `pending`, and sets the answers of those it
+  // has a row for. Leaves in `pending` the ones that it has neither a row nor a
+  // removal for.
   Status Find(const Column& keys, const Answers& answers,
               std::span<uint32_t>& pending) const;
-  // Upserts and removals, read about `buffer_bytes` at a time.
-  BatchSourcePtr Scan(size_t buffer_bytes) const;
+  // For a part with filters. Moves to the end of `pending` the keys that it may
+  // have, and returns how many. blooms[i - first] is that of keys[i].
+  static constexpr size_t kMostKeysToFilter = 1024;
+  StatusOr<size_t> Filter(const Column& keys, const BloomKey* blooms,
+                          size_t first, std::span<uint32_t> pending) const;
+  // Upserts and removals, read about `buffer_bytes` at a time. It starts at the
+  // chunk that would hold the key `from`.
+  BatchSourcePtr Scan(size_t buffer_bytes, std::string_view from = {}) const;
   // Every block, and that the index leads to exactly the rows there are.
   // Advances `meter` by summary().entries.
   Status Check(Meter& meter) const;
@@ -74,6 +83,7 @@ class Part : public std::enable_shared_from_this<Part> {
   // A segment whose directory and index have been checked in the mapping.
   struct MappedSegment {
     std::span<const Bucket> index;
+    std::span<const uint64_t> filter;  // empty if the part has none
     std::vector<Extent> extents;
     std::vector<Lazy<Batch>> chunks;
   };

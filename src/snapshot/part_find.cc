@@ -15,6 +15,10 @@
 namespace stowtable::snapshot {
 namespace {
 
+// Enough keys to keep the memory system busy, and few enough that the lines
+// fetched for them stay in the first-level cache.
+constexpr size_t kGroupKeys = 128;
+
 // Past this the processor's own prefetcher takes over.
 constexpr size_t kPrefetchBytes = 256;
 
@@ -43,13 +47,16 @@ class Part::Search {
       : part_(part), keys_(keys), answers_(answers) {}
 
   Status Run(std::span<uint32_t>& pending) {
-    RETURN_IF_ERROR(Start(pending));
     absent_ = pending.data();
-    // Further rounds serve the few keys whose tag matched another key's.
-    while (active_ > 0) {
-      RETURN_IF_ERROR(FindChunks());
-      RETURN_IF_ERROR(FetchRows());
-      Compare();
+    for (size_t done = 0; done < pending.size(); done += kGroupKeys) {
+      RETURN_IF_ERROR(Start(
+          pending.subspan(done, std::min(kGroupKeys, pending.size() - done))));
+      // Further rounds serve the few keys whose tag matched another key's.
+      while (active_ > 0) {
+        RETURN_IF_ERROR(FindChunks());
+        RETURN_IF_ERROR(FetchRows());
+        Compare();
+      }
     }
     pending = {pending.data(), absent_};
     return OkStatus();
@@ -184,6 +191,36 @@ Status Part::Find(const Column& keys, const Answers& answers,
   return Search(*this, keys, answers).Run(pending);
 }
 
+StatusOr<size_t> Part::Filter(const Column& keys, const BloomKey* blooms,
+                              size_t first, std::span<uint32_t> pending) const {
+  std::array<uint32_t, kMostKeysToFilter> passed;  // NOLINT(*-member-init)
+  size_t ruled_out = 0;
+  size_t count = 0;
+  // Without branches, which would be mispredicted.
+  const auto sort_out = [&](uint32_t i, std::span<const uint64_t> filter) {
+    const size_t passes = blooms[i - first].MayBeIn(filter) ? 1 : 0;
+    pending[ruled_out] = passed[count] = i;
+    count += passes;
+    ruled_out += 1 - passes;
+  };
+  if (const MappedSegment* only = mapped_[0].get();
+      only != nullptr && mapped_.size() == 1) {
+    const std::span<const uint64_t> filter = only->filter;
+    for (const uint32_t i : pending) sort_out(i, filter);
+  } else {
+    for (const uint32_t i : pending) {
+      const size_t number = SegmentOf(keys[i]);
+      const MappedSegment* segment = mapped_[number].get();
+      if (segment == nullptr) {
+        ASSIGN_OR_RETURN(segment, MapSegment(number));
+      }
+      sort_out(i, segment->filter);
+    }
+  }
+  std::copy_n(passed.begin(), count, pending.last(count).begin());
+  return count;
+}
+
 inline uint64_t Part::PrefixOf(std::string_view key) const {
   key.remove_prefix(std::min(shared_bytes_, key.size()));
   return __builtin_bswap64(LoadHead(key));
@@ -213,6 +250,12 @@ StatusOr<const Part::MappedSegment*> Part::MapSegment(size_t number) const {
   ASSIGN_OR_RETURN(const std::string_view index,
                    blocks_->Map(segment.index, BlockKind::kIndex));
   mapped->index = BucketsIn(index);
+  if (summary_.is_filtered) {
+    ASSIGN_OR_RETURN(
+        const std::string_view filter,
+        blocks_->Map(summary_.sections[number], BlockKind::kFilter));
+    mapped->filter = FilterIn(filter);
+  }
   mapped->chunks = std::vector<Lazy<Batch>>(mapped->extents.size());
   return mapped_[number].Set(std::move(mapped));
 }

@@ -14,13 +14,16 @@ namespace stowtable::snapshot {
 // table block.
 class Part::Scanner final : public BatchSource {
  public:
-  Scanner(std::shared_ptr<const Part> part, size_t buffer_bytes)
-      : part_(std::move(part)), buffer_bytes_(buffer_bytes) {}
+  Scanner(std::shared_ptr<const Part> part, size_t buffer_bytes,
+          std::string_view from = {})
+      : part_(std::move(part)), buffer_bytes_(buffer_bytes), from_(from) {}
 
   StatusOr<Batch> Next() override {
+    if (!from_.empty()) RETURN_IF_ERROR(Seek(std::exchange(from_, {})));
     if (chunks_done_ == extents_.size()) {
       const PartSummary& summary = part_->summary_;
-      if (segments_done_ > 0 && segment_entries_ != segment().entries) {
+      if (!std::exchange(began_midway_, false) && segments_done_ > 0 &&
+          segment_entries_ != segment().entries) {
         return Damage("a segment has the wrong number of rows");
       }
       if (segments_done_ == summary.segments.size()) {
@@ -40,7 +43,7 @@ class Part::Scanner final : public BatchSource {
                               extent, BlockKind::kChunk));
     ASSIGN_OR_RETURN(const Batch chunk,
                      part_->DecodeChunk(payload, extent.offset));
-    if (segment_entries_ == 0 &&
+    if (chunks_done_ == 1 &&
         BatchReader(chunk).row().key != segment().first_key) {
       return Damage("a segment starts with the wrong key");
     }
@@ -58,6 +61,27 @@ class Part::Scanner final : public BatchSource {
  private:
   const Segment& segment() const {
     return part_->summary_.segments[segments_done_ - 1];
+  }
+
+  // Bisects the segments, and then the chunks of one.
+  Status Seek(const std::string& key) {
+    const std::vector<Segment>& segments = part_->summary_.segments;
+    segments_done_ =
+        std::ranges::upper_bound(segments, key, {}, &Segment::first_key) -
+        segments.begin();
+    if (segments_done_ == 0) return OkStatus();
+    began_midway_ = true;
+    ASSIGN_OR_RETURN(extents_, part_->ReadDirectory(segment()));
+    for (size_t count = extents_.size(); count > 1; count -= count / 2) {
+      const Extent& extent = extents_[chunks_done_ + count / 2];
+      ASSIGN_OR_RETURN(
+          const std::string_view payload,
+          part_->blocks_->Read(extent, BlockKind::kChunk, buffer_));
+      ASSIGN_OR_RETURN(const Batch chunk,
+                       part_->DecodeChunk(payload, extent.offset));
+      if (FirstKey(chunk) <= key) chunks_done_ += count / 2;
+    }
+    return OkStatus();
   }
 
   // Reads the next chunk, and as many after it as fit.
@@ -78,6 +102,8 @@ class Part::Scanner final : public BatchSource {
 
   const std::shared_ptr<const Part> part_;
   const size_t buffer_bytes_;
+  std::string from_;           // empty once it has been sought
+  bool began_midway_ = false;  // in the current segment
   std::vector<char> buffer_;
   uint64_t buffer_begin_ = 0;
   uint64_t buffer_end_ = 0;
@@ -91,8 +117,8 @@ class Part::Scanner final : public BatchSource {
   OrderCheck order_;
 };
 
-BatchSourcePtr Part::Scan(size_t buffer_bytes) const {
-  return std::make_unique<Scanner>(shared_from_this(), buffer_bytes);
+BatchSourcePtr Part::Scan(size_t buffer_bytes, std::string_view from) const {
+  return std::make_unique<Scanner>(shared_from_this(), buffer_bytes, from);
 }
 
 StatusOr<std::vector<Extent>> Part::ReadDirectory(
@@ -168,6 +194,12 @@ Status Part::CheckSegment(size_t number, Scanner& rows, Meter& meter) const {
   if (index.size() * Bucket::kSlots - empty_slots != segment.entries) {
     return mismatch();
   }
+  std::vector<char> filter_buffer;
+  std::string_view filter;
+  if (summary_.is_filtered) {
+    ASSIGN_OR_RETURN(filter, blocks_->Read(summary_.sections[number],
+                                           BlockKind::kFilter, filter_buffer));
+  }
   for (size_t seen = 0; seen < segment.entries;) {
     ASSIGN_OR_RETURN(const Batch chunk, rows.Next());
     if (chunk.size() == 0) return mismatch();
@@ -178,6 +210,11 @@ Status Part::CheckSegment(size_t number, Scanner& rows, Meter& meter) const {
       const Place* place = probe.Next(index);
       while (place != nullptr && *place != wanted) place = probe.Next(index);
       if (place == nullptr) return mismatch();
+      if (!filter.empty() &&
+          !BloomKey::Of(Hash(chunk[i].key)).MayBeIn(FilterIn(filter))) {
+        return blocks_->Damage(summary_.sections[number].offset,
+                               "a filter does not match its rows");
+      }
     }
     RETURN_IF_ERROR(meter.Advance(std::ssize(chunk)));
   }

@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <optional>
 #include <set>
+#include <utility>
 
 #include "base/file.h"
 #include "snapshot/folder.h"
@@ -26,14 +27,30 @@ StatusOr<Series> Series::List(const std::string& folder) {
   return series;
 }
 
-StatusOr<Chain> Series::OpenLast() const {
-  if (empty()) return Error(Code::kNotFound, "{} holds no chain", folder_);
-  return OpenChain(chains_.back().back());
+StatusOr<std::optional<Chain>> Series::OpenSoundLast(
+    const std::string& trusted, const Progress& progress) const {
+  if (empty()) return std::nullopt;
+  StatusOr<Chain> chain = OpenChain(chains_.back().back());
+  if (!chain.ok()) return std::nullopt;
+  const Status sound =
+      chain->last().info.id == trusted ? OkStatus() : chain->Verify(progress);
+  if (absl::IsCancelled(sound)) return sound;
+  if (!sound.ok()) return std::nullopt;
+  return *std::move(chain);
 }
 
-std::string Series::NextPath(bool is_delta, absl::Time time) const {
-  return std::filesystem::path(folder_) /
-         SeriesName(last_number_ + 1, time, is_delta);
+StatusOr<SnapshotInfo> Series::Add(const TableSources& tables,
+                                   const std::optional<Chain>& last,
+                                   int deltas_per_chain, WritePlan plan) const {
+  if (empty()) RETURN_IF_ERROR(AdoptDirectory(folder_));
+  const bool is_delta =
+      last && last->files().size() < kMaxChainFiles &&
+      std::cmp_less_equal(last->files().size(), deltas_per_chain);
+  plan.base = is_delta ? &*last : nullptr;
+  ASSIGN_OR_RETURN(plan.after, HighestOrder(folder_));
+  return Write(std::filesystem::path(folder_) /
+                   SeriesName(last_number_ + 1, plan.time, is_delta),
+               tables, plan);
 }
 
 Status Series::Trim(size_t chains_kept, const Progress& progress) const {

@@ -49,7 +49,13 @@ bool AddSegments(const fb::SnapshotTable& stored, const Extent& block,
 bool AddSections(const fb::SnapshotTable& stored, const Extent& block,
                  uint64_t& offset, PartSummary& part) {
   if (stored.sections() == nullptr) return true;
+  part.is_filtered = stored.filtered();
+  if (part.is_filtered && stored.sections()->size() < part.segments.size())
+    return false;
   for (const uint32_t size : *stored.sections()) {
+    const bool is_filter =
+        part.is_filtered && part.sections.size() < part.segments.size();
+    if (is_filter && (size == 0 || size % sizeof(uint64_t) != 0)) return false;
     part.sections.push_back({offset, size});
     offset = part.sections.back().end();
     if (offset > block.offset) return false;

@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/bloom.h"
 #include "base/bytes.h"
 #include "base/meter.h"
 #include "schema/flat.h"
@@ -15,13 +16,20 @@
 namespace stowtable::snapshot {
 namespace {
 
+// For each key. About 1 absent key in 200 gets through.
+constexpr size_t kFilterBits = 16;
+
 // Writes the blocks of one table. Holds one chunk, what the index needs of one
-// segment, and a few dozen bytes for each segment so far.
+// segment, and a few dozen bytes for each segment so far. Changes also get
+// filters, which it holds until the end.
 class PartWriter {
  public:
-  PartWriter(BlockWriter& out, const TableSource& table, const WritePlan& plan)
+  // `base` is null if the rows are the whole table.
+  PartWriter(BlockWriter& out, const TableSource& table, const TableState* base,
+             const WritePlan& plan)
       : out_(out),
         table_(table),
+        base_(base),
         plan_(plan),
         chunk_(LayoutOf(table.options())) {}
 
@@ -49,19 +57,27 @@ class PartWriter {
     return OkStatus();
   }
 
-  // Returns the table block. `base` is null if the rows were the whole table.
-  StatusOr<Extent> Finish(const TableState* base) {
+  // Returns the table block.
+  StatusOr<Extent> Finish() {
     RETURN_IF_ERROR(EndSegment());
+    std::vector<uint32_t> sizes;
+    for (const std::vector<uint64_t>& filter : filters_) {
+      ASSIGN_OR_RETURN(const Extent block,
+                       out_.Add(BlockKind::kFilter, BytesOfItems(filter)));
+      sizes.push_back(static_cast<uint32_t>(block.size));
+    }
+    flatbuffers::Offset<flatbuffers::Vector<uint32_t>> sections;
+    if (!sizes.empty()) sections = builder_.CreateVector(sizes);
     const auto definition =
         flat::AddBytes(builder_, EncodeDefinition(table_.options()));
     const auto segments = builder_.CreateVector(segments_);
     const auto last_key = flat::AddBytes(builder_, last_key_);
     const auto state = std::bit_cast<fb::State>(table_.state());
     const auto base_state =
-        std::bit_cast<fb::State>(base != nullptr ? *base : TableState());
+        std::bit_cast<fb::State>(base_ != nullptr ? *base_ : TableState());
     const auto root = fb::CreateSnapshotTable(
-        builder_, definition, &state, base != nullptr ? &base_state : nullptr,
-        segments, last_key);
+        builder_, definition, &state, base_ != nullptr ? &base_state : nullptr,
+        segments, last_key, sections, /*filtered=*/!sizes.empty());
     return out_.Add(BlockKind::kTable, flat::Finish(builder_, root));
   }
 
@@ -73,6 +89,7 @@ class PartWriter {
     for (size_t i = 0; i < batch.size(); ++i) {
       entries_.push_back({Hash(batch[i].key, out_.salt()),
                           {static_cast<uint16_t>(i), number}});
+      if (base_ != nullptr) hashes_.push_back(Hash(batch[i].key));
     }
     last_key_ = LastKey(batch);
     ASSIGN_OR_RETURN(const OwnedBytes encoded, EncodeBatch(batch));
@@ -100,6 +117,8 @@ class PartWriter {
         static_cast<uint32_t>(chunk_sizes_.size()),
         directory.offset - segment_offset_,
         static_cast<uint32_t>(index.size())));
+    if (base_ != nullptr) filters_.push_back(BuildBloom(hashes_, kFilterBits));
+    hashes_.clear();
     entries_.clear();
     chunk_sizes_.clear();
     return OkStatus();
@@ -107,6 +126,7 @@ class PartWriter {
 
   BlockWriter& out_;
   const TableSource& table_;
+  const TableState* const base_;
   const WritePlan& plan_;
 
   BatchBuffer chunk_;
@@ -115,42 +135,51 @@ class PartWriter {
   uint64_t segment_offset_ = 0;
   std::vector<uint32_t> chunk_sizes_;
   std::vector<IndexEntry> entries_;
+  std::vector<uint64_t> hashes_;  // with no salt
+  std::vector<std::vector<uint64_t>> filters_;
 
   flat::Builder builder_;
   std::vector<flatbuffers::Offset<fb::SnapshotSegment>> segments_;
   std::string last_key_;
 };
 
-// Writes the table's changes if they are known, and otherwise all of it.
-StatusOr<Extent> WriteTable(BlockWriter& out, const TableSource& table,
-                            const WritePlan& plan, Meter& meter) {
-  const auto earlier = plan.base != nullptr
-                           ? plan.base->last().FindPart(table.options().name())
-                           : nullptr;
-  BatchSourcePtr rows;
-  if (earlier != nullptr && CanFollow(earlier->summary(), table.options())) {
-    ASSIGN_OR_RETURN(rows,
-                     table.ScanChanges(earlier->summary().state.position));
-  }
-  const TableState* base = rows ? &earlier->summary().state : nullptr;
-  if (base == nullptr) {
-    ASSIGN_OR_RETURN(rows, table.Scan());
-  }
-  PartWriter part(out, table, plan);
-  RETURN_IF_ERROR(ForEachBatch(
-      *rows, meter, [&part](const Batch& batch) { return part.Add(batch); }));
-  return part.Finish(base);
+// The state from which changes to the table could go on, or null.
+const TableState* StateIn(const Parent* parent, const TableOptions& options) {
+  if (parent == nullptr) return nullptr;
+  const auto earlier = std::ranges::lower_bound(
+      parent->tables, options.name(), {},
+      [](const Parent::Table& table) { return table.options.name(); });
+  const bool follows = earlier != parent->tables.end() &&
+                       earlier->options.name() == options.name() &&
+                       CanFollow(earlier->options, options);
+  return follows ? &earlier->state : nullptr;
 }
 
-Status WriteTrailer(BlockWriter& out, const WritePlan& plan,
+// Writes the table's changes if they are known, and otherwise all of it.
+StatusOr<Extent> WriteTable(BlockWriter& out, const TableSource& table,
+                            const TableState* base, const WritePlan& plan,
+                            Meter& meter) {
+  BatchSourcePtr rows;
+  if (base != nullptr) {
+    ASSIGN_OR_RETURN(rows, table.ScanChanges(base->position));
+  }
+  PartWriter part(out, table, rows ? base : nullptr, plan);
+  if (rows == nullptr) {
+    ASSIGN_OR_RETURN(rows, table.Scan());
+  }
+  RETURN_IF_ERROR(ForEachBatch(
+      *rows, meter, [&part](const Batch& batch) { return part.Add(batch); }));
+  return part.Finish();
+}
+
+Status WriteTrailer(BlockWriter& out, const Parent* parent,
                     const SnapshotInfo& info,
                     const std::vector<fb::SnapshotExtent>& tables) {
   flat::Builder builder;
   flatbuffers::Offset<flatbuffers::Vector<uint8_t>> parent_id;
   flatbuffers::Offset<flatbuffers::Vector<uint8_t>> parent_file;
-  if (plan.base != nullptr) {
-    const Id& id = plan.base->last().header().id;
-    parent_id = builder.CreateVector(id.data(), id.size());
+  if (parent != nullptr) {
+    parent_id = builder.CreateVector(parent->id.data(), parent->id.size());
     parent_file = flat::AddBytes(builder, info.parent_file);
   }
   const auto label = flat::AddBytes(builder, info.label);
@@ -188,21 +217,55 @@ Status CheckBase(const std::string& path, const Chain& base) {
   return OkStatus();
 }
 
-int64_t OrderOf(const WritePlan& plan) {
+}  // namespace
+
+Parent Parent::Of(const SnapshotFile& file) {
+  Parent parent{file.header().id,
+                std::filesystem::path(file.info.path).filename(),
+                file.header().order};
+  for (const auto& part : file.parts)
+    parent.tables.push_back({part->summary().options, part->summary().state});
+  return parent;
+}
+
+std::vector<Parent::Table> Parent::TablesOf(const TableSources& sources) {
+  std::vector<Table> tables;
+  for (const auto& source : sources)
+    tables.push_back({source->options(), source->state()});
+  return tables;
+}
+
+bool Parent::Matches(const TableSources& sources) const {
+  return std::ranges::equal(
+      tables, sources, [](const Table& table, const TableSourcePtr& source) {
+        return table.state.position == source->state().position &&
+               EncodeDefinition(table.options) ==
+                   EncodeDefinition(source->options());
+      });
+}
+
+int64_t OrderOf(const WritePlan& plan, const Parent* parent) {
   int64_t order = absl::ToUnixMicros(plan.time);
   const auto exceed = [&order](int64_t other) {
     order = std::max(order, std::min(other, INT64_MAX - 1) + 1);
   };
   if (plan.after) exceed(*plan.after);
-  if (plan.base != nullptr) exceed(plan.base->last().header().order);
+  if (parent != nullptr) exceed(parent->order);
   return order;
 }
-
-}  // namespace
 
 StatusOr<SnapshotInfo> Write(const std::string& path,
                              const TableSources& tables,
                              const WritePlan& plan) {
+  if (plan.base == nullptr) return WriteAfter(nullptr, path, tables, plan);
+  RETURN_IF_ERROR(CheckBase(path, *plan.base));
+  const Parent parent = Parent::Of(plan.base->last());
+  return WriteAfter(&parent, path, tables, plan);
+}
+
+StatusOr<SnapshotInfo> WriteAfter(const Parent* parent, const std::string& path,
+                                  const TableSources& tables,
+                                  const WritePlan& plan) {
   if (plan.label.size() > kMaxLabelBytes) {
     return Invalid("the label is past the limit of {} bytes", kMaxLabelBytes);
   }
@@ -212,11 +275,9 @@ StatusOr<SnapshotInfo> Write(const std::string& path,
                     .label = plan.label,
                     .whole_store = plan.whole_store};
   int64_t total = 0;  // stays unknown for a delta
-  if (plan.base != nullptr) {
-    RETURN_IF_ERROR(CheckBase(path, *plan.base));
-    const SnapshotInfo& parent = plan.base->last().info;
-    info.parent_id = parent.id;
-    info.parent_file = std::filesystem::path(parent.path).filename();
+  if (parent != nullptr) {
+    info.parent_id = ToHex(BytesOf(parent->id));
+    info.parent_file = parent->file_name;
   } else {
     total = TotalRows(tables);
   }
@@ -224,14 +285,17 @@ StatusOr<SnapshotInfo> Write(const std::string& path,
   RETURN_IF_ERROR(meter.Advance(0));
 
   ASSIGN_OR_RETURN(PendingFile file, PendingFile::Create(path));
-  BlockWriter out(std::move(file),
-                  {.id = plan.id, .order = OrderOf(plan), .salt = plan.salt});
+  BlockWriter out(
+      std::move(file),
+      {.id = plan.id, .order = OrderOf(plan, parent), .salt = plan.salt});
   std::vector<fb::SnapshotExtent> blocks;
   for (const auto& table : tables) {
-    ASSIGN_OR_RETURN(const Extent block, WriteTable(out, *table, plan, meter));
+    ASSIGN_OR_RETURN(const Extent block,
+                     WriteTable(out, *table, StateIn(parent, table->options()),
+                                plan, meter));
     blocks.emplace_back(block.offset, block.size);
   }
-  RETURN_IF_ERROR(WriteTrailer(out, plan, info, blocks));
+  RETURN_IF_ERROR(WriteTrailer(out, parent, info, blocks));
   info.bytes = out.offset();
   RETURN_IF_ERROR(out.Publish());
   return info;

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "base/hash.h"
 #include "base/status.h"
@@ -12,6 +13,25 @@
 #include "stowtable/options.h"
 
 namespace stowtable::snapshot {
+
+// All that a delta needs to know of the file that it follows.
+struct Parent {
+  struct Table {
+    TableOptions options;
+    TableState state;
+  };
+  static Parent Of(const SnapshotFile& file);
+  static std::vector<Table> TablesOf(const TableSources& sources);
+
+  // Whether `sources` are just these tables, with the same rows and
+  // definitions.
+  bool Matches(const TableSources& sources) const;
+
+  Id id = {};
+  std::string file_name = {};
+  int64_t order = 0;
+  std::vector<Table> tables = {};  // in name order
+};
 
 struct WritePlan {
   Id id = NewId();
@@ -45,5 +65,14 @@ struct WritePlan {
 // its ancestors or make their chain too long.
 StatusOr<SnapshotInfo> Write(const std::string& path,
                              const TableSources& tables, const WritePlan& plan);
+
+// The same, with a `parent` in place of `plan.base`, or null for a full
+// snapshot. That file need not have been written yet, and nothing is checked.
+StatusOr<SnapshotInfo> WriteAfter(const Parent* parent, const std::string& path,
+                                  const TableSources& tables,
+                                  const WritePlan& plan);
+
+// The Header::order that those give the file.
+int64_t OrderOf(const WritePlan& plan, const Parent* parent);
 
 }  // namespace stowtable::snapshot

@@ -25,8 +25,8 @@ std::string EncodeCatalogRow(const StoredTable& table) {
   flat::Builder out;
   const auto initial = std::bit_cast<fb::State>(table.initial);
   const auto definition = flat::AddBytes(out, EncodeDefinition(table.options));
-  return std::string(
-      flat::Finish(out, fb::CreateCatalogRow(out, definition, &initial)));
+  return std::string(flat::Finish(
+      out, fb::CreateCatalogRow(out, definition, &initial, table.revision)));
 }
 
 StatusOr<StoredTablePtr> DecodeCatalogRow(const std::string& bytes,
@@ -41,6 +41,7 @@ StatusOr<StoredTablePtr> DecodeCatalogRow(const std::string& bytes,
   table->layout = LayoutOf(options);
   table->options = std::move(options);
   table->initial = Load<TableState>(row->initial());
+  table->revision = row->revision();
   table->family = database.ClaimFamily(table->initial.position.generation);
   if (table->family == nullptr) {
     table->damage = DataLoss("its column family is missing");
@@ -78,8 +79,8 @@ StatusOr<Catalog> Catalog::Read(std::shared_ptr<Database> database,
       value.copy(reinterpret_cast<char*>(&header), sizeof header);
       continue;
     }
-    digest += Hash(FromRocks(row->key()));
     ASSIGN_OR_RETURN(tables.emplace_back(), DecodeCatalogRow(value, *database));
+    digest += Hash(FromRocks(row->key())) + tables.back()->revision;
   }
   RETURN_IF_ERROR(FromRocks(row->status()));
   if (header.version == 0) return DataLoss("the catalog is missing");
@@ -98,12 +99,12 @@ Status Catalog::Change(const std::vector<StoredTablePtr>& added,
   rocksdb::WriteBatch batch;
   for (const StoredTablePtr& table : removed) {
     if (table->options.is_private) continue;
-    header.digest -= Hash(CatalogKey(*table));
+    header.digest -= Hash(CatalogKey(*table)) + table->revision;
     RETURN_IF_ERROR(FromRocks(batch.Delete(CatalogKey(*table))));
   }
   for (const StoredTablePtr& table : added) {
     if (table->options.is_private) continue;
-    header.digest += Hash(CatalogKey(*table));
+    header.digest += Hash(CatalogKey(*table)) + table->revision;
     RETURN_IF_ERROR(
         FromRocks(batch.Put(CatalogKey(*table), EncodeCatalogRow(*table))));
   }

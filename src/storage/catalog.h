@@ -37,7 +37,7 @@ struct KeptLayers {
 };
 
 // One generation of a table, and where it lies. Only `*folded` and `*kept`
-// ever change.
+// ever change. Renaming or altering a table makes a copy that shares them.
 struct StoredTable {
   TableOptions options;
   Layout layout;
@@ -49,6 +49,8 @@ struct StoredTable {
   std::shared_ptr<FoldedRows> folded = {};
   Status damage = {};
   std::shared_ptr<KeptLayers> kept = std::make_shared<KeptLayers>();
+  // Tells the definitions of one generation apart. Release 1 knows only 0.
+  uint64_t revision = 0;
 };
 using StoredTablePtr = std::shared_ptr<const StoredTable>;
 
@@ -78,7 +80,8 @@ class Catalog {
   // Goes up with each change, so the STORE file can show that one was lost.
   uint64_t version() const { return header_.version; }
 
-  // Makes the change in one synced write. Private tables are not recorded.
+  // Makes the change in one synced write. Private tables are not recorded. One
+  // generation may be both removed and added.
   Status Change(const std::vector<StoredTablePtr>& added,
                 const std::vector<StoredTablePtr>& removed);
 
@@ -86,7 +89,8 @@ class Catalog {
   struct Header {
     uint64_t store_id = 0;
     uint64_t version = 0;
-    // The sum of the rows' hashes, which shows a change that the WAL has lost.
+    // The sum of the hashes of the rows' keys, and of their revisions. It shows
+    // a change that the WAL has lost.
     uint64_t digest = 0;
   };
 

@@ -186,8 +186,9 @@ StatusOr<std::optional<MergePlan>> PlanMerge(const StoredTable& table,
   return otherwise;
 }
 
-Status MergeStep(const StoredTable& table, const MergePlan& plan,
-                 const MergeRules& rules, absl::FunctionRef<Status()> poll) {
+StatusOr<uint64_t> MergeStep(const StoredTable& table, const MergePlan& plan,
+                             const MergeRules& rules,
+                             absl::FunctionRef<Status()> poll) {
   ASSIGN_OR_RETURN(const Seal before, SealOf(table));
   const auto inputs =
       std::span(*before.runs).last(plan.older + plan.inputs).first(plan.inputs);
@@ -207,10 +208,11 @@ Status MergeStep(const StoredTable& table, const MergePlan& plan,
   std::optional<std::string_view> next = input.stopped_at();
   if (!reader.done()) next = reader.row().key;
   ReachSpot(Spot::kMergeWillIngest);
-  return table.folded->Change(files, [&](Seal& seal) {
+  RETURN_IF_ERROR(table.folded->Change(files, [&](Seal& seal) {
     seal.runs =
         std::make_shared<Runs>(AfterStep(*seal.runs, plan, segment, next));
-  });
+  }));
+  return segment != nullptr ? segment->info().bytes : 0;
 }
 
 }  // namespace stowtable

@@ -35,8 +35,10 @@ StatusOr<std::optional<MergePlan>> PlanMerge(const StoredTable& table,
                                              const MergeRules& rules);
 
 // Writes the merge's next segment, or passes a few segments' worth of dead
-// rows. It keeps calling `poll`, whose error ends it.
-Status MergeStep(const StoredTable& table, const MergePlan& plan,
-                 const MergeRules& rules, absl::FunctionRef<Status()> poll);
+// rows. It keeps calling `poll`, whose error ends it. Returns the bytes that it
+// wrote.
+StatusOr<uint64_t> MergeStep(const StoredTable& table, const MergePlan& plan,
+                             const MergeRules& rules,
+                             absl::FunctionRef<Status()> poll);
 
 }  // namespace stowtable

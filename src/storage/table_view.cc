@@ -85,6 +85,12 @@ class TableView final : public TableSource {
     return LiveRows(std::move(rows), state_.rows, Describe(options().name()));
   }
 
+  StatusOr<BatchSourcePtr> ScanFrom(std::string_view from) const override {
+    ASSIGN_OR_RETURN(BatchSourcePtr rows,
+                     UnderJournal(ScanEach(*seal_.runs, from), from));
+    return LiveRows(std::move(rows), std::nullopt, Describe(options().name()));
+  }
+
   StatusOr<BatchSourcePtr> ScanChanges(const Position& since) const override {
     const Position& sealed = seal_.state.position;
     if (since == state_.position) return NoRows();
@@ -134,11 +140,13 @@ class TableView final : public TableSource {
     return &*layers_;
   }
 
-  StatusOr<BatchSourcePtr> UnderJournal(
-      std::vector<BatchSourcePtr> folded) const {
+  StatusOr<BatchSourcePtr> UnderJournal(std::vector<BatchSourcePtr> folded,
+                                        std::string_view from = {}) const {
     ASSIGN_OR_RETURN(const JournalLayers layers, Layers());
-    if (!layers.empty())
-      folded.insert(folded.begin(), ChangesIn(layers, table_->layout));
+    if (!layers.empty()) {
+      folded.insert(folded.begin(),
+                    SkipTo(ChangesIn(layers, table_->layout), from));
+    }
     return NamingErrors(table_, MergeLayers(table_->layout, std::move(folded)));
   }
 

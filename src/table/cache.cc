@@ -58,9 +58,11 @@ std::unique_ptr<DenseTable> Cache::NewDense(const TableOptions& options) const {
       LayoutOf(options), slots, options.max_load_factor, evicts()});
 }
 
-void Cache::Swap(std::unique_ptr<DenseTable>& dense) noexcept {
+void Cache::Swap(Rows& rows) noexcept {
   change_.AssertHeld();
-  std::swap(dense_, dense);
+  std::swap(dense_, rows.dense);
+  std::swap(epoch_, rows.epoch);
+  std::swap(safe_epoch_, rows.safe_epoch);
   missed_ = {};
   has_unasked_ = false;
   Account();

@@ -63,6 +63,13 @@ class ABSL_LOCKABLE Cache {
   // Room for one write, which fills and evictions leave alone. One at a time.
   using Reservation = std::unique_ptr<Cache, GiveBack>;
 
+  // What can move from one cache to another. Rows are marked with epochs.
+  struct Rows {
+    std::unique_ptr<DenseTable> dense = {};
+    uint32_t epoch = 1;
+    uint32_t safe_epoch = 0;
+  };
+
   explicit Cache(CacheBudget& budget) : budget_(budget) {}
   ~Cache() {
     budget_.used -= bytes_;
@@ -89,7 +96,7 @@ class ABSL_LOCKABLE Cache {
   }
 
   // These four must run within Change.
-  void Swap(std::unique_ptr<DenseTable>& dense) noexcept;
+  void Swap(Rows& rows) noexcept;
   void Apply(StagedBatch& staged, Reservation room,
              bool keep_removals) noexcept;
   // Returns the epoch of the writes so far; later ones get the next.

@@ -1,8 +1,11 @@
 #include "table/cached_table.h"
 
+#include <algorithm>
+#include <bit>
 #include <utility>
 
 #include "base/checks.h"
+#include "base/hash.h"
 #include "storage/fold.h"
 #include "storage/table_view.h"
 #include "storage/upkeep.h"
@@ -12,8 +15,9 @@ namespace stowtable::internal {
 // Misses past this in one call are answered but not cached.
 constexpr size_t kMaxFillBytes = size_t{8} << 20;
 
-CachedTable::CachedTable(StoredTablePtr stored, CacheBudget& budget)
-    : cache_(budget) {
+CachedTable::CachedTable(StoredTablePtr stored, CacheBudget& budget,
+                         Latencies& finds)
+    : cache_(budget), finds_(finds) {
   Content content = NewContent(std::move(stored));
   cache_.Change([&] { Swap(content); });
 }
@@ -38,9 +42,22 @@ StatusOr<CachedTable::Version> CachedTable::Current() const {
   return version_;
 }
 
+// Timing a call costs as much as finding a few keys, so it is done about once
+// in 4,096 of them. Chance decides, so that no pattern of calls can hide.
+void CachedTable::SampleFind(size_t keys, Latencies::Timer& timer) const {
+  constexpr uint64_t kKeysAllTimed = 1 << 16;
+  const uint64_t hits = hits_.load(std::memory_order_relaxed);
+  const uint64_t calls =
+      hits < kKeysAllTimed ? 1
+                           : std::max<uint64_t>(4096 / std::bit_ceil(keys), 1);
+  if ((Scramble(hits) >> 32 & (calls - 1)) == 0) timer.Start(calls);
+}
+
 Status CachedTable::Find(const Column& keys, const Answers& answers,
                          Asker asker) {
   const bool is_reader = asker == Asker::kReader;
+  Latencies::Timer latency(finds_);
+  if (is_reader && !keys.empty()) SampleFind(keys.size(), latency);
   cache_.NoteDemand(keys.size());
   std::vector<uint32_t> misses;
   ReadStart start;
@@ -53,6 +70,8 @@ Status CachedTable::Find(const Column& keys, const Answers& answers,
     if (misses.empty()) return OkStatus();
     start = Start();
   }
+  // Every call that misses is timed, and so stands only for itself.
+  if (is_reader) latency.Start(1);
   ReachSpot(Spot::kMissLeftCache);
   const Tally::Timer timer(is_reader ? nullptr : &write_misses_, misses.size());
   const StoredTable& stored = *start.stored;
@@ -158,14 +177,14 @@ void CachedTable::Apply(PreparedWrite& write) noexcept {
 }
 
 CachedTable::Content CachedTable::NewContent(StoredTablePtr stored) const {
-  return {{}, {stored, stored->initial}, cache_.NewDense(stored->options)};
+  return {{}, {stored, stored->initial}, {cache_.NewDense(stored->options)}};
 }
 
 void CachedTable::Swap(Content& content) noexcept {
   cache_.AssertChanging();
   std::swap(ended_, content.ended);
   std::swap(version_, content.version);
-  cache_.Swap(content.dense);
+  cache_.Swap(content.rows);
 }
 
 StatusOr<uint64_t> CachedTable::FoldJournal(
@@ -181,8 +200,10 @@ StatusOr<uint64_t> CachedTable::FoldJournal(
   RETURN_IF_ERROR(At(*folded.stored, Fold(*folded.stored, folded.state)));
   uint64_t freed = 0;
   cache_.Change([&]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(cache_) {
-    // A drop or a replacement has accounted for the old journal already.
-    if (version_.stored != folded.stored) return;
+    // A drop or a replacement has accounted for the old journal already. After
+    // a rename, the table's next fold does.
+    if (!ended_.ok() || version_.stored->family != folded.stored->family)
+      return;
     STOWTABLE_ASSERT(version_.journal_cost >= folded.journal_cost);
     cache_.set_safe_epoch(epoch);
     freed = folded.journal_cost;

@@ -23,6 +23,7 @@
 #include <memory>
 
 #include "base/status.h"
+#include "base/threads/latencies.h"
 #include "base/threads/tally.h"
 #include "storage/journal.h"
 #include "stowtable/stats.h"
@@ -40,7 +41,7 @@ class CachedTable {
     int64_t journal_rows = 0;   // changes in them
   };
 
-  CachedTable(StoredTablePtr stored, CacheBudget& budget);
+  CachedTable(StoredTablePtr stored, CacheBudget& budget, Latencies& finds);
   // Caches the unfolded journal. For a table that is not new, before other
   // calls.
   Status Replay();
@@ -87,7 +88,7 @@ class CachedTable {
   struct Content {
     Status ended = {};  // if it is not OK, the rest is empty
     Version version = {};
-    std::unique_ptr<DenseTable> dense = {};
+    Cache::Rows rows = {};
   };
   Content NewContent(StoredTablePtr stored) const;
   void Swap(Content& content) noexcept;
@@ -114,6 +115,7 @@ class CachedTable {
   bool Tidy();
 
  private:
+  void SampleFind(size_t keys, Latencies::Timer& timer) const;
   ReadStart Start() const ABSL_SHARED_LOCKS_REQUIRED(cache_);
   int64_t CachedRows() const ABSL_SHARED_LOCKS_REQUIRED(cache_) {
     return static_cast<int64_t>(cache_.dense().rows());
@@ -129,6 +131,7 @@ class CachedTable {
   std::atomic<uint64_t> hits_ = 0;
   std::atomic<uint64_t> misses_ = 0;
   Tally write_misses_;
+  Latencies& finds_;
 };
 
 }  // namespace stowtable::internal

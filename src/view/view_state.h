@@ -11,6 +11,7 @@
 
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <optional>
 #include <string>
@@ -42,33 +43,59 @@ struct ViewContent {
   Status Verify(const Progress& progress) const;
   StatusOr<SnapshotInfo> WriteSnapshot(const std::string& path,
                                        const SnapshotOptions& options) const;
+  StatusOr<SnapshotInfo> WriteBackup(const std::string& folder,
+                                     const BackupOptions& options) const;
+  // So that a power cut cannot leave a snapshot ahead of its store.
+  void SyncStore() const;
 
   TableSources tables = {};
   absl::Time time = {};  // which snapshots written from it carry
   std::shared_ptr<const snapshot::Chain> chain = {};  // null for a store
+  // What the writer of a store may not yet have synced of these tables.
+  std::vector<std::string> unsynced = {};
 };
 
 // What stands behind a View.
 class ViewState : public std::enable_shared_from_this<ViewState> {
  public:
-  ViewState(ViewContent first, std::string path)
-      : content(std::make_shared<ViewContent>(std::move(first))),
-        folder(std::move(path)) {}
+  ViewState(ViewContent first, std::string path, bool follows)
+      : folder(std::move(path)),
+        follows_(follows),
+        content_(std::make_shared<ViewContent>(std::move(first))) {}
 
-  StatusOr<AnyTable> GetTable(const TableName& name) const;
+  // A follower first looks at its folder, if that is due.
+  std::shared_ptr<const ViewContent> Current();
+  // These do what View's calls of the same names do.
+  StatusOr<AnyTable> GetTable(const TableName& name);
   StatusOr<bool> Refresh();
+  absl::Duration Age();
 
-  Published<ViewContent> content;
   const std::string folder;  // empty unless Refresh follows one
+
+ private:
+  void LookIfDue();
+  absl::Time FreshAt();
+  void WaitForFeed();
+
+  const bool follows_;
+  Published<ViewContent> content_;
+  // When a look last began or ended, and when one last ended. A fork can take
+  // the thread that is looking, so no flag says that one is.
+  std::atomic<int64_t> turn_nanos_ = 0;
+  std::atomic<int64_t> looked_nanos_ = 0;
 };
 
 inline View MakeView(ViewContent content, std::string folder = {}) {
-  return Access::Make<View>(
-      std::make_shared<ViewState>(std::move(content), std::move(folder)));
+  return Access::Make<View>(std::make_shared<ViewState>(
+      std::move(content), std::move(folder), /*follows=*/false));
 }
 
+// A follower of the newest chain in `folder`. If that `is_feed`, it waits for
+// the first.
+StatusOr<View> FollowFolder(const std::string& folder, bool is_feed);
+
 inline std::shared_ptr<const ViewContent> ContentOf(const View& view) {
-  return Access::StateOf(view)->content.Get();
+  return Access::StateOf(view)->Current();
 }
 
 }  // namespace stowtable::internal

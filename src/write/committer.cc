@@ -38,26 +38,43 @@ void TellSweep(TableWriter& writer, const Batch& changes) {
 
 Status Committer::Write(TableWriter& writer, const Batch& changes,
                         const WriteOptions& options) {
+  Latencies::Timer timer(latency_);
+  timer.Start();
   const std::array writers = {&writer};
   RETURN_IF_ERROR(
       Admit(writers, {changes.bytes(), changes.size(), !changes.keys.empty()},
             options));
-  return writer.queue.Run(changes, [&](WriteQueue::Group group) {
-    const auto lock = LockInterruptibly(writer.mutex);
-    return CommitLocked(writers, [group](std::span<Draft* const> drafts) {
-      for (const Batch* batch : group) drafts[0]->Borrow(*batch);
+  const auto commit = [&](WriteQueue::Group group) {
+    Durability durability = Durability::kProcessCrash;
+    for (const WriteQueue::Write* write : group) {
+      if (write->durability == Durability::kPowerLoss)
+        durability = Durability::kPowerLoss;
+    }
+    const auto edit = [group](std::span<Draft* const> drafts) {
+      for (const auto* write : group) drafts[0]->Borrow(write->changes);
       return OkStatus();
-    });
-  });
+    };
+    const auto lock = LockInterruptibly(writer.mutex);
+    return CommitLocked(writers, edit, durability);
+  };
+  return writer.queue.Run({changes, DurabilityOf(options)}, commit);
 }
 
 Status Committer::Commit(Writers writers, const Size& size,
                          const WriteOptions& options, Edit edit) {
+  Latencies::Timer timer(latency_);
+  timer.Start();
   RETURN_IF_ERROR(Admit(writers, size, options));
   FewOf<std::unique_lock<Mutex>> locks;
   for (TableWriter* writer : writers)
     locks.push_back(LockInterruptibly(writer->mutex));
-  return CommitLocked(writers, edit);
+  return CommitLocked(writers, edit, options.durability);
+}
+
+Status Committer::CommitNothing(const WriteOptions& options) {
+  return DurabilityOf(options) == Durability::kPowerLoss && has_unsynced_writes_
+             ? database_.Sync()
+             : OkStatus();
 }
 
 Status Committer::CommitOne(TableWriter& writer, const Size& size,
@@ -106,7 +123,8 @@ Status Committer::WaitForExpiry(const ExpiryPace& pace, absl::Time deadline) {
   return OkStatus();
 }
 
-Status Committer::CommitLocked(Writers writers, Edit edit) {
+Status Committer::CommitLocked(Writers writers, Edit edit,
+                               std::optional<Durability> durability) {
   STOWTABLE_ASSERT(std::ranges::is_sorted(writers));
   // Again under the mutexes, which is what lets Close wait for writers.
   RETURN_IF_ERROR(gate_.Writable());
@@ -124,6 +142,7 @@ Status Committer::CommitLocked(Writers writers, Edit edit) {
   FewOf<Cache*> caches;
   uint64_t cost = 0;
   bool sync = false;
+  const WriteOptions options{.durability = durability};
   for (TableWrite& write : writes) {
     ASSIGN_OR_RETURN(write.record, write.draft.ToRecord(now, commit));
     if (!write.record) continue;
@@ -133,11 +152,12 @@ Status Committer::CommitLocked(Writers writers, Edit edit) {
     const StoredTable& stored = write.draft.stored();
     appends.push_back({stored.family.get(), &*write.record});
     caches.push_back(&write.writer.table.cache());
-    sync |= !stored.options.is_private &&
-            (settings_.durability == Durability::kPowerLoss ||
-             write.draft.requires_sync());
+    if (stored.options.is_private) continue;
+    sync |= DurabilityOf(options) == Durability::kPowerLoss ||
+            write.draft.requires_sync();
+    if (!sync && !has_unsynced_writes_) has_unsynced_writes_ = true;
   }
-  if (appends.empty()) return OkStatus();
+  if (appends.empty()) return CommitNothing(options);
 
   RETURN_IF_ERROR(AppendRecords(database_, appends, sync));
   ReachSpot(Spot::kCommitWasLogged);

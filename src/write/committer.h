@@ -81,13 +81,21 @@ class Committer {
 
   // Waits for expiry to keep up, and for room in the journal.
   Status Admit(Writers writers, const Size& size, const WriteOptions& options);
-  Status CommitLocked(Writers writers, Edit edit);
+  Status CommitLocked(Writers writers, Edit edit,
+                      std::optional<Durability> durability = {});
+  // For a write that finds nothing to change. What it found may be the work of
+  // a write that was less durable.
+  Status CommitNothing(const WriteOptions& options);
 
   // The journal cost of all that has been committed.
   uint64_t changed_bytes() const { return changed_bytes_; }
+  const Latencies& latency() const { return latency_; }
 
  private:
   Status WaitForExpiry(const ExpiryPace& pace, absl::Time deadline);
+  Durability DurabilityOf(const WriteOptions& options) const {
+    return options.durability.value_or(settings_.durability);
+  }
   int64_t NowMicros() const { return absl::ToUnixMicros(settings_.clock()); }
 
   const Gate& gate_;
@@ -95,6 +103,8 @@ class Committer {
   BackPressure& back_pressure_;
   const Settings settings_;
   std::atomic<uint64_t> changed_bytes_ = 0;
+  std::atomic<bool> has_unsynced_writes_ = false;  // or has ever had
+  Latencies latency_;
 };
 
 }  // namespace stowtable::internal

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory_resource>
 #include <optional>
@@ -31,6 +32,7 @@ class IdCounter {
   uint64_t next() const { return next_; }
   void Note(const Column& values);
   StatusOr<int64_t> Take(int64_t count);
+  void RaiseTo(uint64_t next) { next_ = std::max(next_, next); }
 
  private:
   bool follows_values_;
@@ -59,6 +61,7 @@ class Draft {
   // Says that every key removed is known to have a row, which saves a lookup.
   void SkipLookupOfRemovals() { removals_exist_ = true; }
   StatusOr<int64_t> TakeIds(int64_t count);
+  void SkipIdsBelow(uint64_t next) { ids_.RaiseTo(next); }
 
   Status Find(const Column& keys, const Answers& answers);
   // The value that this draft has put, if it has.

@@ -11,6 +11,7 @@
 #include "base/status.h"
 #include "base/threads/mutex.h"
 #include "rows/batch.h"
+#include "stowtable/options.h"
 
 namespace stowtable::internal {
 
@@ -19,24 +20,28 @@ namespace stowtable::internal {
 // writers of different tables, as each holds its table while it waits.
 class WriteQueue {
  public:
-  using Group = std::span<const Batch* const>;
+  struct Write {
+    const Batch& changes;
+    Durability durability;
+  };
+  using Group = std::span<const Write* const>;
 
   // The thread at the front calls `commit` for itself and those behind it, and
   // all of them return the result, unless that thread was interrupted.
-  Status Run(const Batch& write, absl::FunctionRef<Status(Group)> commit) {
+  Status Run(const Write& write, absl::FunctionRef<Status(Group)> commit) {
     Waiter self{.write = write};
     const MutexLock lock(mutex_);
     waiters_.push_back(&self);
     Status status = WaitForTurn(self);
     if (self.done) return self.status;
 
-    std::vector<const Batch*> group;
+    std::vector<const Write*> group;
     if (status.ok()) {
       status = CatchAsStatus([&] {
         mutex_.AssertHeld();
         size_t bytes = 0;
         for (Waiter* waiter : waiters_) {
-          bytes += waiter->write.bytes();
+          bytes += waiter->write.changes.bytes();
           if (waiter != &self && bytes > kMaxGroupBytes) break;
           group.push_back(&waiter->write);
           waiter->taken = true;
@@ -63,7 +68,7 @@ class WriteQueue {
   static constexpr size_t kMaxGroupBytes = size_t{8} << 20;
 
   struct Waiter {
-    const Batch& write;
+    const Write& write;
     bool taken = false;  // into a group, whose leader is reading `write`
     bool done = false;
     Status status = {};

@@ -43,7 +43,7 @@ TEST_F(Opening, ASecondWriterIsRefusedWithTheHoldersPid) {
   const std::string pid = std::to_string(::getpid());
   for (const std::string& path : {path_, path_ + "/./", dir_ / "link"}) {
     EXPECT_ERROR(Store::Open(path), kUnavailable, pid);
-    EXPECT_ERROR(View::Open(path), kUnavailable, pid);
+    EXPECT_OK(View::Open(path));
   }
   EXPECT_OK(OpenInts().Put(1, 1));
 }

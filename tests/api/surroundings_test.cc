@@ -234,12 +234,7 @@ TEST(Reading, DeletesNothing) {
 
 using HeldLock = StoreTest;
 
-TEST_F(HeldLock, TheMessageGivesAFreshSnapshotsAgeInWords) {
-  ASSERT_OK(store_.Close());
-  store_ = Must(Store::Open(
-      path_, {.clock = [] { return absl::Now() + absl::Hours(1); }}));
-  ASSERT_OK(store_.WriteSnapshot(path_ + "/snapshots/s.stow"));
-  EXPECT_ERROR(Store::Open(path_), kUnavailable, "less than a second old");
+TEST_F(HeldLock, TheMessageSaysWhenThisProcessIsTheHolder) {
   EXPECT_ERROR(Store::Open(path_), kUnavailable, "(this one)");
 }
 

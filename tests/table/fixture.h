@@ -17,7 +17,7 @@ class CachedTableTest : public StorageTest {
   // Its rows start out folded, and none is cached.
   void Make(const Words& rows, uint64_t budget = 1 << 20) {
     budget_.limit = budget;
-    writer_.emplace(table_.emplace(NewTable("t", rows), budget_));
+    writer_.emplace(table_.emplace(NewTable("t", rows), budget_, finds_));
   }
   Status Write(const Words& changes) {
     return committer_.Write(*writer_, BatchOf(changes).batch(), {});
@@ -31,6 +31,7 @@ class CachedTableTest : public StorageTest {
   int64_t CachedRows() const { return Must(table_->Stats()).resident_rows; }
 
   internal::CacheBudget budget_;
+  Latencies finds_;
   std::optional<CachedTable> table_;
   std::optional<internal::TableWriter> writer_;
   internal::Gate gate_{*database_};

@@ -15,7 +15,7 @@ class Queue : public testing::Test {
   // The first write commits alone, and takes until Release.
   void SetUp() override {
     first_ = Start([this] {
-      return queue_.Run({}, [this](WriteQueue::Group) {
+      return queue_.Run({Batch(), {}}, [this](WriteQueue::Group) {
         entered_.set_value();
         released_.get_future().wait();
         return OkStatus();
@@ -37,10 +37,10 @@ class Queue : public testing::Test {
           [stop](Holding) { return stop == nullptr || !*stop; });
       // The queue never reads the rows.
       const Batch write{.removals = Column("", keys, size_t{8})};
-      return queue_.Run(write, [&](WriteQueue::Group group) {
+      return queue_.Run({write, {}}, [&](WriteQueue::Group group) {
         groups_.emplace_back();
-        for (const Batch* member : group)
-          groups_.back().push_back(member->size());
+        for (const auto* member : group)
+          groups_.back().push_back(member->changes.size());
         return result;
       });
     });

@@ -36,6 +36,8 @@ Status Database::Write(rocksdb::WriteBatch& batch, bool sync) {
   ++(sync ? syncs_ : lazy_begun_);
   const uint64_t ended_before = lazy_ended_;
   wal_bytes_ += batch.GetDataSize();
+  Latencies::Timer timer(sync_latency_);
+  if (sync) timer.Start();
   const Status status =
       CatchAsStatus([&] { return FromRocks(db_->Write(options, &batch)); });
   if (!status.ok()) {

@@ -27,6 +27,7 @@
 #include "absl/functional/function_ref.h"
 #include "base/fork.h"
 #include "base/status.h"
+#include "base/threads/latencies.h"
 #include "base/threads/mutex.h"
 #include "storage/rocks/database_options.h"
 #include "storage/rocks/disk_reserve.h"
@@ -116,6 +117,8 @@ class Database : public std::enable_shared_from_this<Database> {
   Status Write(rocksdb::WriteBatch& batch, bool sync);
   // Makes every write that has returned, or that a reader has seen, durable.
   Status Sync();
+  // The same for one that pins its files: what a reader would have to sync.
+  std::vector<std::string> PathsToSync() const;
   // Stops writes, and says why, if the folder is no longer the one opened.
   Status CheckInPlace();
   StatusOr<RocksSnapshot> TakeSnapshot();
@@ -137,6 +140,7 @@ class Database : public std::enable_shared_from_this<Database> {
   }
 
   uint64_t syncs() const { return syncs_; }
+  const Latencies& sync_latency() const { return sync_latency_; }
   uint64_t MemoryBytes();
 
  private:
@@ -151,13 +155,14 @@ class Database : public std::enable_shared_from_this<Database> {
     SnapshotSlot* next = nullptr;
   };
   Database(DatabaseOptions options, std::shared_ptr<const void> held);
+  Status OpenForReading();
   Status OpenForWriting();
   Status OpenRocks();
   Status FlushAll();
   size_t CountFamilies() const;
   void Adopt(std::vector<rocksdb::ColumnFamilyHandle*>& handles)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(unclaimed_mutex_);
-  Status CheckBlobFiles() const;
+  Status CheckBlobFile(const std::string& name, uint64_t bytes) const;
   Status AddSpareFamilies() ABSL_EXCLUSIVE_LOCKS_REQUIRED(unclaimed_mutex_);
   void Release(rocksdb::ColumnFamilyHandle* handle, bool drop);
 
@@ -187,6 +192,7 @@ class Database : public std::enable_shared_from_this<Database> {
 
   std::atomic<bool> stopped_ = false;
   std::atomic<uint64_t> syncs_ = 0;
+  Latencies sync_latency_;
   std::atomic<uint64_t> wal_bytes_ = 0;
   // How many writes without a sync have begun, have ended, and had ended before
   // a later sync began. Sync has nothing to do while the first equals the last.

@@ -26,6 +26,8 @@ struct DatabaseOptions {
   size_t memtable_bytes = size_t{128} << 20;
   // For kWrite on a full disk: spend the reserve, and leave the WAL unflushed.
   bool disk_is_full = false;
+  // For kRead when there may be a writer. See pinned_env.h.
+  bool pins_files = false;
 };
 
 }  // namespace stowtable

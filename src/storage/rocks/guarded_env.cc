@@ -10,19 +10,12 @@
 #include "base/file.h"
 #include "base/pooled_file.h"
 #include "base/status.h"
+#include "storage/rocks/settings.h"
 
 namespace stowtable {
 namespace {
 
 thread_local absl::Status room_for_compaction;
-
-rocksdb::Status ToRocks(const absl::Status& status) {
-  if (status.ok()) return rocksdb::Status::OK();
-  const std::string_view text = Message(status);
-  if (absl::IsNotFound(status)) return rocksdb::Status::PathNotFound(text);
-  return IsDiskFull(status) ? rocksdb::Status::NoSpace(text)
-                            : rocksdb::Status::IOError(text);
-}
 
 // RocksDB's own keeps a descriptor, and each family that it creates has one.
 class UnheldDirectory final : public rocksdb::Directory {
@@ -41,22 +34,18 @@ class UnheldDirectory final : public rocksdb::Directory {
 // apart, whatever the others in the process hold.
 class PooledRocksFile : public rocksdb::RandomAccessFile {
  public:
-  explicit PooledRocksFile(std::unique_ptr<PooledFile> file)
+  explicit PooledRocksFile(std::shared_ptr<PooledFile> file)
       : file_(std::move(file)) {}
 
   rocksdb::Status Read(uint64_t offset, size_t size, rocksdb::Slice* bytes,
                        char* buffer) const override {
-    const auto file = file_->Get();
-    const auto done =
-        file.ok() ? (*file)->ReadUpTo(offset, buffer, size) : file.status();
+    const auto done = file_->ReadUpTo(offset, buffer, size);
     *bytes = {buffer, done.value_or(0)};
     return ToRocks(done.status());
   }
 
   rocksdb::Status Prefetch(uint64_t offset, size_t size) override {
-    if (const auto file = file_->Get(); file.ok()) {
-      ::readahead((*file)->fd(), static_cast<off_t>(offset), size);
-    }
+    file_->Prefetch(offset, size);
     return rocksdb::Status::OK();
   }
 
@@ -67,7 +56,7 @@ class PooledRocksFile : public rocksdb::RandomAccessFile {
   }
 
  private:
-  const std::unique_ptr<PooledFile> file_;
+  const std::shared_ptr<PooledFile> file_;
 };
 
 // RocksDB 7 ignores a failure to read a file's first or last key, and goes on
@@ -75,7 +64,7 @@ class PooledRocksFile : public rocksdb::RandomAccessFile {
 // the file is removed, which fails the ingestion.
 class IncomingFile final : public PooledRocksFile {
  public:
-  IncomingFile(std::string path, std::unique_ptr<PooledFile> file)
+  IncomingFile(std::string path, std::shared_ptr<PooledFile> file)
       : PooledRocksFile(std::move(file)), path_(std::move(path)) {}
 
   rocksdb::Status Read(uint64_t offset, size_t size, rocksdb::Slice* bytes,
@@ -131,7 +120,7 @@ rocksdb::Status GuardedEnv::NewSequentialFile(
 rocksdb::Status GuardedEnv::NewRandomAccessFile(
     const std::string& path, std::unique_ptr<rocksdb::RandomAccessFile>* file,
     const FileOptions& /*options*/) {
-  absl::StatusOr<std::unique_ptr<PooledFile>> pooled = PooledFile::Open(path);
+  absl::StatusOr<std::shared_ptr<PooledFile>> pooled = OpenToRead(path);
   if (!pooled.ok()) return ToRocks(pooled.status());
   if (!read_only_ && ParentOf(path).ends_with("/scratch")) {
     *file = std::make_unique<IncomingFile>(path, *std::move(pooled));

@@ -14,6 +14,7 @@
 #include "absl/functional/function_ref.h"
 #include "absl/time/clock.h"
 #include "storage/rocks/folder_watch.h"
+#include "storage/rocks/pinned_env.h"
 
 namespace stowtable {
 
@@ -24,9 +25,18 @@ class GuardedEnv : public rocksdb::EnvWrapper {
   using WritableFile = std::unique_ptr<rocksdb::WritableFile>;
 
   // Some versions of RocksDB delete files even in a read-only open, so that is
-  // enforced here.
-  explicit GuardedEnv(bool read_only)
-      : EnvWrapper(rocksdb::Env::Default()), read_only_(read_only) {}
+  // enforced here. With `pinned`, which must outlive this, it sees those files
+  // in place of the disk's.
+  GuardedEnv(bool read_only, PinnedEnv* pinned)
+      : EnvWrapper(pinned != nullptr ? pinned : rocksdb::Env::Default()),
+        read_only_(read_only),
+        pinned_(pinned) {}
+
+  // A table or blob file.
+  absl::StatusOr<std::shared_ptr<PooledFile>> OpenToRead(
+      const std::string& path) const {
+    return pinned_ != nullptr ? pinned_->Find(path) : PooledFile::Open(path);
+  }
 
   // Once this finds the folder gone, nothing more is changed either.
   FolderWatch& watch() { return watch_; }
@@ -107,6 +117,7 @@ class GuardedEnv : public rocksdb::EnvWrapper {
   }
 
   const bool read_only_;
+  const PinnedEnv* const pinned_;
   FolderWatch watch_;
   std::atomic<bool> keeps_files_ = false;
   std::atomic<int64_t> lacked_room_at_nanos_ = 0;

@@ -60,11 +60,32 @@ StatusOr<std::shared_ptr<Database>> Database::Open(
   database->StopWrites(absl::FailedPreconditionError(
       options.disk_is_full ? "its disk was too full to open it for writing"
                            : "opened for reading"));
-  RETURN_IF_ERROR(database->OpenRocks());
-  if (options.mode == DatabaseOptions::Mode::kRead) {
-    RETURN_IF_ERROR(database->CheckBlobFiles());
-  }
+  RETURN_IF_ERROR(database->OpenForReading());
   return database;
+}
+
+Status Database::OpenForReading() {
+  PinnedEnv* const pinned = settings_->pinned();
+  if (pinned != nullptr) RETURN_IF_ERROR(pinned->Pin());
+  RETURN_IF_ERROR(OpenRocks());
+  if (options_.mode != DatabaseOptions::Mode::kRead) return OkStatus();
+
+  std::vector<rocksdb::ColumnFamilyMetaData> families;
+  db_->GetAllColumnFamilyMetaData(&families);
+  std::set<std::string> in_use;
+  for (const auto& family : families) {
+    for (const auto& level : family.levels) {
+      for (const auto& file : level.files)
+        in_use.insert(file.relative_filename);
+    }
+    for (const auto& blob : family.blob_files) {
+      const std::string name = fmt::format("{:06}.blob", blob.blob_file_number);
+      RETURN_IF_ERROR(CheckBlobFile(name, blob.blob_file_size));
+      in_use.insert(name);
+    }
+  }
+  if (pinned != nullptr) pinned->KeepOnly(in_use);
+  return OkStatus();
 }
 
 Status Database::OpenForWriting() {
@@ -108,24 +129,20 @@ Status Database::OpenRocks() {
 }
 
 // RocksDB checks only its table files in this way.
-Status Database::CheckBlobFiles() const {
-  std::vector<rocksdb::ColumnFamilyMetaData> families;
-  db_->GetAllColumnFamilyMetaData(&families);
-  for (const auto& family : families) {
-    for (const auto& blob : family.blob_files) {
-      const std::string path =
-          fmt::format("{}/{:06}.blob", options_.path, blob.blob_file_number);
-      std::error_code error;
-      const uintmax_t size = std::filesystem::file_size(path, error);
-      if (error && error != std::errc::no_such_file_or_directory) {
-        return ErrnoError(error.value(), "examine", path);
-      }
-      if (size != blob.blob_file_size) {
-        return DataLoss("{} is missing or has the wrong size", path);
-      }
-    }
-  }
-  return OkStatus();
+Status Database::CheckBlobFile(const std::string& name, uint64_t bytes) const {
+  const std::string path = options_.path + "/" + name;
+  const auto file = settings_->env().OpenToRead(path);
+  if (!absl::IsNotFound(file.status())) RETURN_IF_ERROR(file.status());
+  if (file.ok() && (*file)->facts().size == bytes) return OkStatus();
+  return DataLoss("{} is missing or has the wrong size", path);
+}
+
+std::vector<std::string> Database::PathsToSync() const {
+  if (settings_->pinned() == nullptr) return {};
+  std::vector<std::string> paths = settings_->pinned()->logs();
+  // A new WAL's name becomes durable only with its first sync.
+  paths.push_back(options_.path);
+  return paths;
 }
 
 void Database::Close() {

@@ -224,13 +224,23 @@ absl::Status FromRocks(const rocksdb::Status& status) {
   return {code, status.ToString()};
 }
 
+rocksdb::Status ToRocks(const absl::Status& status) {
+  if (status.ok()) return rocksdb::Status::OK();
+  const std::string_view text = Message(status);
+  if (absl::IsNotFound(status)) return rocksdb::Status::PathNotFound(text);
+  return IsDiskFull(status) ? rocksdb::Status::NoSpace(text)
+                            : rocksdb::Status::IOError(text);
+}
+
 RocksSettings::RocksSettings(const DatabaseOptions& options,
                              std::function<void(const absl::Status&)> on_error)
     : block_cache_(rocksdb::NewLRUCache(options.block_cache_bytes / 2, 2, false,
                                         /*high_pri_pool_ratio=*/0.9)),
       database_(MakeDatabaseOptions(options)),
       family_(MakeFamilyOptions(options)) {
-  auto env = std::make_unique<OwnThreadsEnv>(options.mode >= Mode::kRead);
+  if (options.pins_files) pinned_ = std::make_unique<PinnedEnv>(options.path);
+  auto env = std::make_unique<OwnThreadsEnv>(options.mode >= Mode::kRead,
+                                             pinned_.get());
   database_.listeners.push_back(
       std::make_shared<ErrorListener>(*env, std::move(on_error)));
   env_ = std::move(env);

@@ -19,6 +19,7 @@
 namespace stowtable {
 
 absl::Status FromRocks(const rocksdb::Status& status);
+rocksdb::Status ToRocks(const absl::Status& status);
 
 inline std::string_view FromRocks(const rocksdb::Slice& slice) {
   return {slice.data(), slice.size()};
@@ -36,6 +37,9 @@ class RocksSettings {
   const rocksdb::ColumnFamilyOptions& large_values() const {
     return large_values_;
   }
+  GuardedEnv& env() const { return *env_; }
+  // Null unless the options ask for it.
+  PinnedEnv* pinned() const { return pinned_.get(); }
   FolderWatch& watch() const { return env_->watch(); }
   bool CompactionsLackRoom() const { return env_->CompactionsLackRoom(); }
   size_t BlockCacheBytes() const;
@@ -52,6 +56,7 @@ class RocksSettings {
                        std::unique_ptr<rocksdb::DB>& db) const;
 
  private:
+  std::unique_ptr<PinnedEnv> pinned_;
   std::unique_ptr<GuardedEnv> env_;
   std::shared_ptr<rocksdb::Cache> block_cache_;
   rocksdb::DBOptions database_;

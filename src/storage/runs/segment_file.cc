@@ -39,7 +39,8 @@ Status SegmentFile::Open() {
       FromRocks(family_.database().db().GetPropertiesOfTablesInRange(
           family_.handle(), &range, 1, &files)));
   if (files.size() != 1) return OkStatus();
-  auto opened = PooledFile::Open(files.begin()->first);
+  auto opened =
+      family_.database().settings().env().OpenToRead(files.begin()->first);
   // RocksDB has just moved the segment to another file.
   if (absl::IsNotFound(opened.status())) return OkStatus();
   ASSIGN_OR_RETURN(file_, std::move(opened));
@@ -55,13 +56,11 @@ StatusOr<bool> SegmentFile::Read(
   char* bytes = out.Extend(extent.size);
   if (file_ != nullptr) {
     const uint64_t at = sections_[extent.section].file_offset + extent.offset;
-    if (const auto file = file_->Get(); file.ok()) {
-      const StatusOr<bool> read =
-          may_wait ? (*file)->ReadAt(at, bytes, extent.size).ok()
-                   : (*file)->ReadIfCached(at, bytes, extent.size);
-      if (!may_wait && read.ok() && !*read) return false;
-      if (read.value_or(false) && parse(out.view())) return true;
-    }
+    const StatusOr<bool> read =
+        may_wait ? file_->ReadAt(at, bytes, extent.size).ok()
+                 : file_->ReadIfCached(at, bytes, extent.size);
+    if (!may_wait && read.ok() && !*read) return false;
+    if (read.value_or(false) && parse(out.view())) return true;
   }
   RETURN_IF_ERROR(ReadThroughRocks(extent, out));
   if (parse(out.view())) return true;
@@ -84,8 +83,7 @@ Status SegmentFile::ReadThroughRocks(const Extent& extent,
 
 void SegmentFile::Prefetch(uint32_t section) const {
   if (file_ == nullptr || section >= sections_.size()) return;
-  if (const auto file = file_->Get(); file.ok())
-    (*file)->Prefetch(sections_[section].file_offset, sections_[section].end);
+  file_->Prefetch(sections_[section].file_offset, sections_[section].end);
 }
 
 }  // namespace stowtable

@@ -49,7 +49,7 @@ class SegmentFile {
   const uint64_t id_;
   ByteBuffer root_;
   SectionDirectory sections_;
-  std::unique_ptr<PooledFile> file_;  // null if no one file holds the segment
+  std::shared_ptr<PooledFile> file_;  // null if no one file holds the segment
 };
 
 // The names of a segment's pieces in the cache.
