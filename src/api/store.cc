@@ -212,7 +212,7 @@ StatusOr<SnapshotInfo> Store::WriteSnapshot(
   const absl::Time start = absl::Now();
   ASSIGN_OR_RETURN(const View view, GetView());
   ASSIGN_OR_RETURN(SnapshotInfo info, view.WriteSnapshot(path, options));
-  engine_->NoteSnapshot(info, absl::Now() - start);
+  engine_->NoteSnapshot(info, !options.tables.empty(), absl::Now() - start);
   return info;
 }
 
@@ -221,7 +221,7 @@ StatusOr<SnapshotInfo> Store::WriteBackup(const std::string& folder,
   const absl::Time start = absl::Now();
   ASSIGN_OR_RETURN(const View view, GetView());
   ASSIGN_OR_RETURN(SnapshotInfo info, view.WriteBackup(folder, options));
-  engine_->NoteSnapshot(info, absl::Now() - start);
+  engine_->NoteSnapshot(info, !options.tables.empty(), absl::Now() - start);
   return info;
 }
 

@@ -241,9 +241,10 @@ Status Engine::Settle() {
   return OkStatus();
 }
 
-void Engine::NoteSnapshot(const SnapshotInfo& info, absl::Duration took) {
+void Engine::NoteSnapshot(const SnapshotInfo& info, bool chosen,
+                          absl::Duration took) {
   // One of chosen tables leaves the others as exposed as before.
-  if (info.whole_store == true) snapshots_.NoteManual(info.time);
+  if (!chosen) snapshots_.NoteManual(info.time);
   events_.NoteSnapshot(info, took);
 }
 

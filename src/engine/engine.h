@@ -58,8 +58,8 @@ class Engine {
   void WakeCacher() { cache_thread_.Wake(); }
   // Does now all that the background would do in time, and waits for it.
   Status Compact(const Progress& progress);
-  // For one that the user took.
-  void NoteSnapshot(const SnapshotInfo& info, absl::Duration took);
+  // For one that the user took, of all tables or of `chosen` ones.
+  void NoteSnapshot(const SnapshotInfo& info, bool chosen, absl::Duration took);
   StatusOr<StoreStats> Stats();
   StatusOr<TableStats> Stats(OpenTable& table) const;
 

@@ -11,6 +11,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <set>
 #include <utility>
 
 #include "absl/time/clock.h"
@@ -117,16 +118,33 @@ class Recovery {
 
   // The best witness of which tables existed, as snapshots may hold dropped
   // ones. Unset if damage has taken both the catalog and the STORE file.
-  std::optional<TableNames> KnownTables() const {
-    TableNames names;
+  std::optional<KnownTables> FindKnownTables() const {
+    KnownTables known;
     if (CatalogIsCurrent()) {
-      for (const auto& [name, table] : salvage_->tables) names.insert(name);
+      for (const auto& [name, table] : salvage_->tables)
+        known[name] = table.generation;
     } else if (store_file_) {
-      for (const auto& [name, floor] : store_file_->floors) names.insert(name);
+      for (const auto& [name, floor] : store_file_->floors)
+        known[name] = floor.generation;
     } else {
       return std::nullopt;
     }
-    return names;
+    return known;
+  }
+
+  // For a catalog that has lost renames of which the floor knows.
+  void RenameSalvage(const KnownTables& known) {
+    std::map<TableName, SalvagedTable> renamed;
+    std::erase_if(salvage_->tables, [&](const auto& entry) {
+      SalvagedTable table = entry.second;
+      if (table.source != nullptr)
+        table.source = UnderPresentName(table.source, known);
+      if (table.source == nullptr) return false;
+      renamed[table.source->options().name()] = table;
+      return true;
+    });
+    renamed.merge(salvage_->tables);
+    salvage_->tables = std::move(renamed);
   }
 
   Status Plan() {
@@ -135,7 +153,8 @@ class Recovery {
         options_.snapshot_folder.empty()
             ? directory_.SnapshotFolder(store_file_.value_or(StoreFile()))
             : options_.snapshot_folder;
-    const std::optional<TableNames> known = KnownTables();
+    const std::optional<KnownTables> known = FindKnownTables();
+    if (salvage_ && known && !CatalogIsCurrent()) RenameSalvage(*known);
     const auto choose = options_.snapshot_only ? SavedAtOneInstant : SavedLast;
     StatusOr<SavedTables> saved =
         choose(folder, known, options_.progress, report_.skipped_snapshots);
@@ -145,7 +164,9 @@ class Recovery {
       return DataLoss("cannot recover, and nothing was modified: {}; {}",
                       report_.damage, Message(saved.status()));
     }
-    TableNames names = known.value_or(TableNames());
+    std::set<TableName> names;
+    for (const auto& [name, generation] : known.value_or(KnownTables()))
+      names.insert(name);
     if (options_.snapshot_only || !known) {
       for (const auto& [name, table] : saved_) names.insert(name);
     }

@@ -50,6 +50,7 @@ Status ReadHistory(History& history, std::set<uint64_t>& broken_commits) {
   const StoredTable& table = *history.table;
   SalvagedTable& result = history.result;
   result.counter = table.initial.counter;
+  result.generation = table.initial.position.generation;
   const StatusOr<Seal> seal = SealOf(table);
   if (!seal.ok()) return NoteDamage(seal.status(), result);
   history.kept.push_back({seal->state});

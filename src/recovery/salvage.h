@@ -22,6 +22,7 @@ struct SalvagedTable {
   std::string damage;
   // The highest seen, in records that could not be kept too.
   uint64_t counter = 0;
+  uint64_t generation = 0;
 };
 
 struct Salvage {

@@ -9,19 +9,52 @@ namespace {
 
 using snapshot::Chain;
 
-// A table that is there already came from a newer snapshot, and stays.
-void AddTablesOf(const Chain& chain, SavedTables& saved) {
+class RenamedTable final : public TableSource {
+ public:
+  RenamedTable(TableSourcePtr table, const TableName& name)
+      : table_(std::move(table)), options_(table_->options()) {
+    options_.container = name.container;
+    options_.shared_name = name.shared_name;
+  }
+
+  const TableOptions& options() const override { return options_; }
+  const TableState& state() const override { return table_->state(); }
+  Status Find(const Column& keys, const Answers& answers) const override {
+    return table_->Find(keys, answers);
+  }
+  StatusOr<BatchSourcePtr> Scan() const override { return table_->Scan(); }
+
+ private:
+  const TableSourcePtr table_;
+  TableOptions options_;
+};
+
+// The renamed ones come first, as they have displaced any others of their name.
+TableSources UnderPresentNames(const Chain& chain,
+                               const std::optional<KnownTables>& known) {
+  TableSources tables;
   for (const auto& table : chain.tables()) {
+    const auto renamed = known ? UnderPresentName(table, *known) : nullptr;
+    tables.insert(renamed ? tables.begin() : tables.end(),
+                  renamed ? renamed : table);
+  }
+  return tables;
+}
+
+// A table that is there already came from a newer snapshot, and stays.
+void AddTablesOf(const Chain& chain, const std::optional<KnownTables>& known,
+                 SavedTables& saved) {
+  for (const auto& table : UnderPresentNames(chain, known)) {
     saved.try_emplace(table->options().name(),
                       SavedTable{table, chain.last().info.path});
   }
 }
 
 StatusOr<bool> LeavesNothingOut(const Chain& chain,
-                                const std::optional<TableNames>& known) {
+                                const std::optional<KnownTables>& known) {
   if (chain.last().info.whole_store == false) {
-    return known && std::ranges::all_of(*known, [&](const TableName& name) {
-             return chain.Holds(name);
+    return known && std::ranges::all_of(*known, [&](const auto& table) {
+             return chain.Holds(table.first);
            });
   }
   ASSIGN_OR_RETURN(const auto omitted, snapshot::OmissionsOf(chain));
@@ -33,8 +66,17 @@ StatusOr<bool> LeavesNothingOut(const Chain& chain,
 
 }  // namespace
 
+TableSourcePtr UnderPresentName(const TableSourcePtr& table,
+                                const KnownTables& known) {
+  const auto now = std::ranges::find(known, table->state().position.generation,
+                                     &KnownTables::value_type::second);
+  if (now == known.end() || now->first == table->options().name())
+    return nullptr;
+  return std::make_shared<RenamedTable>(table, now->first);
+}
+
 StatusOr<SavedTables> SavedLast(const std::string& folder,
-                                const std::optional<TableNames>& known,
+                                const std::optional<KnownTables>& known,
                                 const Progress& progress,
                                 std::vector<std::string>& skipped) {
   std::optional<SavedTables> saved;
@@ -45,13 +87,15 @@ StatusOr<SavedTables> SavedLast(const std::string& folder,
     // Without a list of tables, a whole snapshot is what ends the search.
     if (!saved || (!known && chain.last().info.whole_store == true))
       return true;
-    return std::ranges::any_of(chain.tables(), [&](const auto& table) {
-      return is_missing(table->options().name());
-    });
+    return std::ranges::any_of(
+        UnderPresentNames(chain, known),
+        [&](const auto& table) { return is_missing(table->options().name()); });
   };
   const auto take = [&](const Chain& chain) {
-    AddTablesOf(chain, saved ? *saved : saved.emplace());
-    if (known) return std::ranges::any_of(*known, is_missing);
+    AddTablesOf(chain, known, saved ? *saved : saved.emplace());
+    if (known)
+      return std::ranges::any_of(*known, is_missing,
+                                 &KnownTables::value_type::first);
     return chain.last().info.whole_store != true;
   };
   RETURN_IF_ERROR(
@@ -61,7 +105,7 @@ StatusOr<SavedTables> SavedLast(const std::string& folder,
 }
 
 StatusOr<SavedTables> SavedAtOneInstant(const std::string& folder,
-                                        const std::optional<TableNames>& known,
+                                        const std::optional<KnownTables>& known,
                                         const Progress& progress,
                                         std::vector<std::string>& skipped) {
   bool met_partial = false;
@@ -80,7 +124,7 @@ StatusOr<SavedTables> SavedAtOneInstant(const std::string& folder,
   }
   RETURN_IF_ERROR(newest.status());
   SavedTables saved;
-  AddTablesOf(*newest, saved);
+  AddTablesOf(*newest, std::nullopt, saved);
   return saved;
 }
 

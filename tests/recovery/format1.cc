@@ -17,11 +17,11 @@ using StoredRows = std::map<std::pair<TableName, std::string>,
                             std::pair<std::string, int64_t>>;
 
 StatusOr<StoredRows> ReadStoredRows(const std::string& root) {
-  ASSIGN_OR_RETURN(const TableSources tables,
+  ASSIGN_OR_RETURN(const internal::ViewContent content,
                    internal::ReadStore(StoreIn(root)));
   StoredRows rows;
   Meter unwatched;
-  for (const TableSourcePtr& table : tables) {
+  for (const TableSourcePtr& table : content.tables) {
     ASSIGN_OR_RETURN(const BatchSourcePtr source, table->Scan());
     RETURN_IF_ERROR(ForEachBatch(*source, unwatched, [&](const Batch& batch) {
       for (size_t i = 0; i < batch.size(); ++i)

@@ -60,7 +60,7 @@ TEST_F(Caching, TheBudgetIsTakenFromTheTableThatIsAskedLeast) {
   const Words rows = Numbered(0, 2000, std::string(100, 'v'));
   Make(rows, /*budget=*/16 << 20);
   std::optional<CachedTable> idle(std::in_place, NewTable("idle", rows),
-                                  budget_);
+                                  budget_, finds_);
   internal::Warmer warmer(*idle);
   warmer.Want();
   while (warmer.Step()) {

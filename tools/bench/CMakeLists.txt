@@ -11,8 +11,8 @@ add_executable(stowtable_bench
   probes.cc race.cc report.cc workload.cc
   contenders/contender.cc contenders/lmdb.cc contenders/maps.cc
   contenders/ours.cc contenders/rocksdb.cc
-  groups/budget.cc groups/disk.cc groups/find.cc groups/growth.cc groups/keys.cc
-  groups/long_keys.cc groups/memory.cc groups/mixed.cc groups/outsize.cc
+  groups/budget.cc groups/disk.cc groups/feed.cc groups/find.cc groups/growth.cc
+  groups/keys.cc groups/live_view.cc groups/long_keys.cc groups/memory.cc groups/mixed.cc groups/outsize.cc
   groups/reader.cc groups/restore.cc groups/scale.cc groups/shrink.cc
   groups/single.cc groups/snapshot.cc groups/stalls.cc groups/tables.cc
   groups/threads.cc groups/write.cc)

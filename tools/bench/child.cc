@@ -6,14 +6,49 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <csignal>
 #include <cstdio>
 #include <cstring>
 #include <stdexcept>
+#include <utility>
 
 #include "absl/cleanup/cleanup.h"
 #include "bench/must.h"
 
 namespace stowtable::bench {
+
+Child::Child(const std::function<void()>& work)
+    : pid_((std::fflush(stdout), fork())) {
+  Require(pid_ >= 0, "cannot fork");
+  if (pid_ > 0) return;
+  try {
+    work();
+  } catch (const std::exception& error) {
+    fmt::print(stderr, "stowtable_bench: {}\n", error.what());
+    _exit(1);
+  }
+  _exit(0);
+}
+
+Child::~Child() {
+  if (pid_ > 0 && kill(pid_, SIGKILL) == 0) waitpid(pid_, nullptr, 0);
+}
+
+bool Child::HasEnded() const {
+  siginfo_t info{};
+  return waitid(P_PID, pid_, &info, WEXITED | WNOHANG | WNOWAIT) != 0 ||
+         info.si_pid != 0;
+}
+
+void Child::Wait() {
+  int status = 0;
+  Require(waitpid(std::exchange(pid_, 0), &status, 0) > 0,
+          "cannot wait for a child");
+  if (WIFSIGNALED(status)) {
+    throw std::runtime_error(strsignal(WTERMSIG(status)));
+  }
+  Require(WEXITSTATUS(status) == 0, "a measure failed");
+}
 
 void RunInChild(const std::function<void()>& work, void* result, size_t size) {
   // A mapping cannot be empty.
@@ -23,25 +58,10 @@ void RunInChild(const std::function<void()>& work, void* result, size_t size) {
   Require(shared != MAP_FAILED, "cannot share memory with a child");
   const absl::Cleanup unmap = [&] { munmap(shared, mapped); };
 
-  std::fflush(stdout);
-  const pid_t child = fork();
-  Require(child >= 0, "cannot fork");
-  if (child == 0) {
-    try {
-      work();
-    } catch (const std::exception& error) {
-      fmt::print(stderr, "stowtable_bench: {}\n", error.what());
-      _exit(1);
-    }
+  Child([&] {
+    work();
     if (size > 0) std::memcpy(shared, result, size);
-    _exit(0);
-  }
-  int status = 0;
-  Require(waitpid(child, &status, 0) == child, "cannot wait for a child");
-  if (WIFSIGNALED(status)) {
-    throw std::runtime_error(strsignal(WTERMSIG(status)));
-  }
-  Require(WEXITSTATUS(status) == 0, "a measure failed");
+  }).Wait();
   if (size > 0) std::memcpy(result, shared, size);
 }
 

@@ -3,11 +3,29 @@
 
 #pragma once
 
+#include <sys/types.h>
+
 #include <cstddef>
 #include <functional>
 #include <type_traits>
 
 namespace stowtable::bench {
+
+// Work that goes on beside the caller's. It is killed unless it is waited for.
+class Child {
+ public:
+  explicit Child(const std::function<void()>& work);
+  Child(const Child&) = delete;
+  ~Child();
+
+  // Throws if the work fails.
+  void Wait();
+  // Whether it has ended, in which case Wait returns at once.
+  bool HasEnded() const;
+
+ private:
+  pid_t pid_;
+};
 
 // Waits for `work`, and throws if it fails. The `size` bytes at `result` come
 // back as the child left them.

@@ -23,16 +23,17 @@ struct Group {
 
 // The last empties the page cache of the stocks, which the others want warm.
 constexpr Group kGroups[] = {
-    {"find", RunFind},       {"widths", RunWidths},
-    {"keys", RunKeys},       {"int32", RunInt32},
-    {"threads", RunThreads}, {"write", RunWrite},
-    {"mixed", RunMixed},     {"scale", RunScale},
-    {"stalls", RunStalls},   {"single", RunSingle},
-    {"growth", RunGrowth},   {"memory", RunMemory},
-    {"shrink", RunShrink},   {"longkeys", RunLongKeys},
-    {"tables", RunTables},   {"budget", RunBudget},
-    {"disk", RunDisk},       {"snapshot", RunSnapshot},
-    {"restore", RunRestore}, {"reader", RunReader},
+    {"find", RunFind},         {"widths", RunWidths},
+    {"keys", RunKeys},         {"int32", RunInt32},
+    {"threads", RunThreads},   {"write", RunWrite},
+    {"mixed", RunMixed},       {"scale", RunScale},
+    {"stalls", RunStalls},     {"single", RunSingle},
+    {"growth", RunGrowth},     {"memory", RunMemory},
+    {"shrink", RunShrink},     {"longkeys", RunLongKeys},
+    {"tables", RunTables},     {"budget", RunBudget},
+    {"disk", RunDisk},         {"snapshot", RunSnapshot},
+    {"restore", RunRestore},   {"reader", RunReader},
+    {"liveview", RunLiveView}, {"feed", RunFeed},
     {"outsize", RunOutsize},
 };
 

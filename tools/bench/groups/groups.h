@@ -38,6 +38,8 @@ void RunDisk(const Bench& bench);
 void RunSnapshot(const Bench& bench);
 void RunRestore(const Bench& bench);
 void RunReader(const Bench& bench);
+void RunLiveView(const Bench& bench);
+void RunFeed(const Bench& bench);
 void RunOutsize(const Bench& bench);
 
 }  // namespace stowtable::bench
