@@ -11,7 +11,7 @@
 #include "base/meter.h"
 #include "recovery/holder.h"
 #include "storage/fold.h"
-#include "storage/journal.h"
+#include "storage/journal_sketch.h"
 #include "storage/table_view.h"
 
 namespace stowtable::internal {
@@ -21,14 +21,20 @@ bool IsThere(const std::string& path) {
   return PathExists(path).value_or(true);
 }
 
-Status CheckTable(const StoredTable& table, const StoreFile& store_file) {
+// For a view it leaves a sketch of the journal with the table.
+Status CheckTable(const StoredTable& table, const StoreFile& store_file,
+                  bool for_view) {
   ASSIGN_OR_RETURN(const Seal seal, SealOf(table));
   Position reached = seal.state.position;
+  const auto sketch = std::make_shared<JournalSketch>(reached);
   RETURN_IF_ERROR(ReadJournal(table, {}, seal.state.position, kWholeJournal,
-                              [&reached](const Record& record) {
+                              [&](const Record& record) {
+                                if (for_view) sketch->Add(record);
                                 reached = record.header.state.position;
                                 return OkStatus();
                               }));
+  sketch->Finish();
+  if (for_view) table.kept->sketch = sketch;
   const auto floor = store_file.floors.find(table.options.name());
   if (floor != store_file.floors.end() &&
       floor->second.generation == reached.generation &&
@@ -246,7 +252,8 @@ StatusOr<OpenDatabase> Directory::Check(const StoreFile& store_file) const {
     return DataLoss("the latest changes to its list of tables are missing");
   }
   for (const StoredTablePtr& table : opened.tables) {
-    RETURN_IF_ERROR(At(*table, CheckTable(*table, store_file)));
+    RETURN_IF_ERROR(At(
+        *table, CheckTable(*table, store_file, /*for_view=*/lock_ == nullptr)));
   }
   return opened;
 }

@@ -75,7 +75,7 @@ class ChainTable final : public TableSource {
   }
 
   // Most keys are in no delta. One hash of a key serves all their filters, so
-  // passing a delta costs it about a nanosecond.
+  // passing a delta costs it one word of memory.
   Status FindSome(const Column& keys, size_t first, size_t count,
                   const Answers& answers) const {
     // NOLINTBEGIN(*-member-init)

@@ -193,31 +193,34 @@ Status Part::Find(const Column& keys, const Answers& answers,
 
 StatusOr<size_t> Part::Filter(const Column& keys, const BloomKey* blooms,
                               size_t first, std::span<uint32_t> pending) const {
-  std::array<uint32_t, kMostKeysToFilter> passed;  // NOLINT(*-member-init)
-  size_t ruled_out = 0;
-  size_t count = 0;
-  // Without branches, which would be mispredicted.
-  const auto sort_out = [&](uint32_t i, std::span<const uint64_t> filter) {
-    const size_t passes = blooms[i - first].MayBeIn(filter) ? 1 : 0;
-    pending[ruled_out] = passed[count] = i;
-    count += passes;
-    ruled_out += 1 - passes;
-  };
-  if (const MappedSegment* only = mapped_[0].get();
-      only != nullptr && mapped_.size() == 1) {
-    const std::span<const uint64_t> filter = only->filter;
-    for (const uint32_t i : pending) sort_out(i, filter);
-  } else {
-    for (const uint32_t i : pending) {
-      const size_t number = SegmentOf(keys[i]);
-      const MappedSegment* segment = mapped_[number].get();
-      if (segment == nullptr) {
-        ASSIGN_OR_RETURN(segment, MapSegment(number));
-      }
-      sort_out(i, segment->filter);
+  // NOLINTBEGIN(*-member-init)
+  std::array<const uint64_t*, kMostKeysToFilter> words;
+  std::array<uint8_t, kMostKeysToFilter> passes;
+  // NOLINTEND(*-member-init)
+  for (size_t k = 0; k < pending.size(); ++k) {
+    const size_t number = mapped_.size() == 1 ? 0 : SegmentOf(keys[pending[k]]);
+    const MappedSegment* segment = mapped_[number].get();
+    if (segment == nullptr) [[unlikely]] {
+      ASSIGN_OR_RETURN(segment, MapSegment(number));
     }
+    const std::span<const uint64_t> filter = segment->filter;
+    words[k] = &filter[blooms[pending[k] - first].WordAmong(filter.size())];
   }
-  std::copy_n(passed.begin(), count, pending.last(count).begin());
+  // A loop this short keeps many cache misses under way at once.
+  constexpr size_t kAhead = 32;
+  for (size_t k = 0; k < pending.size(); ++k) {
+    if (k + kAhead < pending.size()) __builtin_prefetch(words[k + kAhead]);
+    const uint64_t bits = blooms[pending[k] - first].bits;
+    passes[k] = (*words[k] & bits) == bits ? 1 : 0;
+  }
+  // From the end, so that each changes places with a key that did not pass.
+  size_t count = 0;
+  for (const void* hit = ::memrchr(passes.data(), 1, pending.size());
+       hit != nullptr;) {
+    const size_t k = static_cast<const uint8_t*>(hit) - passes.data();
+    std::swap(pending[k], pending[pending.size() - ++count]);
+    hit = ::memrchr(passes.data(), 1, k);
+  }
   return count;
 }
 

@@ -25,15 +25,18 @@
 namespace stowtable {
 
 struct JournalLayer;
+class JournalSketch;
 
 // The part of a table's journal that has been read and sorted already, kept for
-// the next view or fold. Only journal_layers.cc looks inside.
+// the next view or fold.
 struct KeptLayers {
   Mutex mutex;
   std::vector<std::shared_ptr<const JournalLayer>> layers
       ABSL_GUARDED_BY(mutex);
   // Layers that start before this record number are of no more use.
   uint64_t folded ABSL_GUARDED_BY(mutex) = 0;
+  // Only in a database that never changes, and set before it is shared.
+  std::shared_ptr<const JournalSketch> sketch;
 };
 
 // One generation of a table, and where it lies. Only `*folded` and `*kept`

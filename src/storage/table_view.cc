@@ -7,6 +7,7 @@
 #include "base/threads/mutex.h"
 #include "storage/changes.h"
 #include "storage/journal.h"
+#include "storage/journal_sketch.h"
 #include "storage/upkeep.h"
 
 namespace stowtable {
@@ -62,7 +63,12 @@ class TableView final : public TableSource {
   const TableState& state() const override { return state_; }
 
   Status Find(const Column& keys, const Answers& answers) const override {
-    ASSIGN_OR_RETURN(const JournalLayers* layers, LayersForLookups());
+    StatusOr<std::optional<JournalLayers>> few = std::nullopt;
+    if (const auto& sketch = table_->kept->sketch)
+      few = sketch->LayersFor(*table_, keys);
+    RETURN_IF_ERROR(At(*table_, few.status()));
+    ASSIGN_OR_RETURN(const JournalLayers* layers,
+                     few->has_value() ? &few->value() : LayersForLookups());
     std::vector<uint32_t> folded;
     for (uint32_t i = 0; i < keys.size(); ++i) {
       CheckInterruptAt(i, Holding::kNothing);

@@ -10,7 +10,7 @@
 #include "base/file.h"
 #include "base/pooled_file.h"
 #include "base/status.h"
-#include "storage/rocks/settings.h"
+#include "storage/rocks/statuses.h"
 
 namespace stowtable {
 namespace {

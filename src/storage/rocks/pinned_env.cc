@@ -9,7 +9,7 @@
 #include "absl/time/clock.h"
 #include "base/checks.h"
 #include "base/interrupt.h"
-#include "storage/rocks/settings.h"
+#include "storage/rocks/statuses.h"
 
 namespace stowtable {
 namespace {

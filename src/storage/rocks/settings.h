@@ -15,11 +15,9 @@
 #include "absl/status/status.h"
 #include "storage/rocks/database_options.h"
 #include "storage/rocks/guarded_env.h"
+#include "storage/rocks/statuses.h"
 
 namespace stowtable {
-
-absl::Status FromRocks(const rocksdb::Status& status);
-rocksdb::Status ToRocks(const absl::Status& status);
 
 inline std::string_view FromRocks(const rocksdb::Slice& slice) {
   return {slice.data(), slice.size()};

@@ -47,8 +47,10 @@ void MeasureLiveView(const Bench& bench, const std::string& stock) {
 
   Figure figure{"Get one key beside a writer at full speed", "s"};
   // Enough to meet every phase of folds and merges.
-  for (int64_t get = 0; get < int64_t{10} * bench.settings().rounds; ++get)
+  for (int64_t get = 0; get < int64_t{10} * bench.settings().rounds; ++get) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(700));
     figure.Add(kOurs, FromChild([&] { return SecondsToGet(path, data, get); }));
+  }
   Require(!writer.HasEnded(), "the writer has failed");
   bench.Report(figure.Limit(kOurs, AtMost(2)));
 }
