@@ -307,14 +307,7 @@ void SetObserver(Observer observer) {
 std::atomic<int>& CallbacksRunning() { return CurrentRegistry()->callbacks; }
 
 absl::StatusOr<View> OpenView(const std::string& path) {
-  ASSIGN_OR_RETURN(const std::string canonical, CanonicalPath(path));
-  Registry& registry = *CurrentRegistry();
-  {
-    const std::lock_guard lock(registry.mutex);
-    const auto entry = registry.stores.find(canonical);
-    if (entry != registry.stores.end() && entry->second.store)
-      return entry->second.store->GetView();
-  }
+  if (path.empty()) return Invalid("the path is empty");
   // Links stay unresolved, since a delta's parents lie beside the name given.
   std::error_code error;
   const std::filesystem::path absolute = std::filesystem::absolute(path, error);

@@ -65,8 +65,8 @@ void SetObserver(Observer observer);
 // never return, so while there is one, exit syncs stores and leaves them open.
 std::atomic<int>& CallbacksRunning();
 
-// View::Open, which also takes the path of a leased store. That view holds no
-// lease, and fails once the store closes.
+// View::Open, whatever the working directory is later. A view of a leased store
+// is like any other: it holds no lease, and outlasts the store's closing.
 absl::StatusOr<View> OpenView(const std::string& path);
 
 }  // namespace stowtable::bindings
