@@ -93,9 +93,13 @@ absl::Duration DurationOf(nb::handle seconds) {
   return absl::Seconds(FloatOf(seconds));
 }
 
-WriteOptions WriteOptionsOf(double timeout_seconds) {
-  if (std::isinf(timeout_seconds)) return {};
-  return {.deadline = absl::Now() + absl::Seconds(timeout_seconds)};
+WriteOptions WriteOptionsOf(nb::handle write) {
+  WriteOptions options = {.durability =
+                              OptionalOf(write[1], EnumOf<Durability>)};
+  if (const double timeout = FloatOf(write[0]); !std::isinf(timeout)) {
+    options.deadline = absl::Now() + absl::Seconds(timeout);
+  }
+  return options;
 }
 
 TableName NameOf(nb::handle name) {
@@ -198,6 +202,30 @@ nb::object ToPython(const SnapshotInfo& info) {
                  {"whole_store", whole_store}});
 }
 
+nb::object ToPython(const Event& event) {
+  const nb::object table = event.table ? ToPython(*event.table) : nb::none();
+  return Report({{"kind", event.kind},
+                 {"message", event.message},
+                 {"table", table},
+                 {"duration", event.duration},
+                 {"bytes", event.bytes},
+                 {"code", event.error.raw_code()},
+                 {"error", event.error},
+                 {"time", event.time}});
+}
+
+nb::object ToPython(const LatencyHistogram& histogram) {
+  nb::list bounds;
+  nb::list counts;
+  for (size_t bucket = 0; bucket < LatencyHistogram::kBuckets; ++bucket) {
+    bounds.append(ToPython(LatencyHistogram::UpperBound(bucket)));
+    counts.append(histogram.counts[bucket]);
+  }
+  return Report({{"upper_bounds", nb::tuple(bounds)},
+                 {"counts", nb::tuple(counts)},
+                 {"sum", histogram.sum}});
+}
+
 nb::object ToPython(const TableStats& stats) {
   return Report({{"name", stats.name},
                  {"rows", stats.rows},
@@ -226,7 +254,12 @@ nb::object ToPython(const StoreStats& stats) {
                  {"stall_time", stats.stall_time},
                  {"last_snapshot_age", stats.last_snapshot_age},
                  {"write_error", stats.write_error},
-                 {"background_error", stats.background_error}});
+                 {"background_error", stats.background_error},
+                 {"find_latency", stats.find_latency},
+                 {"write_latency", stats.write_latency},
+                 {"sync_latency", stats.sync_latency},
+                 {"feed_lag", stats.feed_lag},
+                 {"feed_bytes_written", stats.feed_bytes_written}});
 }
 
 nb::object ToPython(const RecoveredTable& table) {

@@ -28,7 +28,8 @@ DType DTypeOf(nb::handle name);
 Shape ShapeOf(nb::handle sizes);
 // From seconds.
 absl::Duration DurationOf(nb::handle seconds);
-WriteOptions WriteOptionsOf(double timeout_seconds);
+// From (the timeout in seconds, the durability or None).
+WriteOptions WriteOptionsOf(nb::handle write);
 // From (container, name, is a sparse map).
 TableName NameOf(nb::handle name);
 std::map<std::string, std::string> AttributesOf(nb::handle attributes);
@@ -63,6 +64,8 @@ nb::object ToPython(const TableName& name);
 nb::object ToPython(const TableOptions& options);
 nb::object ToPython(const TableInfo& info);
 nb::object ToPython(const SnapshotInfo& info);
+nb::object ToPython(const Event& event);
+nb::object ToPython(const LatencyHistogram& histogram);
 nb::object ToPython(const TableStats& stats);
 nb::object ToPython(const StoreStats& stats);
 nb::object ToPython(const RecoveredTable& table);

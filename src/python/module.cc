@@ -12,6 +12,7 @@ NB_MODULE(_core, module) {
   module.attr("version") = stowtable_version();
   python::BindTables(module);
   python::BindStores(module);
+  python::BindEvents(module);
   python::BindFormats(module);
   python::BindOps(module);
 }

@@ -26,13 +26,16 @@ nb::object OpenStore(nb::handle path, nb::handle fields) {
       .memory_budget = static_cast<uint64_t>(IntOf(fields["memory_budget"])),
       .max_journal_bytes =
           static_cast<uint64_t>(IntOf(fields["max_journal_bytes"])),
-      .snapshots = {
-          .interval = DurationOf(snapshots["interval"]),
-          .changed_bytes =
-              static_cast<uint64_t>(IntOf(snapshots["changed_bytes"])),
-          .folder = TextOf(snapshots["folder"]),
-          .deltas_per_chain = nb::cast<int>(snapshots["deltas_per_chain"]),
-          .chains_kept = nb::cast<int>(snapshots["chains_kept"])}};
+      .snapshots = {.interval = DurationOf(snapshots["interval"]),
+                    .changed_bytes = static_cast<uint64_t>(
+                        IntOf(snapshots["changed_bytes"])),
+                    .folder = TextOf(snapshots["folder"]),
+                    .deltas_per_chain =
+                        nb::cast<int>(snapshots["deltas_per_chain"]),
+                    .chains_kept = nb::cast<int>(snapshots["chains_kept"])},
+      .feed_interval = DurationOf(fields["feed_interval"]),
+      .feed_folder = TextOf(fields["feed_folder"]),
+      .feed_tables = VectorOf(fields["feed_tables"], NameOf)};
   if (const nb::object clock = fields["clock"]; !clock.is_none()) {
     options.clock = [micros = nb::cast<ManualClock&>(clock).micros] {
       return absl::FromUnixMicros(*micros);
@@ -55,7 +58,7 @@ nb::object StoreOpenTable(const PyStore& self, nb::handle fields,
   return Hold(self.Run(open), self.lease());
 }
 
-// These two serve both stores and views.
+// These three serve both stores and views.
 template <typename T>
 nb::object GetTableOf(const Held<T>& self, nb::handle table) {
   const TableName name = NameOf(table);
@@ -71,6 +74,43 @@ nb::object WriteSnapshotOf(const Held<T>& self, nb::handle path,
                                    .label = TextOf(fields["label"]),
                                    .progress = ProgressOf(fields["progress"])};
   return ToPython(self.Run(&T::WriteSnapshot, TextOf(path), options));
+}
+
+template <typename T>
+nb::object WriteBackupOf(const Held<T>& self, nb::handle folder,
+                         nb::handle fields) {
+  const BackupOptions options = {
+      .chains_kept = nb::cast<int>(fields["chains_kept"]),
+      .deltas_per_chain = nb::cast<int>(fields["deltas_per_chain"]),
+      .tables = VectorOf(fields["tables"], NameOf),
+      .label = TextOf(fields["label"]),
+      .progress = ProgressOf(fields["progress"])};
+  return ToPython(self.Run(&T::WriteBackup, TextOf(folder), options));
+}
+
+template <auto kMove>
+void StoreMoveTable(const PyStore& self, nb::handle from, nb::handle to,
+                    nb::handle fields) {
+  const MoveOptions options = {.replace = BoolOf(fields["replace"]),
+                               .progress = ProgressOf(fields["progress"])};
+  self.Run(kMove, NameOf(from), NameOf(to), options);
+}
+
+void StoreAlterTable(const PyStore& self, nb::handle name, nb::handle fields) {
+  TableChanges changes = {.time_to_live =
+                              OptionalOf(fields["time_to_live"], DurationOf)};
+  for (const auto [key, value] : nb::cast<nb::dict>(fields["attributes"])) {
+    changes.attributes[TextOf(key)] = OptionalOf(value, TextOf);
+  }
+  self.Run(&Store::AlterTable, NameOf(name), changes,
+           ProgressOf(fields["progress"]));
+}
+
+void StoreCompact(const PyStore& self, nb::handle fields) {
+  const nb::object function = fields["progress"];
+  // Without a Progress, signal handlers remain free to write to the store.
+  self.Run(&Store::Compact,
+           function.is_none() ? Progress() : ProgressOf(function));
 }
 
 RestoreOptions RestoreOptionsOf(nb::handle fields) {
@@ -96,7 +136,7 @@ nb::object RecoverStore(nb::handle path, nb::handle fields) {
 }
 
 // `steps` holds (kind, table, keys, values), in order.
-void StoreApply(const PyStore& self, nb::handle steps, double timeout) {
+void StoreApply(const PyStore& self, nb::handle steps, nb::handle write) {
   Commit commit;
   for (const nb::handle step : steps) {
     const std::string kind = TextOf(step[0]);
@@ -112,7 +152,7 @@ void StoreApply(const PyStore& self, nb::handle steps, double timeout) {
       commit.Accumulate(table, rows.keys, rows.values);
     }
   }
-  self.Run(&Store::Apply, commit, WriteOptionsOf(timeout));
+  self.Run(&Store::Apply, commit, WriteOptionsOf(write));
 }
 
 // The caller keeps the progress function alive.
@@ -184,7 +224,7 @@ void ShardOfKeys(nb::handle keys, nb::handle dtype, size_t key_size,
 
 // Methods that cannot fail still take locks, and so go through Run.
 template <auto kMethod>
-nb::object ViewList(const PyView& self) {
+nb::object ViewReport(const PyView& self) {
   return ToPython(self.Run([](const View& view) {
     return absl::StatusOr<decltype((view.*kMethod)())>((view.*kMethod)());
   }));
@@ -194,9 +234,11 @@ void BindView(nb::module_& module) {
   nb::class_<PyView>(module, "View")
       .def("refresh",
            [](const PyView& self) { return self.Run(&View::Refresh); })
-      .def("list_tables", ViewList<&View::ListTables>)
-      .def("snapshots", ViewList<&View::Snapshots>)
+      .def("list_tables", ViewReport<&View::ListTables>)
+      .def("snapshots", ViewReport<&View::Snapshots>)
+      .def("age", ViewReport<&View::Age>)
       .def("get_table", GetTableOf<View>)
+      .def("write_backup", WriteBackupOf<View>)
       .def("write_snapshot", WriteSnapshotOf<View>)
       .def("verify", [](const PyView& self, nb::handle fields) {
         self.Run(&View::Verify, ProgressOf(fields["progress"]));
@@ -204,6 +246,10 @@ void BindView(nb::module_& module) {
   module.def("open_view", [](nb::handle path) {
     const std::string source = TextOf(path);
     return Hold(Run([&] { return bindings::OpenView(source); }), nullptr);
+  });
+  module.def("follow", [](nb::handle path) {
+    const std::string source = TextOf(path);
+    return Hold(Run([&] { return View::Follow(source); }), nullptr);
   });
   module.def("diff", DiffViews);
   module.def("reshard", ReshardViews);
@@ -232,7 +278,7 @@ void BindStores(nb::module_& module) {
              Run([&] { return self.lease()->Release(); });
            })
       .def("sync", [](const PyStore& self) { self.Run(&Store::Sync); })
-      .def("compact", [](const PyStore& self) { self.Run(&Store::Compact); })
+      .def("compact", StoreCompact)
       .def("open_table", StoreOpenTable)
       .def("get_table", GetTableOf<Store>)
       .def("list_tables",
@@ -243,6 +289,9 @@ void BindStores(nb::module_& module) {
            [](const PyStore& self, nb::handle name) {
              self.Run(&Store::DropTable, NameOf(name));
            })
+      .def("rename_table", StoreMoveTable<&Store::RenameTable>)
+      .def("copy_table", StoreMoveTable<&Store::CopyTable>)
+      .def("alter_table", StoreAlterTable)
       .def("reset_container",
            [](const PyStore& self, nb::handle name) {
              self.Run(&Store::ResetContainer, TextOf(name));
@@ -254,6 +303,7 @@ void BindStores(nb::module_& module) {
              return Hold(self.Run(&Store::GetView), self.lease());
            })
       .def("write_snapshot", WriteSnapshotOf<Store>)
+      .def("write_backup", WriteBackupOf<Store>)
       .def("restore",
            [](const PyStore& self, nb::handle path, nb::handle fields) {
              self.Run(&Store::Restore, TextOf(path), RestoreOptionsOf(fields));

@@ -67,13 +67,13 @@ nb::object TableFind(const PyTable& self, nb::handle keys,
 
 nb::object TableFindOrInsert(const PyTable& self, nb::handle keys,
                              nb::handle default_value, nb::handle values,
-                             nb::handle found, double timeout) {
+                             nb::handle found, nb::handle write) {
   const AnyTable& table = self.get();
   const Lookup lookup(table.options(), keys, default_value, values, found);
+  const WriteOptions options = WriteOptionsOf(write);
   Run([&] {
     return table.FindOrInsert(lookup.keys(), lookup.default_value(),
-                              lookup.out(), lookup.found(),
-                              WriteOptionsOf(timeout));
+                              lookup.out(), lookup.found(), options);
   });
   return lookup.Values();
 }
@@ -86,23 +86,21 @@ void TableContains(const PyTable& self, nb::handle keys, nb::handle found) {
 }
 
 void TableAssignIds(const PyTable& self, nb::handle keys, nb::handle ids,
-                    double timeout) {
+                    nb::handle write) {
   const AnyTable& table = self.get();
   const Input input(keys, table.options().key_dtype);
   const Buffer out(ids, true);
-  Run([&] {
-    return table.AssignIds(input, out.as<int64_t>(), WriteOptionsOf(timeout));
-  });
+  const WriteOptions options = WriteOptionsOf(write);
+  Run([&] { return table.AssignIds(input, out.as<int64_t>(), options); });
 }
 
 template <auto kWrite>
 void TableWrite(const PyTable& self, nb::handle keys, nb::handle values,
-                double timeout) {
+                nb::handle write) {
   const AnyTable& table = self.get();
   const Rows rows(table.options(), keys, values);
-  Run([&] {
-    return (table.*kWrite)(rows.keys, rows.values, WriteOptionsOf(timeout));
-  });
+  const WriteOptions options = WriteOptionsOf(write);
+  Run([&] { return (table.*kWrite)(rows.keys, rows.values, options); });
 }
 
 void TableReplace(const PyTable& self, nb::handle keys, nb::handle values) {
@@ -111,13 +109,14 @@ void TableReplace(const PyTable& self, nb::handle keys, nb::handle values) {
   Run([&] { return table.Replace(rows.keys, rows.values); });
 }
 
-void TableRemove(const PyTable& self, nb::handle keys, double timeout) {
+void TableRemove(const PyTable& self, nb::handle keys, nb::handle write) {
   const AnyTable& table = self.get();
   const Input input(keys, table.options().key_dtype);
-  Run([&] { return table.Remove(input, WriteOptionsOf(timeout)); });
+  const WriteOptions options = WriteOptionsOf(write);
+  Run([&] { return table.Remove(input, options); });
 }
 
-void TableUpdate(const PyTable& self, nb::handle edit, double timeout) {
+void TableUpdate(const PyTable& self, nb::handle edit, nb::handle write) {
   const AnyTable& table = self.get();
   nb::object object;
   const auto run_edit = [&](Transaction& transaction) {
@@ -134,7 +133,19 @@ void TableUpdate(const PyTable& self, nb::handle edit, double timeout) {
     if (held != nullptr) held->Reset();
     return done ? absl::OkStatus() : absl::CancelledError("cancelled");
   };
-  Run([&] { return table.Update(run_edit, WriteOptionsOf(timeout)); });
+  const WriteOptions options = WriteOptionsOf(write);
+  Run([&] { return table.Update(run_edit, options); });
+}
+
+nb::object TableExport(const PyTable& self, nb::handle fields) {
+  CursorOptions options = {.keys_only = BoolOf(fields["keys_only"]),
+                           .part = IntOf(fields["part"]),
+                           .parts = IntOf(fields["parts"])};
+  std::optional<Input> start;
+  if (const nb::object key = fields["start"]; !key.is_none()) {
+    options.from = start.emplace(key, self.get().options().key_dtype);
+  }
+  return Hold(self.Run(&AnyTable::Export, options), self.lease());
 }
 
 template <typename Body>
@@ -221,10 +232,7 @@ void BindTables(nb::module_& module) {
            [](const PyTable& self) {
              return ToPython(self.Run(&AnyTable::Stats));
            })
-      .def("export",
-           [](const PyTable& self) {
-             return Hold(self.Run(&AnyTable::Export), self.lease());
-           })
+      .def("export", TableExport)
       .def("wait_until_warm", [](const PyTable& self, double seconds) {
         self.Run(&AnyTable::WaitUntilWarm, absl::Seconds(seconds));
       });

@@ -6,6 +6,7 @@ from typing import Any
 
 import stowtable
 import tensorflow as tf
+from stowtable import _events
 
 # An op built for other releases may crash this one, so it is never picked up.
 PATH = Path(__file__).with_name(
@@ -21,4 +22,6 @@ def ops() -> Any:
             f"stowtable's op is not built for TensorFlow {tf.__version__}; "
             "run: python -m stowtable.tensorflow.build"
         )
+    # The ops open stores without passing through stowtable.open.
+    _events.start()
     return tf.load_op_library(str(PATH))

@@ -9,6 +9,7 @@ with stowtable.open("data") as store:
 import os as _os
 
 from . import _core, ops, text
+from ._cursor import Cursor
 from ._errors import (
     AlreadyExistsError,
     CancelledError,
@@ -27,6 +28,7 @@ from ._finder import Transaction
 from ._options import AutoSnapshots, ManualClock, TableName
 from ._reports import (
     ImportResult,
+    LatencyHistogram,
     RecoveredTable,
     RecoveryReport,
     SnapshotInfo,
@@ -38,8 +40,8 @@ from ._reports import (
 )
 from ._shards import reshard, shard_of
 from ._store import Store, open, recover, restore
-from ._table import Cursor, Table
-from ._view import View, diff, open_snapshot
+from ._table import Table
+from ._view import View, diff, follow, open_snapshot
 from ._writes import Commit, Loader
 
 __version__: str = _core.version
@@ -56,6 +58,7 @@ __all__ = [
     "FailedPreconditionError",
     "ImportResult",
     "InvalidArgumentError",
+    "LatencyHistogram",
     "Loader",
     "ManualClock",
     "NotFoundError",
@@ -77,6 +80,7 @@ __all__ = [
     "UnknownOutcomeError",
     "View",
     "diff",
+    "follow",
     "get_include",
     "get_library",
     "open",

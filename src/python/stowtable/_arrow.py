@@ -62,21 +62,18 @@ def _to_arrow(array: Array, kind: pa.DataType) -> pa.Array:
 
 
 def reader(
-    columns: tuple[Column, Column],
-    as_bytes: bool,
-    batches: Iterable[tuple[Array, Array]],
+    columns: dict[str, Column], as_bytes: bool, batches: Iterable[tuple[Array, Array]]
 ) -> pa.RecordBatchReader:
-    key = _field("key", columns[0], as_bytes)
-    value = _field("value", columns[1], as_bytes)
-    schema = pa.schema([key, value])
+    """With one column, the values are left out."""
+    schema = pa.schema([_field(*column, as_bytes) for column in columns.items()])
     return pa.RecordBatchReader.from_batches(
         schema,
         (
             pa.record_batch(
-                [_to_arrow(keys, key.type), _to_arrow(values, value.type)],
+                [_to_arrow(batch[i], kind) for i, kind in enumerate(schema.types)],
                 schema=schema,
             )
-            for keys, values in batches
+            for batch in batches
         ),
     )
 

@@ -6,7 +6,7 @@ class Error(Exception):
 
 
 class CancelledError(Error):
-    """A progress function returned False. Nothing changed."""
+    """A progress function returned False. No table changed."""
 
 
 class UnknownOutcomeError(Error, OSError):
@@ -68,6 +68,10 @@ _BY_CODE: dict[int, type[Error]] = {
 }
 
 
+def error_of(code: int, message: str) -> Error:
+    return _BY_CODE.get(code, Error)(message)
+
+
 def raise_status(code: int, message: str) -> None:
     """Called by the extension."""
-    raise _BY_CODE.get(code, Error)(message)
+    raise error_of(code, message)

@@ -64,7 +64,7 @@ class Finder:
         default: Any,
         out: Array | None,
         return_found: bool,
-        *more: float,
+        *more: object,
     ) -> Any:
         keys, batch = self._keys.batch(keys)
         default = self._default(default, batch)

@@ -52,6 +52,14 @@ class Definition(TypedDict, total=False):
     attributes: Mapping[str, Text]
 
 
+class Selection(TypedDict, total=False):
+    """The keyword arguments that choose rows. See `Table.batches`."""
+
+    start: Any
+    part: int
+    parts: int
+
+
 @dataclass(frozen=True, kw_only=True)
 class AutoSnapshots:
     """Snapshots in the background, once either threshold is passed."""
@@ -102,6 +110,14 @@ def seconds(duration: Duration | None) -> float:
     return float(duration)
 
 
+def write_options(
+    timeout: Duration | None, durability: Durability | None
+) -> tuple[float, int | None]:
+    if durability is None:
+        return seconds(timeout), None
+    return seconds(timeout), choice("durability", durability, Durability)
+
+
 def path_bytes(path: Path | None) -> bytes:
     encoded = b"" if path is None else os.fsencode(path)
     if b"\0" in encoded:
@@ -109,11 +125,20 @@ def path_bytes(path: Path | None) -> bytes:
     return encoded
 
 
+def absolute(path: Path | None) -> bytes:
+    """For a path that is used later, whatever the working directory is then."""
+    encoded = path_bytes(path)
+    if not encoded or os.path.isabs(encoded):
+        return encoded
+    # Not abspath, which takes a link and the ".." after it for nothing.
+    return os.path.join(os.getcwdb(), encoded)
+
+
 def shape_of(sizes: int | Iterable[int]) -> Shape:
     return tuple(map(operator.index, sizes if isinstance(sizes, Iterable) else [sizes]))
 
 
-def table_names(tables: Tables | None) -> list[tuple[Any, ...]]:
+def table_names(tables: Tables | None, option: str = "tables") -> list[tuple[Any, ...]]:
     if tables is None:
         return []
     if isinstance(tables, str | bytes | TableName):
@@ -124,13 +149,18 @@ def table_names(tables: Tables | None) -> list[tuple[Any, ...]]:
     ]
     # The library would take an empty list for all tables, and restore them.
     if not names:
-        raise InvalidArgumentError("tables is empty; leave it out for every table")
+        raise InvalidArgumentError(f"{option} is empty; leave it out for every table")
     return names
 
 
-def definition_fields(name: tuple[Text, Text, bool], given: Definition) -> Any:
-    if unknown := given.keys() - Definition.__optional_keys__:
+def check_keywords(given: Mapping[str, Any], known: Any) -> None:
+    """`known` is a TypedDict."""
+    if unknown := given.keys() - known.__annotations__.keys():
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+
+
+def definition_fields(name: tuple[Text, Text, bool], given: Definition) -> Any:
+    check_keywords(given, Definition)
     return {
         "name": name,
         "key_dtype": dtype_name(given.get("key_dtype", "int64")),

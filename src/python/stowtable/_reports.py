@@ -1,10 +1,12 @@
 """What calls report. The C++ structs of the same names describe each field."""
 
+import itertools
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any, Literal, TypeVar, get_args
 
 from ._arrays import Shape, from_core, hashable
+from ._errors import InvalidArgumentError
 from ._options import EPOCH, TableName
 
 Source = Literal["intact", "salvaged", "snapshot", "lost"]
@@ -70,6 +72,35 @@ class TableStats(_Named):
 
 
 @dataclass(frozen=True)
+class LatencyHistogram:
+    """How long calls took."""
+
+    # A microsecond, doubling. The last is timedelta.max.
+    upper_bounds: tuple[timedelta, ...] = ()
+    # The calls that took up to each bound, and longer than the one before.
+    counts: tuple[int, ...] = ()
+    sum: timedelta = timedelta(0)
+
+    @property
+    def count(self) -> int:
+        return sum(self.counts)
+
+    def quantile(self, share: float) -> timedelta:
+        """The bound below which this share of the calls lie. Zero if none."""
+        if not 0 <= share <= 1:
+            raise InvalidArgumentError(f"share must be from 0 to 1, not {share}")
+        wanted = max(share * self.count, 1)
+        totals = zip(self.upper_bounds, itertools.accumulate(self.counts), strict=True)
+        return next((bound for bound, total in totals if total >= wanted), timedelta(0))
+
+    def __repr__(self) -> str:
+        return (
+            f"<stowtable.LatencyHistogram of {self.count} calls: "
+            f"median {self.quantile(0.5)}, p99 {self.quantile(0.99)}>"
+        )
+
+
+@dataclass(frozen=True)
 class StoreStats:
     tables: list[TableStats]
     memory_bytes: int
@@ -81,6 +112,11 @@ class StoreStats:
     last_snapshot_age: timedelta | None
     write_error: str | None
     background_error: str | None
+    find_latency: LatencyHistogram = LatencyHistogram()
+    write_latency: LatencyHistogram = LatencyHistogram()
+    sync_latency: LatencyHistogram = LatencyHistogram()
+    feed_lag: timedelta = timedelta(0)
+    feed_bytes_written: int = 0
 
 
 @dataclass(frozen=True)
@@ -128,6 +164,8 @@ _DURATIONS = (
     "last_snapshot_age",
     "expiry_lag",
     "write_miss_time",
+    "feed_lag",
+    "sum",
 )
 _TABLES_OF: dict[type, type] = {StoreStats: TableStats, RecoveryReport: RecoveredTable}
 
@@ -150,6 +188,10 @@ def _field(field: str, value: Any) -> Any:
         return EPOCH + timedelta(seconds=value)
     if field in _DURATIONS:
         return timedelta(seconds=value)
+    if field.endswith("_latency"):
+        return report(LatencyHistogram, value)
+    if field == "upper_bounds":
+        return tuple(map(duration_of, value))
     if field == "source":
         return get_args(Source)[value]
     if field == "kind":
@@ -157,6 +199,11 @@ def _field(field: str, value: Any) -> Any:
     if field == "first_keys":
         return [(_key(dtype, key), get_args(Change)[how]) for dtype, key, how in value]
     return value
+
+
+def duration_of(seconds: float | None) -> timedelta:
+    """The extension gives None for an infinite duration."""
+    return timedelta.max if seconds is None else timedelta(seconds=seconds)
 
 
 def _key(dtype: str, data: Any) -> Any:

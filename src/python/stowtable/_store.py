@@ -2,12 +2,13 @@
 
 import contextlib
 import os
-from collections.abc import Iterable, Sequence
-from typing import Any, Unpack
+from collections.abc import Iterable, Mapping, Sequence
+from types import EllipsisType
+from typing import Any, NoReturn, Unpack
 
 from numpy.typing import DTypeLike
 
-from . import _core
+from . import _core, _events
 from ._arrays import dtype_name
 from ._errors import NotFoundError
 from ._options import (
@@ -23,6 +24,7 @@ from ._options import (
     Progress,
     Tables,
     Text,
+    absolute,
     choice,
     columns_of,
     count,
@@ -33,6 +35,7 @@ from ._options import (
     shape_of,
     table_names,
 )
+from ._pickling import refusal
 from ._reports import ImportResult, RecoveryReport, StoreStats, TableOptions, report
 from ._table import Table
 from ._view import TableSet, View
@@ -73,20 +76,29 @@ class Store(TableSet):
     def __repr__(self) -> str:
         return f"<stowtable.Store {self.path!r}{' (closed)' * self.closed}>"
 
+    def __reduce__(self) -> NoReturn:
+        raise refusal("a store")
+
     def close(self) -> None:
         """Syncs, and frees the directory unless this process has it open twice.
 
         Raises why writes had stopped, if they had. Closing again does nothing.
         """
-        self._core.close()
+        try:
+            self._core.close()
+        finally:
+            _events.flush()
 
     def sync(self) -> None:
         """Makes every write that has returned survive a power cut."""
         self._core.sync()
 
-    def compact(self) -> None:
-        """Removes expired rows, folds the journals and gives back disk space."""
-        self._core.compact()
+    def compact(self, *, progress: Progress | None = None) -> None:
+        """Removes expired rows, folds the journals and gives back disk space.
+
+        `progress` counts rows. What was done before it cancelled stays done.
+        """
+        self._core.compact({"progress": progress})
 
     def stats(self) -> StoreStats:
         return report(StoreStats, self._core.stats())
@@ -108,7 +120,8 @@ class Store(TableSet):
 
         A definition's dtypes (by default int64 and float32), its shapes (by
         default scalars) and any time_to_live must be those of a table that
-        exists. The rest counts only when the table is created.
+        exists. The rest, attributes too, counts only when the table is created,
+        and is ignored later: `alter_table` changes a table.
         """
         number = choice("mode", mode, OpenMode)
         if not definition and mode != "must_be_new":
@@ -131,13 +144,77 @@ class Store(TableSet):
     ) -> None:
         self._core.drop_table((container, name, sparse_map))
 
+    def rename_table(
+        self,
+        name: Text,
+        new_name: Text,
+        *,
+        container: Text = "",
+        new_container: Text | None = None,
+        sparse_map: bool = False,
+        replace: bool = False,
+    ) -> None:
+        """Moves no rows. Synced, and all or nothing. Handles of the old name fail.
+
+        The table stays in its container unless `new_container` is given.
+        AlreadyExistsError if the new name is taken, unless `replace` lets that
+        table give way. Its handles then follow, if the type is the same.
+        """
+        to = container if new_container is None else new_container, new_name, sparse_map
+        fields = {"replace": replace, "progress": None}
+        self._core.rename_table((container, name, sparse_map), to, fields)
+
+    def copy_table(
+        self,
+        name: Text,
+        new_name: Text,
+        *,
+        container: Text = "",
+        new_container: Text | None = None,
+        sparse_map: bool = False,
+        replace: bool = False,
+        progress: Progress | None = None,
+    ) -> None:
+        """Copies a table as it is now, with its definition and its rows' ages.
+
+        Writes to it go on. The rest is as for `rename_table`.
+        """
+        to = container if new_container is None else new_container, new_name, sparse_map
+        fields = {"replace": replace, "progress": progress}
+        self._core.copy_table((container, name, sparse_map), to, fields)
+
+    def alter_table(
+        self,
+        name: Text,
+        *,
+        container: Text = "",
+        sparse_map: bool = False,
+        time_to_live: Duration | None | EllipsisType = ...,
+        attributes: Mapping[str, Text | None] | None = None,
+        progress: Progress | None = None,
+    ) -> None:
+        """Changes what is given, synced and all or nothing. Handles go on.
+
+        None turns expiry off, or as an attribute's value removes it. Rows keep
+        their ages. Turning expiry on or off rewrites them, with the table's
+        writers held off, and they count from now.
+        """
+        changes = {
+            "time_to_live": None if time_to_live is ... else seconds(time_to_live),
+            "attributes": dict(attributes or {}),
+            "progress": progress,
+        }
+        self._core.alter_table((container, name, sparse_map), changes)
+
     def reset_container(self, container: Text) -> None:
         """Drops every table and sparse map in exactly this container."""
         self._core.reset_container(container)
 
-    def commit(self, *, timeout: Duration | None = None) -> Commit:
+    def commit(
+        self, *, timeout: Duration | None = None, durability: Durability | None = None
+    ) -> Commit:
         """Starts gathering writes to several tables."""
-        return Commit(self._core, timeout)
+        return Commit(self._core, timeout, durability)
 
     def view(self) -> View:
         """Every table as it is now. Holds disk space until it is gone."""
@@ -311,12 +388,18 @@ def open(
     max_journal_bytes: int | None = None,
     snapshots: AutoSnapshots | None = None,
     clock: ManualClock | None = None,
+    feed_interval: Duration | None = None,
+    feed_folder: Path | None = None,
+    feed_tables: Tables | None = None,
 ) -> Store:
     """Opens a store, creating its directory but not the parents.
 
+    With `feed_interval` it publishes changes that often, for `follow`: those of
+    `feed_tables` or of all, in `feed_folder` or in feed/ in the store.
+
     If this process has it open already, here or through TensorFlow, the two
-    share it. Asking for a stronger durability than it has, or for other limits
-    or snapshots, is then a FailedPreconditionError.
+    share it. Asking for a stronger durability than it has, for other limits,
+    snapshots or feed, or for a clock, is then a FailedPreconditionError.
     """
     snapshots = snapshots or AutoSnapshots()
     # The background writes there later, whatever the working directory is then.
@@ -336,7 +419,11 @@ def open(
             "chains_kept": count("chains_kept", snapshots.chains_kept, bits=31),
         },
         "clock": clock and clock._core,
+        "feed_interval": seconds(feed_interval),
+        "feed_folder": absolute(feed_folder),
+        "feed_tables": table_names(feed_tables, "feed_tables"),
     }
+    _events.start()
     return Store(_core.open_store(path_bytes(path), fields))
 
 

@@ -2,24 +2,43 @@
 
 from __future__ import annotations
 
+import contextlib
 import time
 from collections.abc import (
     Callable,
     ItemsView,
+    Iterable,
     Iterator,
+    KeysView,
     Mapping,
     MutableMapping,
     ValuesView,
 )
-from typing import TYPE_CHECKING, Any, Literal, TypeVar, overload
+from typing import TYPE_CHECKING, Any, Literal, TypeVar, Unpack, overload
 
 import numpy as np
 
 from . import _core
-from ._arrays import Array, Shape, from_core, hashable, numpy_dtype
-from ._errors import DeadlineExceededError, InvalidArgumentError
+from ._arrays import Array, Shape, hashable
+from ._cursor import Cursor
+from ._errors import (
+    DeadlineExceededError,
+    FailedPreconditionError,
+    InvalidArgumentError,
+    NotFoundError,
+)
 from ._finder import Finder, Transaction
-from ._options import Duration, Path, Progress, path_bytes, seconds
+from ._options import (
+    Durability,
+    Duration,
+    Path,
+    Progress,
+    Selection,
+    path_bytes,
+    seconds,
+    write_options,
+)
+from ._pickling import Address, Copyable, Origin, refusal, reopen, unpickle
 from ._reports import TableInfo, TableOptions, TableStats, report
 
 if TYPE_CHECKING:
@@ -31,49 +50,53 @@ _ABSENT: Any = object()
 _WAIT_SLICE_SECONDS = 0.1
 
 
-class Cursor(Iterator[tuple[Array, Array]]):
-    """(keys, values) in key order, about 1 MiB at a time, as of one instant."""
-
-    def __init__(self, table: Table) -> None:
-        self._table = table
-        self._core = table._core.export()
-        self.rows: int = self._core.rows()
-
-    def __next__(self) -> tuple[Array, Array]:
-        table = self._table
-        rows, keys, values = self._core.next(table._as_bytes)
-        if rows == 0:
-            raise StopIteration
-        return (
-            from_core(keys, table.key_dtype, (rows, *table.key_shape)),
-            from_core(values, table.value_dtype, (rows, *table.value_shape)),
-        )
-
-
-class Table(Finder, MutableMapping[Any, Any]):
+class Table(Finder, Copyable, MutableMapping[Any, Any]):
     """A table of a store or a view. Safe to use from any threads at once.
 
     Keys have the shape B + key_shape and values B + value_shape, for any batch
     shape B. Each write is all or nothing, and has the store's durability when
-    it returns. Its `timeout` limits the wait for room in a full journal.
+    it returns, or its own `durability`. Its `timeout` limits the wait for room in
+    a full journal. The tables of snapshots and followers can be pickled.
     """
+
+    def __init__(
+        self, core: _core.Table, as_bytes: bool = False, origin: Origin | None = None
+    ) -> None:
+        super().__init__(core, as_bytes)
+        self._origin = origin
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        if self._origin is None:
+            raise refusal("a table of a store or of a store's view")
+        address = self._origin.address()
+        return unpickle, (Table, address, self._fields["name"], self._as_bytes)
+
+    @staticmethod
+    def _reopen(address: Address, name: tuple[str, str, bool], as_bytes: bool) -> Table:
+        origin = reopen(address)
+        return Table(origin.view.get_table(name), as_bytes, origin)
 
     @property
     def options(self) -> TableOptions:
-        """The definition when this handle was made."""
-        return report(TableOptions, self._fields)
+        """The present definition, or the last one seen if the table is gone."""
+        with contextlib.suppress(NotFoundError, FailedPreconditionError):
+            info = self._core.info()
+            self._fields = {field: info[field] for field in self._fields}
+        attributes = dict(self._fields["attributes"])
+        return report(TableOptions, self._fields | {"attributes": attributes})
 
     @property
     def container(self) -> str:
-        return self.options.container
+        return self._fields["name"][0]
 
     @property
     def name(self) -> str:
-        return self.options.name
+        return self._fields["name"][1]
 
     @property
     def attributes(self) -> dict[str, str]:
-        return dict(self._fields["attributes"])
+        """A copy of the present ones. `Store.alter_table` changes them."""
+        return self.options.attributes
 
     @property
     def key_dtype(self) -> str:
@@ -102,7 +125,7 @@ class Table(Finder, MutableMapping[Any, Any]):
 
     def as_bytes(self) -> Table:
         """The same table, giving strings as bytes rather than str."""
-        return Table(self._core, as_bytes=True)
+        return Table(self._core, as_bytes=True, origin=self._origin)
 
     def info(self) -> TableInfo:
         return report(TableInfo, self._core.info())
@@ -128,27 +151,45 @@ class Table(Finder, MutableMapping[Any, Any]):
         return found
 
     def insert(
-        self, keys: Any, values: Any, *, timeout: Duration | None = None
+        self,
+        keys: Any,
+        values: Any,
+        *,
+        timeout: Duration | None = None,
+        durability: Durability | None = None,
     ) -> None:
         """Adds or overwrites. Of equal keys the last wins."""
-        self._core.insert(*self._rows(keys, values), seconds(timeout))
+        self._core.insert(*self._rows(keys, values), write_options(timeout, durability))
 
-    def remove(self, keys: Any, *, timeout: Duration | None = None) -> None:
+    def remove(
+        self,
+        keys: Any,
+        *,
+        timeout: Duration | None = None,
+        durability: Durability | None = None,
+    ) -> None:
         """Absent and repeated keys are fine."""
-        self._core.remove(self._keys.batch(keys)[0], seconds(timeout))
+        self._core.remove(self._keys.batch(keys)[0], write_options(timeout, durability))
 
     def replace(self, keys: Any, values: Any) -> None:
         """Makes these rows the whole content, synced."""
         self._core.replace(*self._rows(keys, values))
 
     def accumulate(
-        self, keys: Any, deltas: Any, *, timeout: Duration | None = None
+        self,
+        keys: Any,
+        deltas: Any,
+        *,
+        timeout: Duration | None = None,
+        durability: Durability | None = None,
     ) -> None:
         """Adds `deltas`, or one number to every element.
 
         Absent keys start from zero, repeated keys add up, and integers wrap.
         """
-        self._core.accumulate(*self._deltas(keys, deltas), seconds(timeout))
+        self._core.accumulate(
+            *self._deltas(keys, deltas), write_options(timeout, durability)
+        )
 
     def _deltas(self, keys: Any, deltas: Any) -> tuple[Any, Any]:
         keys, batch = self._keys.batch(keys)
@@ -165,6 +206,7 @@ class Table(Finder, MutableMapping[Any, Any]):
         *,
         return_found: Literal[False] = ...,
         timeout: Duration | None = ...,
+        durability: Durability | None = ...,
     ) -> Array: ...
     @overload
     def find_or_insert(
@@ -174,6 +216,7 @@ class Table(Finder, MutableMapping[Any, Any]):
         *,
         return_found: Literal[True],
         timeout: Duration | None = ...,
+        durability: Durability | None = ...,
     ) -> tuple[Array, Array]: ...
     def find_or_insert(
         self,
@@ -182,23 +225,36 @@ class Table(Finder, MutableMapping[Any, Any]):
         *,
         return_found: bool = False,
         timeout: Duration | None = None,
+        durability: Durability | None = None,
     ) -> Array | tuple[Array, Array]:
         """`find` that also stores the default for each absent key.
 
         Racing threads all get the value that was stored.
         """
         call = self._core.find_or_insert
-        return self._lookup(call, keys, default, None, return_found, seconds(timeout))
+        return self._lookup(
+            call, keys, default, None, return_found, write_options(timeout, durability)
+        )
 
-    def assign_ids(self, keys: Any, *, timeout: Duration | None = None) -> Array:
+    def assign_ids(
+        self,
+        keys: Any,
+        *,
+        timeout: Duration | None = None,
+        durability: Durability | None = None,
+    ) -> Array:
         """For scalar int64 values: each key's id, giving new keys the next ones."""
         keys, batch = self._keys.batch(keys)
         ids = np.empty(batch, np.int64)
-        self._core.assign_ids(keys, ids, seconds(timeout))
+        self._core.assign_ids(keys, ids, write_options(timeout, durability))
         return ids
 
     def transact(
-        self, edit: Callable[[Transaction], _Result], *, timeout: Duration | None = None
+        self,
+        edit: Callable[[Transaction], _Result],
+        *,
+        timeout: Duration | None = None,
+        durability: Durability | None = None,
     ) -> _Result:
         """Runs `edit` once, with other writers held off, and returns its result.
 
@@ -206,27 +262,28 @@ class Table(Finder, MutableMapping[Any, Any]):
         """
         results = []
         self._core.update(
-            lambda core: results.append(edit(Transaction(self, core))), seconds(timeout)
+            lambda core: results.append(edit(Transaction(self, core))),
+            write_options(timeout, durability),
         )
         return results[0]
 
-    def batches(self) -> Cursor:
-        """The rows as they are now, in bounded memory."""
-        return Cursor(self)
+    def batches(
+        self, *, keys_only: bool = False, **selection: Unpack[Selection]
+    ) -> Cursor:
+        """The rows as they are now, in bounded memory.
 
-    def export(self) -> tuple[Array, Array]:
-        """All keys and values as they are now, in key order."""
-        cursor = self.batches()
-        keys, values = (
-            np.empty((cursor.rows, *column.shape), numpy_dtype(column.dtype))
-            for column in (self._keys, self._values)
-        )
-        done = 0
-        for some_keys, some_values in cursor:
-            rows = slice(done, done + len(some_keys))
-            keys[rows], values[rows] = some_keys, some_values
-            done = rows.stop
-        return keys, values
+        They begin at the key `start`, or at the next that the table has. `part`,
+        counted from 0, chooses one of `parts` parts. A key's part depends on that
+        key alone, so jobs never share a key or leave one out. With `keys_only`,
+        each value has no elements.
+        """
+        return Cursor(self, keys_only, selection)
+
+    def export(
+        self, *, keys_only: bool = False, **selection: Unpack[Selection]
+    ) -> tuple[Array, Array]:
+        """What `batches` gives, as one array of keys and one of values."""
+        return self.batches(keys_only=keys_only, **selection)._gather()
 
     def export_file(
         self,
@@ -246,29 +303,43 @@ class Table(Finder, MutableMapping[Any, Any]):
         }
         return _core.export_file(self._core, path_bytes(path), fields)
 
-    def to_arrow(self) -> pyarrow.RecordBatchReader:
-        """Record batches of the columns "key" and "value", as of now."""
+    def to_arrow(
+        self, *, keys_only: bool = False, **selection: Unpack[Selection]
+    ) -> pyarrow.RecordBatchReader:
+        """`batches` as record batches of the columns "key" and "value"."""
         from . import _arrow
 
-        return _arrow.reader((self._keys, self._values), self._as_bytes, self.batches())
+        columns = {"key": self._keys} | ({} if keys_only else {"value": self._values})
+        cursor = self.batches(keys_only=keys_only, **selection)
+        return _arrow.reader(columns, self._as_bytes, cursor)
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         return self.to_arrow().__arrow_c_stream__(requested_schema)
 
     def insert_arrow(
-        self, data: Any, *, key_column: str = "key", value_column: str = "value"
+        self,
+        data: Any,
+        *,
+        key_column: str = "key",
+        value_column: str = "value",
+        timeout: Duration | None = None,
+        durability: Durability | None = None,
     ) -> None:
         """`insert` of a record batch or an Arrow table, as one write."""
         from . import _arrow
 
         columns = self._keys, self._values
-        self.insert(*_arrow.rows(columns, data, key_column, value_column))
+        rows = _arrow.rows(columns, data, key_column, value_column)
+        self.insert(*rows, timeout=timeout, durability=durability)
 
-    def export_parquet(self, path: Path) -> int:
+    def export_parquet(
+        self, path: Path, *, keys_only: bool = False, **selection: Unpack[Selection]
+    ) -> int:
         """Writes `to_arrow`. The file appears whole and synced, or not at all."""
         from . import _arrow
 
-        return _arrow.write_parquet(self.to_arrow(), path)
+        batches = self.to_arrow(keys_only=keys_only, **selection)
+        return _arrow.write_parquet(batches, path)
 
     # The mapping. Each call below is one lookup, one write or one cursor.
 
@@ -331,20 +402,43 @@ class Table(Finder, MutableMapping[Any, Any]):
         self.replace([], [])
 
     def __iter__(self) -> Iterator[Any]:
-        return (key for key, _ in self._pairs())
+        return self.keys(start=None)
 
-    def _pairs(self) -> Iterator[tuple[Any, Any]]:
+    def _pairs(self, **selection: Unpack[Selection]) -> Iterator[tuple[Any, Any]]:
         return (
             pair
-            for keys, values in self.batches()
+            for keys, values in self.batches(**selection)
             for pair in zip(map(hashable, keys.tolist()), values, strict=True)
         )
 
-    def items(self) -> ItemsView[Any, Any]:
-        return _Items(self)
+    @overload
+    def keys(self) -> KeysView[Any]: ...
+    @overload
+    def keys(self, **selection: Unpack[Selection]) -> Iterator[Any]: ...
+    def keys(self, **selection: Unpack[Selection]) -> Iterable[Any]:
+        """With `start`, `part` or `parts`, as for `batches`, an iterator."""
+        if not selection:
+            return KeysView(self)
+        cursor = self.batches(keys_only=True, **selection)
+        return (hashable(key) for keys, _ in cursor for key in keys.tolist())
 
-    def values(self) -> ValuesView[Any]:
-        return _Values(self)
+    @overload
+    def items(self) -> ItemsView[Any, Any]: ...
+    @overload
+    def items(self, **selection: Unpack[Selection]) -> Iterator[tuple[Any, Any]]: ...
+    def items(self, **selection: Unpack[Selection]) -> Iterable[tuple[Any, Any]]:
+        """With `start`, `part` or `parts`, as for `batches`, an iterator."""
+        return self._pairs(**selection) if selection else _Items(self)
+
+    @overload
+    def values(self) -> ValuesView[Any]: ...
+    @overload
+    def values(self, **selection: Unpack[Selection]) -> Iterator[Any]: ...
+    def values(self, **selection: Unpack[Selection]) -> Iterable[Any]:
+        """With `start`, `part` or `parts`, as for `batches`, an iterator."""
+        if not selection:
+            return _Values(self)
+        return (value for _, value in self._pairs(**selection))
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Mapping):

@@ -1,15 +1,27 @@
-"""Reading tables as they were at one instant, and comparing them."""
+"""Reading tables from outside their store, and comparing them."""
 
+import os
+from datetime import timedelta
 from typing import Any, Self
 
 from . import _core
-from ._errors import FailedPreconditionError
-from ._options import Path, Progress, Tables, Text, count, path_bytes, table_names
-from ._reports import SnapshotInfo, TableDiff, TableInfo, report
+from ._errors import FailedPreconditionError, InvalidArgumentError
+from ._options import (
+    Path,
+    Progress,
+    Tables,
+    Text,
+    absolute,
+    count,
+    path_bytes,
+    table_names,
+)
+from ._pickling import Address, Copyable, Origin, refusal, reopen, unpickle
+from ._reports import SnapshotInfo, TableDiff, TableInfo, duration_of, report
 from ._table import Table
 
 
-class TableSet:
+class TableSet(Copyable):
     """What stores and views share."""
 
     @property
@@ -44,6 +56,34 @@ class TableSet:
             SnapshotInfo, self._source.write_snapshot(path_bytes(path), fields)
         )
 
+    def write_backup(
+        self,
+        folder: Path,
+        *,
+        chains_kept: int = 0,
+        deltas_per_chain: int = 7,
+        tables: Tables | None = None,
+        label: Text = "",
+        progress: Progress | None = None,
+    ) -> SnapshotInfo:
+        """Adds the next snapshot, full or delta, to a folder, made if missing.
+
+        The file appears whole and synced, or not at all. An older chain is then
+        deleted once `chains_kept` newer ones have verified; 0 keeps them all.
+        UnavailableError while another backup is writing there, and DataLossError
+        if a chain that was to be kept does not verify.
+        """
+        fields = {
+            "chains_kept": count("chains_kept", chains_kept, bits=31),
+            "deltas_per_chain": count("deltas_per_chain", deltas_per_chain, bits=31),
+            "tables": table_names(tables),
+            "label": label,
+            "progress": progress,
+        }
+        return report(
+            SnapshotInfo, self._source.write_backup(path_bytes(folder), fields)
+        )
+
     def close(self) -> None:
         raise NotImplementedError
 
@@ -55,10 +95,24 @@ class TableSet:
 
 
 class View(TableSet):
-    """Read-only tables at one instant. Safe to use from any threads at once."""
+    """Read-only tables at one instant. Safe to use from any threads at once.
 
-    def __init__(self, core: _core.View) -> None:
+    A follower or a view of snapshots can be pickled, as can its tables.
+    """
+
+    def __init__(self, core: _core.View, origin: Origin | None = None) -> None:
         self._core: _core.View | None = core
+        self._origin = origin
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        if self._source and self._origin:
+            return unpickle, (View, self._origin.address())
+        raise refusal("a view of a store")
+
+    @staticmethod
+    def _reopen(address: Address) -> "View":
+        origin = reopen(address)
+        return View(origin.view, origin)
 
     @property
     def _source(self) -> _core.View:
@@ -68,12 +122,21 @@ class View(TableSet):
 
     def close(self) -> None:
         """Lets go of the files. Tables taken from the view still hold them."""
-        self._core = None
+        self._core = self._origin = None
 
     def table(
         self, name: Text, *, container: Text = "", sparse_map: bool = False
     ) -> Table:
-        return Table(self._source.get_table((container, name, sparse_map)))
+        origin = self._origin
+        core = self._source.get_table((container, name, sparse_map))
+        return Table(core, origin=origin)
+
+    def age(self) -> timedelta:
+        """How long ago the rows are last known to have been their store's.
+
+        A feed vouches for its rows while its store is open, even if none change.
+        """
+        return duration_of(self._source.age())
 
     def snapshots(self) -> list[SnapshotInfo]:
         """The files in use, the full snapshot first. Empty for a store."""
@@ -92,10 +155,27 @@ def open_snapshot(path: Path) -> View:
     """Opens a snapshot, a delta, a folder of them, or a store, to read.
 
     Snapshots are mapped rather than loaded, take no lock, and survive fork().
-    A store must not be open in another process. If this one has it open, the
-    view lasts only as long as it stays open.
+    A store may have a writer, in any process. The view holds every write that
+    had returned before the call, and never changes. It does not survive fork().
     """
-    return View(_core.open_view(path_bytes(path)))
+    path = absolute(path)
+    core = _core.open_view(path)
+    if not core.snapshots():
+        return View(core)
+    return View(core, Origin(core, path, os.path.realpath(path), follows=False))
+
+
+def follow(path: Path) -> View:
+    """A view that keeps itself fresh, of a store's feed or a folder of snapshots.
+
+    Each call answers from one instant, and never from an earlier one than the
+    last. It has no thread, and survives fork(). FailedPreconditionError if the
+    store has no feed, and UnavailableError if a new feed's first file is late.
+    """
+    if not (path := absolute(path)):
+        raise InvalidArgumentError("the path is empty")
+    core = _core.follow(path)
+    return View(core, Origin(core, path, path, follows=True))
 
 
 def diff(

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 from . import _core
 from ._arrays import Column
-from ._options import Duration, columns_of, seconds
+from ._options import Durability, Duration, columns_of, write_options
 from ._table import Table
 
 _PLACES = Column("places", "int64", ())
@@ -18,9 +18,14 @@ class Commit:
     as for `Table`, and are copied. One thread at a time.
     """
 
-    def __init__(self, store: _core.Store, timeout: Duration | None) -> None:
+    def __init__(
+        self,
+        store: _core.Store,
+        timeout: Duration | None,
+        durability: Durability | None = None,
+    ) -> None:
         self._store = store
-        self._timeout = seconds(timeout)
+        self._write = write_options(timeout, durability)
         self._steps: list[tuple[Any, ...]] = []
 
     def insert(self, table: Table, keys: Any, values: Any) -> Self:
@@ -38,7 +43,7 @@ class Commit:
 
     def apply(self) -> None:
         """Makes the writes gathered so far. If that succeeds, forgets them."""
-        self._store.apply(self._steps, self._timeout)
+        self._store.apply(self._steps, self._write)
         self._steps = []
 
     def __enter__(self) -> Self:

@@ -14,7 +14,7 @@ from numpy.typing import DTypeLike
 
 from . import _core
 from ._arrays import Array, Column, dtype_name, from_core, natural_dtype
-from ._options import Text, shape_of
+from ._options import Text, check_keywords, shape_of
 from ._store import Store
 
 
@@ -83,8 +83,7 @@ def _entries(pair: tuple[Any, Any]) -> tuple[Array, Array]:
 
 
 def _names(attrs: MapAttrs, known: Any = MapAttrs) -> dict[str, Any]:
-    if unknown := attrs.keys() - known.__annotations__.keys():
-        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+    check_keywords(attrs, known)
     return {name: attrs.get(name, "") for name in MapAttrs.__annotations__}
 
 
