@@ -1,6 +1,7 @@
 import subprocess
 import sys
 import textwrap
+import time
 
 import pytest
 
@@ -34,3 +35,17 @@ def python(tmp_path):
         )
 
     return run
+
+
+@pytest.fixture
+def eventually():
+    """Waits until a function returns something true, and returns that."""
+
+    def wait(condition):
+        deadline = time.monotonic() + 60
+        while not (result := condition()):
+            assert time.monotonic() < deadline
+            time.sleep(0.01)
+        return result
+
+    return wait

@@ -73,3 +73,17 @@ def test_a_handler_runs_after_a_write_rather_than_inside_it(python):
     """
     result = python(STUCK + textwrap.dedent(script))
     assert (result.stdout, result.stderr) == ("True\n", "")
+
+
+def test_ctrl_c_ends_a_wait_in_a_compact_that_reports_progress(python):
+    script = """
+        send(signal.SIGINT)
+        try:
+            store.compact(progress=lambda done, total: None)
+        except KeyboardInterrupt:
+            print(table == {1: 1})
+        finally:
+            release.set()
+    """
+    result = python(STUCK + textwrap.dedent(script))
+    assert (result.stdout, result.stderr) == ("True\n", "")
