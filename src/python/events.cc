@@ -42,6 +42,11 @@ class EventQueue {
     return item;
   }
 
+  size_t size() {
+    const std::lock_guard lock(mutex_);
+    return items_.size();
+  }
+
  private:
   static constexpr size_t kCapacity = 1024;
 
@@ -57,12 +62,14 @@ struct Events {
 }  // namespace
 
 void BindEvents(nb::module_& module) {
-  nb::class_<Events>(module, "Events").def("take", [](const Events& self) {
-    const std::optional<EventQueue::Item> item = self.queue->Pop();
-    if (!item) return nb::object(nb::none());
-    return nb::object(nb::make_tuple(ToPython(item->path),
-                                     ToPython(item->event), item->dropped));
-  });
+  nb::class_<Events>(module, "Events")
+      .def("waiting", [](const Events& self) { return self.queue->size(); })
+      .def("take", [](const Events& self) {
+        const std::optional<EventQueue::Item> item = self.queue->Pop();
+        if (!item) return nb::object(nb::none());
+        return nb::object(nb::make_tuple(ToPython(item->path),
+                                         ToPython(item->event), item->dropped));
+      });
   // `bell` is an eventfd, which must stay open for the life of the process.
   module.def("watch_events", [](int bell) {
     const auto queue = std::make_shared<EventQueue>(bell);

@@ -81,10 +81,10 @@ def test_failures_are_errors(tmp_path, caplog, eventually):
     assert "folder" in str(record.error)
 
 
-def test_exit_with_an_open_store_and_a_busy_handler(python):
+def test_exit_with_an_open_store_that_outruns_its_handler(python):
     script = """
         entered = threading.Event()
-        listen(lambda record: (entered.set(), time.sleep(0.1), print(record.kind)))
+        listen(lambda record: (entered.set(), time.sleep(0.02), print(record.kind)))
         store = stowtable.open("store", feed_interval=0.01)
         fold(store)
         entered.wait()
@@ -92,7 +92,7 @@ def test_exit_with_an_open_store_and_a_busy_handler(python):
             while True:
                 fold(store)
         threading.Thread(target=churn, daemon=True).start()
-        time.sleep(0.05)
+        fold(store)
     """
     assert len(output_of(python, script)) >= 1
 

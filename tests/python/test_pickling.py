@@ -89,6 +89,14 @@ def test_copies_share_one_opening(store, ints, tmp_path, monkeypatch):
     assert len(opened) == 2
 
 
+def test_a_feed_that_has_moved(tmp_path):
+    for name in "ab":
+        feed = {"feed_interval": 0.02, "feed_folder": tmp_path / name}
+        with stowtable.open(tmp_path / "data", **feed) as store:
+            store.table("t", value_dtype=str)[1] = name
+        assert copied(stowtable.follow(store.path).table("t")) == {1: name}
+
+
 def test_a_replaced_file_is_not_kept_for_ever(store, ints, tmp_path):
     path = tmp_path / "a.stow"
     for number in range(5):

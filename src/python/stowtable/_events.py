@@ -107,12 +107,15 @@ class _Relay:
                 self._drain()
 
     def _drain(self) -> None:
-        if self._in_handler:
+        if self._events is None or self._in_handler:
             return
         self._in_handler = True
         try:
-            while self._events and (item := self._events.take()):
-                _log_event(*item)
+            # No more than these, or a busy store could keep exit waiting for ever.
+            for _ in range(self._events.waiting()):
+                # A handler may fork, and so disown the queue.
+                if self._events and (item := self._events.take()):
+                    _log_event(*item)
         finally:
             self._in_handler = False
 

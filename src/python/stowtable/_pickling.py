@@ -21,6 +21,8 @@ class Address(NamedTuple):
     paths: tuple[bytes, ...]
     # None for a follower.
     snapshot_id: str | None
+    # A store's feed may move, and then a follower that was kept must not serve.
+    feed_folder: str | None = None
 
 
 @dataclass(frozen=True)
@@ -34,9 +36,9 @@ class Origin:
     follows: bool
 
     def address(self) -> Address:
-        if self.follows:
-            return Address((self.path,), None)
         last = self.view.snapshots()[-1]
+        if self.follows:
+            return Address((self.path,), None, os.path.dirname(last["path"]))
         given, resolved = path_bytes(last["path"]), self.resolved
         if given != self.path:
             resolved = os.path.join(resolved, os.path.basename(given))
@@ -69,9 +71,8 @@ def _open(address: Address) -> Origin:
         except Error as error:
             errors.append(error)
             continue
-        if [file["id"] for file in view.snapshots()[-1:]] == [address.snapshot_id]:
-            if not os.path.isdir(path):
-                return Origin(view, path, os.path.realpath(path), follows=False)
+        if os.path.isfile(path) and view.snapshots()[-1]["id"] == address.snapshot_id:
+            return Origin(view, path, os.path.realpath(path), follows=False)
         errors.append(
             NotFoundError(
                 f"{os.fsdecode(path)!r} is no longer the snapshot that was pickled, "
