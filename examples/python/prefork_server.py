@@ -8,7 +8,6 @@ A worker answers reads by itself, and passes writes to the writer. A write is
 durable when it is answered, and shows in every worker a moment later.
 """
 
-import contextlib
 import json
 import logging
 import multiprocessing
@@ -80,6 +79,7 @@ class Handler(BaseHTTPRequestHandler):
 
 def work(server: Server, writer: Connection, inherited: list[Connection]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
     # The writer's ends must be its alone, so that its exit ends every worker.
     for connection in inherited:
         connection.close()
@@ -108,7 +108,10 @@ def write(users: stowtable.Table, key: int, value: Any) -> tuple[HTTPStatus, Any
 
 def main(path: str, worker_count: int) -> None:
     logging.basicConfig(level=logging.INFO)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # Not an exception, which Python would drop if it came during a fork.
+    stopping, stop = multiprocessing.Pipe(duplex=False)
+    for number in signal.SIGINT, signal.SIGTERM:
+        signal.signal(number, lambda *_: stop.send(None))
     workers: list[Connection] = []
     with stowtable.open(path, feed_interval=0.2) as store:
         users = store.table("users", key_dtype="int64", value_shape=(WIDTH,))
@@ -117,8 +120,7 @@ def main(path: str, worker_count: int) -> None:
             for _ in range(worker_count):
                 start_worker(server, workers)
             print(f"http://127.0.0.1:{server.server_port}", flush=True)
-            while True:
-                ready = wait(workers)
+            while stopping not in (ready := wait([stopping, *workers])):
                 for worker in [worker for worker in workers if worker in ready]:
                     try:
                         worker.send(write(users, *worker.recv()))
@@ -135,5 +137,4 @@ if __name__ == "__main__":
     count = sys.argv[2] if len(sys.argv) == 3 else "4"
     if len(sys.argv) not in (2, 3) or not count.isdecimal() or int(count) == 0:
         sys.exit(__doc__)
-    with contextlib.suppress(KeyboardInterrupt):
-        main(sys.argv[1], int(count))
+    main(sys.argv[1], int(count))

@@ -124,10 +124,11 @@ def test_the_prefork_example(tmp_path, eventually, ending):
                 signal.pidfd_send_signal(pid, signal.SIGKILL)
                 select.select([pid], [], [])
                 os.close(pid)
-        finally:
             server.send_signal(ending)
-        # The pipe ends only once every worker has.
-        output = server.communicate(timeout=60)[0]
+            # The pipe ends only once every worker has.
+            output = server.communicate(timeout=60)[0]
+        finally:
+            server.kill()
     assert "Traceback" not in output
     assert server.returncode == (0 if ending == signal.SIGTERM else -ending)
     assert stowtable.open(tmp_path / "data").table("users")[7][0] == 0.5

@@ -148,17 +148,20 @@ def test_a_handler_that_raises_is_reported_and_gets_later_events(python):
 def test_a_forked_child_logs_only_its_own_events(python):
     script = """
         def show(record):
-            time.sleep(0.05)
+            with lock:
+                time.sleep(0.05)
             print(os.path.basename(record.store), os.getpid() == parent, flush=True)
             heard.set()
         listen(show)
-        parent, heard = os.getpid(), threading.Event()
+        parent, heard, lock = os.getpid(), threading.Event(), threading.Lock()
         store = stowtable.open("parents")
         fold(store)
         fold(store)
+        time.sleep(0.01)
         if os.fork() == 0:
             signal.alarm(60)
-            heard.clear()
+            assert not lock.locked()
+            heard = threading.Event()
             store.close()
             own = stowtable.open("childs")
             fold(own)

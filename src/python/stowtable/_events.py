@@ -6,11 +6,13 @@ handler may use or close any store, and no store waits for a handler.
 
 import atexit
 import contextlib
+import functools
 import logging
 import os
 import select
 import sys
 import threading
+import time
 from datetime import timedelta
 from typing import Any
 
@@ -27,9 +29,12 @@ _LEVELS = {
     "migration": logging.INFO,
     "error": logging.ERROR,
 }
-# A handler may be waiting for a lock that the thread which closes or forks
-# holds, so that thread waits no longer than this for the handler.
+# A handler may be waiting for a lock that the thread which closes, forks or
+# exits holds, so that thread waits no longer than this for the handler.
 _PATIENCE_SECONDS = 1
+
+# One item for each fork() in progress. No handler is started meanwhile.
+_forks: list[None] = []
 
 _logger = logging.getLogger("stowtable")
 # A program that has not set up logging prints nothing.
@@ -97,53 +102,52 @@ class _Relay:
                     self._thread.start()
 
     def _run(self) -> None:
-        while not self._stopped:
-            # Unlike a wait in the extension, this lets gevent's greenlets run.
-            poller = select.poll()
-            poller.register(self._bell, select.POLLIN)
-            poller.poll()
-            os.eventfd_read(self._bell)
-            with self._logging:
-                self._drain()
+        while self._events and not self._stopped:
+            if _forks:
+                time.sleep(0.001)
+            elif self._events.waiting():
+                with self._logging:
+                    self._log_up_to(0 if _forks else 1)
+            else:
+                # Unlike a wait in the extension, this lets gevent's greenlets run.
+                poller = select.poll()
+                poller.register(self._bell, select.POLLIN)
+                poller.poll()
+                os.eventfd_read(self._bell)
 
-    def _drain(self) -> None:
-        if self._events is None or self._in_handler:
+    def _log_up_to(self, count: int) -> None:
+        # A handler that closes a store comes here again.
+        if self._in_handler:
             return
         self._in_handler = True
         try:
-            # No more than these, or a busy store could keep exit waiting for ever.
-            for _ in range(self._events.waiting()):
-                # A handler may fork, and so disown the queue.
+            for _ in range(count):
                 if self._events and (item := self._events.take()):
                     _log_event(*item)
         finally:
             self._in_handler = False
 
-    def pause(self) -> bool:
-        return self._logging.acquire(timeout=_PATIENCE_SECONDS)
-
-    def resume(self) -> None:
-        # The lock is not this thread's if `pause` gave up.
-        with contextlib.suppress(RuntimeError):
-            self._logging.release()
+    def wait_for_handler(self, then_log: int = 0) -> None:
+        if self._logging.acquire(timeout=_PATIENCE_SECONDS):
+            try:
+                self._log_up_to(then_log)
+            finally:
+                self._logging.release()
 
     def flush(self) -> None:
-        if self.pause():
-            try:
-                self._drain()
-            finally:
-                self.resume()
+        # No later events, or a busy store could keep the caller for ever.
+        if self._events:
+            self.wait_for_handler(then_log=self._events.waiting())
 
     def stop(self) -> None:
         self._stopped = True
         if self._thread.is_alive():
             os.eventfd_write(self._bell, 1)
-            self._thread.join()
+            self._thread.join(_PATIENCE_SECONDS)
         self.flush()
 
     def disown(self) -> None:
         """In a child of fork(), whose copy of the queue is the parent's to log."""
-        self._stopped = True
         self._events = None
         if self._bell >= 0:
             os.close(self._bell)
@@ -166,13 +170,17 @@ def _start_afresh() -> None:
     global _relay
     parents, _relay = _relay, _Relay()
     parents.disown()
+    _forks.clear()
 
 
 # This runs before the exit handler of `logging`, which was registered earlier.
 atexit.register(lambda: _relay.stop())
 # A child must not inherit a lock, such as a stream's, from a running handler.
+# The last "before" runs first. The two that count forks run no Python code, so a
+# signal cannot leave the count wrong.
 os.register_at_fork(
-    before=lambda: _relay.pause(),
-    after_in_parent=lambda: _relay.resume(),
-    after_in_child=_start_afresh,
+    before=lambda: _relay.wait_for_handler(), after_in_child=_start_afresh
+)
+os.register_at_fork(
+    before=functools.partial(_forks.append, None), after_in_parent=_forks.pop
 )
