@@ -69,6 +69,16 @@ absl::Duration DurationOf(double seconds) {
   return absl::Seconds(seconds);
 }
 
+absl::StatusOr<std::vector<TableInfo>> WithoutSparseMaps(
+    absl::StatusOr<std::vector<TableInfo>> tables) {
+  if (tables.ok()) {
+    std::erase_if(*tables, [](const TableInfo& table) {
+      return table.options.space != Namespace::kTables;
+    });
+  }
+  return tables;
+}
+
 Input::Input(stowtable_elements elements)
     : elements_(DTypeOf(elements.dtype), elements.data, elements.size) {
   if (elements.size > 0) Need(static_cast<const char*>(elements.data));
@@ -97,6 +107,18 @@ const char* stowtable_error_message(const stowtable_error* error) {
 
 void stowtable_error_free(stowtable_error* error) {
   if (error != stowtable::bindings::OutOfMemory()) delete error;
+}
+
+stowtable_error* stowtable_error_new(int code, const char* message) {
+  using stowtable::Code;
+  return stowtable::bindings::Guard([&] {
+    if (code <= STOWTABLE_OK ||
+        code > static_cast<int>(Code::kUnauthenticated)) {
+      return stowtable::Invalid("{} is not the code of an error", code);
+    }
+    return absl::Status(static_cast<Code>(code),
+                        &stowtable::bindings::Need(message));
+  });
 }
 
 stowtable_string stowtable_str(const char* text) {

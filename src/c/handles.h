@@ -4,11 +4,13 @@
 
 #include <exception>
 #include <memory>
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "absl/time/clock.h"
 #include "base/status.h"
 #include "c/registry.h"
 #include "stowtable/c.h"
@@ -28,6 +30,32 @@ struct Built {
   ~Built() { stowtable_error_free(error); }
 };
 
+// WriteOptions that serve any number of writes.
+struct WriteSettings {
+  absl::Duration timeout = absl::InfiniteDuration();
+  std::optional<Durability> durability = {};
+
+  WriteOptions StartingNow() const {
+    // Most writes have no timeout, and are spared the clock.
+    if (timeout == absl::InfiniteDuration()) return {.durability = durability};
+    return {.deadline = absl::Now() + timeout, .durability = durability};
+  }
+};
+
+struct CommitSettings : Commit {
+  WriteSettings write = {};
+};
+
+struct SnapshotSettings : SnapshotOptions {
+  int deltas_per_chain = BackupOptions().deltas_per_chain;
+  int chains_kept = BackupOptions().chains_kept;
+};
+
+struct CursorSettings : CursorOptions {
+  // What `from` points at.
+  Array first_key = {};
+};
+
 }  // namespace stowtable::bindings
 
 // NOLINTBEGIN(readability-identifier-naming): c.h chose these names.
@@ -43,19 +71,37 @@ struct stowtable_options : stowtable::bindings::Built<stowtable::StoreOptions> {
 struct stowtable_table_options
     : stowtable::bindings::Built<stowtable::TableOptions> {};
 struct stowtable_snapshot_options
-    : stowtable::bindings::Built<stowtable::SnapshotOptions> {};
-struct stowtable_commit : stowtable::bindings::Built<stowtable::Commit> {};
+    : stowtable::bindings::Built<stowtable::bindings::SnapshotSettings> {};
+struct stowtable_write_options
+    : stowtable::bindings::Built<stowtable::bindings::WriteSettings> {};
+struct stowtable_cursor_options
+    : stowtable::bindings::Built<stowtable::bindings::CursorSettings> {};
+struct stowtable_move_options
+    : stowtable::bindings::Built<stowtable::MoveOptions> {};
+struct stowtable_table_changes
+    : stowtable::bindings::Built<stowtable::TableChanges> {};
+struct stowtable_recover_options
+    : stowtable::bindings::Built<stowtable::RecoverOptions> {};
+struct stowtable_commit
+    : stowtable::bindings::Built<stowtable::bindings::CommitSettings> {};
 struct stowtable_store {
   std::unique_ptr<stowtable::bindings::Lease> lease;
 };
 struct stowtable_table {
   stowtable::AnyTable value;
+  stowtable::bindings::WriteSettings write = {};
+};
+struct stowtable_transaction {
+  stowtable::Transaction& value;
+  const stowtable::AnyTable& table;
 };
 struct stowtable_view {
   stowtable::View value;
 };
 struct stowtable_loader {
   stowtable::Loader value;
+  // A Loader takes its Progress when it is made, and C gives one to Finish.
+  std::shared_ptr<stowtable::Progress> progress;
 };
 struct stowtable_listing {
   std::vector<stowtable::TableInfo> value;
@@ -124,6 +170,10 @@ stowtable_elements Expose(const Array& array,
                           std::vector<stowtable_string>& strings);
 DType DTypeOf(int dtype);
 absl::Duration DurationOf(double seconds);
+
+// The C interface has no way to name a sparse map, so it lists none.
+absl::StatusOr<std::vector<TableInfo>> WithoutSparseMaps(
+    absl::StatusOr<std::vector<TableInfo>> tables);
 
 // The enumerations of c.h number their members as the C++ ones do.
 template <typename Enum>

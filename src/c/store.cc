@@ -1,27 +1,10 @@
-// The stores, commits, loaders, snapshots and views of c.h.
+// The stores, commits and loaders of c.h.
 
+#include "c/callbacks.h"
+#include "c/fields.h"
 #include "c/handles.h"
 
 namespace stowtable::bindings {
-namespace {
-
-using Listing = absl::StatusOr<std::vector<TableInfo>>;
-
-// The C interface has no way to name a sparse map, so it lists none.
-Listing WithoutSparseMaps(Listing tables) {
-  if (tables.ok()) {
-    std::erase_if(*tables, [](const TableInfo& table) {
-      return table.options.space != Namespace::kTables;
-    });
-  }
-  return tables;
-}
-
-RestoreOptions RestoreOptionsOf(const stowtable_snapshot_options* options) {
-  return {.tables = ValueOf(options).tables};
-}
-
-}  // namespace
 
 extern "C" {
 
@@ -46,7 +29,38 @@ stowtable_error* stowtable_store_sync(const stowtable_store* store) {
 }
 
 stowtable_error* stowtable_store_compact(const stowtable_store* store) {
-  return Guard([&] { return StoreOf(store).Compact(); });
+  return stowtable_store_compact_with_progress(store, nullptr, nullptr);
+}
+
+stowtable_error* stowtable_store_compact_with_progress(
+    const stowtable_store* store, stowtable_progress progress, void* context) {
+  return Guard(
+      [&] { return StoreOf(store).Compact(ProgressOf(progress, context)); });
+}
+
+stowtable_error* stowtable_store_stats(const stowtable_store* store,
+                                       stowtable_report** stats) {
+  return Give(stats, [&] { return ReportOf(StoreOf(store).Stats()); });
+}
+
+stowtable_error* stowtable_store_prometheus_text(const stowtable_store* store,
+                                                 stowtable_buffer* buffer,
+                                                 stowtable_string* text) {
+  return Guard([&]() -> absl::Status {
+    Need(text) = {};
+    ASSIGN_OR_RETURN(const StoreStats stats, StoreOf(store).Stats());
+    Need(buffer).strings = {ToPrometheusText(stats)};
+    *text = ToC(buffer->strings.front());
+    return absl::OkStatus();
+  });
+}
+
+stowtable_error* stowtable_recover(const char* path,
+                                   const stowtable_recover_options* options,
+                                   stowtable_report** report) {
+  return Give(report, [&] {
+    return ReportOf(Store::Recover(Path(path), ValueOf(options)));
+  });
 }
 
 stowtable_error* stowtable_store_open_table(
@@ -83,6 +97,39 @@ stowtable_error* stowtable_store_list_tables(const stowtable_store* store,
                                              stowtable_listing** listing) {
   return Give(listing,
               [&] { return WithoutSparseMaps(StoreOf(store).ListTables()); });
+}
+
+stowtable_error* stowtable_store_rename_table(
+    const stowtable_store* store, stowtable_string from_container,
+    stowtable_string from_name, stowtable_string to_container,
+    stowtable_string to_name, const stowtable_move_options* options) {
+  return Guard([&] {
+    return StoreOf(store).RenameTable(NameOf(from_container, from_name),
+                                      NameOf(to_container, to_name),
+                                      ValueOf(options));
+  });
+}
+
+stowtable_error* stowtable_store_copy_table(
+    const stowtable_store* store, stowtable_string from_container,
+    stowtable_string from_name, stowtable_string to_container,
+    stowtable_string to_name, const stowtable_move_options* options) {
+  return Guard([&] {
+    return StoreOf(store).CopyTable(NameOf(from_container, from_name),
+                                    NameOf(to_container, to_name),
+                                    ValueOf(options));
+  });
+}
+
+stowtable_error* stowtable_store_alter_table(
+    const stowtable_store* store, stowtable_string container,
+    stowtable_string shared_name, const stowtable_table_changes* changes,
+    stowtable_progress progress, void* context) {
+  return Guard([&] {
+    return StoreOf(store).AlterTable(NameOf(container, shared_name),
+                                     ValueOf(&Need(changes)),
+                                     ProgressOf(progress, context));
+  });
 }
 
 size_t stowtable_listing_size(const stowtable_listing* listing) {
@@ -132,9 +179,17 @@ void stowtable_commit_remove(stowtable_commit* commit,
        [&](Commit& steps) { steps.Remove(Need(table).value, Input(keys)); });
 }
 
+void stowtable_commit_set_options(stowtable_commit* commit,
+                                  const stowtable_write_options* options) {
+  Edit(commit, [&](CommitSettings& steps) { steps.write = ValueOf(options); });
+}
+
 stowtable_error* stowtable_store_apply(const stowtable_store* store,
                                        const stowtable_commit* commit) {
-  return Guard([&] { return StoreOf(store).Apply(ValueOf(&Need(commit))); });
+  return Guard([&] {
+    const CommitSettings& steps = ValueOf(&Need(commit));
+    return StoreOf(store).Apply(steps, steps.write.StartingNow());
+  });
 }
 
 void stowtable_commit_free(stowtable_commit* commit) { delete commit; }
@@ -143,12 +198,18 @@ stowtable_error* stowtable_store_load(const stowtable_store* store,
                                       const stowtable_table_options* table,
                                       int load_mode, int on_duplicate,
                                       stowtable_loader** loader) {
-  return Give(loader, [&] {
-    return StoreOf(store).Load(
-        ValueOf(&Need(table)),
-        {.mode = EnumOf(load_mode, LoadMode::kMerge, "load mode"),
-         .on_duplicate =
-             EnumOf(on_duplicate, OnDuplicate::kLast, "rule for duplicates")});
+  return Give(loader, [&]() -> absl::StatusOr<stowtable_loader> {
+    const auto progress = std::make_shared<Progress>();
+    const LoadOptions options = {
+        .mode = EnumOf(load_mode, LoadMode::kMerge, "load mode"),
+        .on_duplicate =
+            EnumOf(on_duplicate, OnDuplicate::kLast, "rule for duplicates"),
+        .progress = [progress](int64_t done, int64_t total) {
+          return !*progress || (*progress)(done, total);
+        }};
+    ASSIGN_OR_RETURN(Loader made,
+                     StoreOf(store).Load(ValueOf(&Need(table)), options));
+    return stowtable_loader{std::move(made), progress};
   });
 }
 
@@ -161,88 +222,21 @@ stowtable_error* stowtable_loader_add(stowtable_loader* loader,
 
 stowtable_error* stowtable_loader_finish(stowtable_loader* loader,
                                          int64_t* rows) {
+  return stowtable_loader_finish_with_progress(loader, nullptr, nullptr, rows);
+}
+
+stowtable_error* stowtable_loader_finish_with_progress(
+    stowtable_loader* loader, stowtable_progress progress, void* context,
+    int64_t* rows) {
   return Guard([&]() -> absl::Status {
-    ASSIGN_OR_RETURN(const int64_t distinct, Need(loader).value.Finish());
+    *Need(loader).progress = ProgressOf(progress, context);
+    ASSIGN_OR_RETURN(const int64_t distinct, loader->value.Finish());
     if (rows != nullptr) *rows = distinct;
     return absl::OkStatus();
   });
 }
 
 void stowtable_loader_free(stowtable_loader* loader) { delete loader; }
-
-stowtable_error* stowtable_store_write_snapshot(
-    const stowtable_store* store, const char* path,
-    const stowtable_snapshot_options* options) {
-  return Guard([&] {
-    return StoreOf(store).WriteSnapshot(Path(path), ValueOf(options)).status();
-  });
-}
-
-stowtable_error* stowtable_store_restore(
-    const stowtable_store* store, const char* snapshot,
-    const stowtable_snapshot_options* options) {
-  return Guard([&] {
-    return StoreOf(store).Restore(Path(snapshot), RestoreOptionsOf(options));
-  });
-}
-
-stowtable_error* stowtable_restore_new(
-    const char* snapshot, const char* path,
-    const stowtable_snapshot_options* options) {
-  return Guard([&] {
-    return Store::RestoreNew(Path(snapshot), Path(path),
-                             RestoreOptionsOf(options));
-  });
-}
-
-stowtable_error* stowtable_store_view(const stowtable_store* store,
-                                      stowtable_view** view) {
-  return Give(view, [&] { return StoreOf(store).GetView(); });
-}
-
-stowtable_error* stowtable_view_open(const char* path, stowtable_view** view) {
-  return Give(view, [&] { return OpenView(Path(path)); });
-}
-
-stowtable_error* stowtable_view_refresh(const stowtable_view* view,
-                                        int* moved) {
-  return Guard([&]() -> absl::Status {
-    ASSIGN_OR_RETURN(const bool is_new, Need(view).value.Refresh());
-    if (moved != nullptr) *moved = is_new ? 1 : 0;
-    return absl::OkStatus();
-  });
-}
-
-stowtable_error* stowtable_view_list_tables(const stowtable_view* view,
-                                            stowtable_listing** listing) {
-  return Give(listing,
-              [&] { return WithoutSparseMaps(Need(view).value.ListTables()); });
-}
-
-stowtable_error* stowtable_view_get_table(const stowtable_view* view,
-                                          stowtable_string container,
-                                          stowtable_string shared_name,
-                                          stowtable_table** table) {
-  return Give(table, [&] {
-    return Need(view).value.GetTable(NameOf(container, shared_name));
-  });
-}
-
-stowtable_error* stowtable_view_write_snapshot(
-    const stowtable_view* view, const char* path,
-    const stowtable_snapshot_options* options) {
-  return Guard([&] {
-    return Need(view)
-        .value.WriteSnapshot(Path(path), ValueOf(options))
-        .status();
-  });
-}
-
-stowtable_error* stowtable_view_verify(const stowtable_view* view) {
-  return Guard([&] { return Need(view).value.Verify(); });
-}
-
-void stowtable_view_free(stowtable_view* view) { delete view; }
 
 }  // extern "C"
 }  // namespace stowtable::bindings

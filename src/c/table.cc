@@ -1,7 +1,9 @@
-// The tables and cursors of c.h.
+// The tables, transactions and cursors of c.h.
 
 #include <algorithm>
 
+#include "c/callbacks.h"
+#include "c/fields.h"
 #include "c/handles.h"
 
 namespace stowtable::bindings {
@@ -15,6 +17,10 @@ std::span<T> OnePerKey(T* array, const AnyTable& table,
   size_t per_key = 1;
   for (const int64_t size : table.options().key_shape) per_key *= size;
   return {array, keys.size / per_key};
+}
+
+WriteOptions WriteOptionsOf(const stowtable_table* table) {
+  return Need(table).write.StartingNow();
 }
 
 // Calls `find` with room for the values, and leaves them in `results`.
@@ -39,6 +45,14 @@ absl::Status FillResults(stowtable_results results, const Find& find) {
 extern "C" {
 
 void stowtable_table_free(stowtable_table* table) { delete table; }
+
+stowtable_error* stowtable_table_with_options(
+    const stowtable_table* table, const stowtable_write_options* options,
+    stowtable_table** other) {
+  return Give(other, [&]() -> absl::StatusOr<stowtable_table> {
+    return stowtable_table{Need(table).value, ValueOf(options)};
+  });
+}
 
 int stowtable_table_key_dtype(const stowtable_table* table) {
   return static_cast<int>(table->value.options().key_dtype);
@@ -70,6 +84,16 @@ int stowtable_table_attribute(const stowtable_table* table,
     }
   }
   return 0;
+}
+
+stowtable_error* stowtable_table_info(const stowtable_table* table,
+                                      stowtable_report** info) {
+  return Give(info, [&] { return ReportOf(Need(table).value.Info()); });
+}
+
+stowtable_error* stowtable_table_stats(const stowtable_table* table,
+                                       stowtable_report** stats) {
+  return Give(stats, [&] { return ReportOf(Need(table).value.Stats()); });
 }
 
 stowtable_error* stowtable_table_size(const stowtable_table* table,
@@ -127,7 +151,8 @@ stowtable_error* stowtable_table_find_or_insert(
     const AnyTable& any = Need(table).value;
     return FillResults(values, [&](MutableElements out) {
       return any.FindOrInsert(Input(keys), Input(default_value), out,
-                              OnePerKey(found, any, keys));
+                              OnePerKey(found, any, keys),
+                              WriteOptionsOf(table));
     });
   });
 }
@@ -148,27 +173,34 @@ stowtable_error* stowtable_table_assign_ids(const stowtable_table* table,
   return Guard([&] {
     const AnyTable& any = Need(table).value;
     if (keys.size > 0) Need(ids);
-    return any.AssignIds(Input(keys), OnePerKey(ids, any, keys));
+    return any.AssignIds(Input(keys), OnePerKey(ids, any, keys),
+                         WriteOptionsOf(table));
   });
 }
 
 stowtable_error* stowtable_table_insert(const stowtable_table* table,
                                         stowtable_elements keys,
                                         stowtable_elements values) {
-  return Guard(
-      [&] { return Need(table).value.Insert(Input(keys), Input(values)); });
+  return Guard([&] {
+    return Need(table).value.Insert(Input(keys), Input(values),
+                                    WriteOptionsOf(table));
+  });
 }
 
 stowtable_error* stowtable_table_accumulate(const stowtable_table* table,
                                             stowtable_elements keys,
                                             stowtable_elements deltas) {
-  return Guard(
-      [&] { return Need(table).value.Accumulate(Input(keys), Input(deltas)); });
+  return Guard([&] {
+    return Need(table).value.Accumulate(Input(keys), Input(deltas),
+                                        WriteOptionsOf(table));
+  });
 }
 
 stowtable_error* stowtable_table_remove(const stowtable_table* table,
                                         stowtable_elements keys) {
-  return Guard([&] { return Need(table).value.Remove(Input(keys)); });
+  return Guard([&] {
+    return Need(table).value.Remove(Input(keys), WriteOptionsOf(table));
+  });
 }
 
 stowtable_error* stowtable_table_replace(const stowtable_table* table,
@@ -178,9 +210,67 @@ stowtable_error* stowtable_table_replace(const stowtable_table* table,
       [&] { return Need(table).value.Replace(Input(keys), Input(values)); });
 }
 
+stowtable_error* stowtable_table_update(const stowtable_table* table,
+                                        stowtable_edit edit, void* context) {
+  return Guard([&] {
+    const AnyTable& any = Need(table).value;
+    Need(edit);
+    return any.Update(
+        [&](Transaction& steps) {
+          stowtable_transaction transaction{steps, any};
+          return RunEdit(edit, context, transaction);
+        },
+        WriteOptionsOf(table));
+  });
+}
+
+stowtable_error* stowtable_transaction_find(stowtable_transaction* transaction,
+                                            stowtable_elements keys,
+                                            stowtable_elements default_value,
+                                            stowtable_results values,
+                                            uint8_t* found) {
+  return Guard([&] {
+    const AnyTable& any = Need(transaction).table;
+    return FillResults(values, [&](MutableElements out) {
+      return transaction->value.Find(Input(keys), Input(default_value), out,
+                                     OnePerKey(found, any, keys));
+    });
+  });
+}
+
+stowtable_error* stowtable_transaction_insert(
+    stowtable_transaction* transaction, stowtable_elements keys,
+    stowtable_elements values) {
+  return Guard([&] {
+    return Need(transaction).value.Insert(Input(keys), Input(values));
+  });
+}
+
+stowtable_error* stowtable_transaction_remove(
+    stowtable_transaction* transaction, stowtable_elements keys) {
+  return Guard([&] { return Need(transaction).value.Remove(Input(keys)); });
+}
+
+stowtable_error* stowtable_transaction_take_ids(
+    stowtable_transaction* transaction, int64_t count, int64_t* first) {
+  return Guard([&]() -> absl::Status {
+    // Checked first, so that a refused call uses up no ids.
+    Need(first);
+    ASSIGN_OR_RETURN(*first, Need(transaction).value.TakeIds(count));
+    return absl::OkStatus();
+  });
+}
+
 stowtable_error* stowtable_table_export(const stowtable_table* table,
                                         stowtable_cursor** cursor) {
-  return Give(cursor, [&] { return Need(table).value.Export(); });
+  return stowtable_table_export_with_options(table, nullptr, cursor);
+}
+
+stowtable_error* stowtable_table_export_with_options(
+    const stowtable_table* table, const stowtable_cursor_options* options,
+    stowtable_cursor** cursor) {
+  return Give(cursor,
+              [&] { return Need(table).value.Export(ValueOf(options)); });
 }
 
 int64_t stowtable_cursor_rows(const stowtable_cursor* cursor) {

@@ -1,92 +1,13 @@
-/* The C interface, from C. Each test runs in a new directory, and frees all
- * that it makes, so that LeakSanitizer checks the library. */
+/* The C interface, from C: stores, tables, commits, loaders and snapshots. */
 
 #define _XOPEN_SOURCE 700 /* NOLINT */
 
-#include "stowtable/c.h"
-
-#include <ftw.h>
 #include <math.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-static void Check(int line, int holds, const char* what) {
-  if (holds) return;
-  fprintf(stderr, "%s:%d: failed: %s\n", __FILE__, line, what);
-  exit(1);
-}
-
-static void Expect(int line, stowtable_error* error, int code,
-                   const char* text) {
-  const char* message = stowtable_error_message(error);
-  Check(line,
-        stowtable_error_code(error) == code && strstr(message, text) != NULL,
-        error == NULL ? "no error" : message);
-  stowtable_error_free(error);
-}
-
-#define CHECK(condition) Check(__LINE__, condition, #condition)
-#define OK(call) Expect(__LINE__, call, STOWTABLE_OK, "")
-#define FAILS(call, code, text) Expect(__LINE__, call, STOWTABLE_##code, text)
-
-#define ELEMENTS(dtype, type, ...)                   \
-  (stowtable_elements) {                             \
-    dtype, (const type[]){__VA_ARGS__},              \
-        sizeof((type[]){__VA_ARGS__}) / sizeof(type) \
-  }
-#define INTS(...) ELEMENTS(STOWTABLE_INT64, int64_t, __VA_ARGS__)
-#define STRINGS(...) ELEMENTS(STOWTABLE_STRING, stowtable_string, __VA_ARGS__)
-
-static const stowtable_string kDefault = {NULL, 0};
-
-static int Equal(stowtable_string text, const char* bytes, size_t size) {
-  return text.size == size && memcmp(text.data, bytes, size) == 0;
-}
-
-static stowtable_store* Open(const char* path) {
-  stowtable_store* store = NULL;
-  OK(stowtable_store_open(path, NULL, &store));
-  return store;
-}
-
-static stowtable_table_options* Define(const char* name, int key, int value) {
-  stowtable_table_options* options = NULL;
-  OK(stowtable_table_options_new(&options));
-  stowtable_table_options_set_name(options, kDefault, stowtable_str(name));
-  stowtable_table_options_set_key(options, key, NULL, 0);
-  stowtable_table_options_set_value(options, value, NULL, 0);
-  return options;
-}
-
-/* Frees the options. */
-static stowtable_table* Make(stowtable_store* store,
-                             stowtable_table_options* options) {
-  stowtable_table* table = NULL;
-  OK(stowtable_store_open_table(store, options, &table));
-  stowtable_table_options_free(options);
-  return table;
-}
-
-static stowtable_table* IntTable(stowtable_store* store, const char* name) {
-  return Make(store, Define(name, STOWTABLE_INT64, STOWTABLE_INT64));
-}
-
-/* -1 if absent. */
-static int64_t Get(const stowtable_table* table, int64_t key) {
-  int64_t value = 0;
-  const stowtable_results out = {STOWTABLE_INT64, &value, 1, NULL};
-  OK(stowtable_table_find(table, INTS(key), INTS(-1), out, NULL));
-  return value;
-}
-
-static int64_t Size(const stowtable_table* table) {
-  int64_t rows = -1;
-  OK(stowtable_table_size(table, &rows));
-  return rows;
-}
+#include "support.h"
 
 static void RowsSurviveReopening(void) {
   stowtable_store* store = Open("store");
@@ -338,30 +259,16 @@ static void MisuseIsAnError(void) {
   OK(stowtable_store_close(NULL));
 }
 
-static int RemoveEntry(const char* path, const struct stat* facts, int kind,
-                       struct FTW* place) {
-  (void)facts, (void)kind, (void)place;
-  return remove(path);
-}
-
 int main(void) {
-  void (*const tests[])(void) = {RowsSurviveReopening,
-                                 ShapesAndAttributesAreKept,
-                                 StringsAreAnyBytes,
-                                 CommitsAndLoadsAreAllOrNothing,
-                                 SnapshotsAreReadAndRestored,
-                                 OnePathIsOneStore,
-                                 MisuseIsAnError};
+  const Test tests[] = {RowsSurviveReopening,
+                        ShapesAndAttributesAreKept,
+                        StringsAreAnyBytes,
+                        CommitsAndLoadsAreAllOrNothing,
+                        SnapshotsAreReadAndRestored,
+                        OnePathIsOneStore,
+                        MisuseIsAnError};
   CHECK(stowtable_abi_minor() == STOWTABLE_ABI_MINOR);
   CHECK(strchr(stowtable_version(), '.') != NULL);
-  const char* parent = getenv("TEST_TMPDIR");
-  CHECK(chdir(parent == NULL ? "/tmp" : parent) == 0);
-  for (size_t i = 0; i < sizeof tests / sizeof *tests; ++i) {
-    char folder[] = "stowtable-c-XXXXXX";
-    CHECK(mkdtemp(folder) != NULL && chdir(folder) == 0);
-    tests[i]();
-    CHECK(chdir("..") == 0);
-    CHECK(nftw(folder, RemoveEntry, 16, FTW_DEPTH | FTW_PHYS) == 0);
-  }
+  RUN(tests);
   return 0;
 }
