@@ -2,7 +2,8 @@ find_package(nlohmann_json CONFIG REQUIRED)
 find_package(OpenSSL REQUIRED)
 
 stowtable_test(cli_test LABEL cli
-  SOURCES docs_test.cc files_test.cc rows_test.cc shell.cc snapshots_test.cc
+  SOURCES backups_test.cc docs_test.cc files_test.cc head_test.cc live_test.cc
+          rows_test.cc shell.cc snapshots_test.cc tables_test.cc
           terminal_test.cc usage_test.cc "${PROJECT_SOURCE_DIR}/tools/cli/progress.cc"
   LIBRARIES nlohmann_json::nlohmann_json OpenSSL::Crypto)
 target_include_directories(cli_test PRIVATE "${PROJECT_SOURCE_DIR}/tools/cli")

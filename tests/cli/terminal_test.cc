@@ -61,6 +61,23 @@ TEST_F(CliTerminal, ATerminalGetsABarThatIsErasedAndAPipeGetsNothing) {
   }
 }
 
+TEST_F(CliTerminal, LookingAfterAStoreHasABarToo) {
+  Out("seq 20000 | stowtable import data t - --format vocab");
+  const std::pair<const char*, const char*> kCases[] = {
+      {"copy data t u", "\rcopying ["},
+      {"alter data t --time-to-live 1h", "\rrewriting ["},
+      {"snapshot data backups/", "\rbacking up ["},
+      {"put data t new 1; stowtable compact data", "\rcompacting ["},
+  };
+  for (const auto& [arguments, bar] : kCases) {
+    const std::string script = std::string("stowtable ") + arguments;
+    const Exit exit = Process(folder_.path(), script, kOnTerminal).Finish();
+    EXPECT_EQ(exit.status, 0);
+    EXPECT_TRUE(Has(exit.err, bar));
+    EXPECT_TRUE(exit.err.ends_with("\r\033[K")) << exit.err;
+  }
+}
+
 TEST_F(CliTerminal, OnlyJsonIsExportedToATerminal) {
   MakeWords();
   const std::string script = "stowtable export data words - >&2 --format ";
@@ -121,7 +138,9 @@ TEST_F(CliTerminal, OtherInterruptedWorkChangesNothing) {
   for (const char* arguments :
        {"export data words out.csv", "snapshot data out.stow",
         "restore old.stow copy", "restore old.stow data", "verify data",
-        "diff old.stow data"}) {
+        "diff old.stow data", "copy data words other",
+        "alter data words --time-to-live 1h", "compact data",
+        "snapshot data ./"}) {
     const Exit exit = Sh(
         std::string("exec env --block-signal=INT bash -c 'kill -INT $$; exec "
                     "stowtable ") +
@@ -131,6 +150,9 @@ TEST_F(CliTerminal, OtherInterruptedWorkChangesNothing) {
   }
   EXPECT_EQ(Out("ls -A; stowtable get data words pier"),
             "data\nold.stow\npier\t[5.0, 6.0]\n");
+  const Json tables = JsonOut("stowtable info data")["tables"];
+  ASSERT_EQ(tables.size(), 1U);
+  EXPECT_EQ(tables[0]["time_to_live_seconds"], nullptr);
 }
 
 }  // namespace

@@ -1,5 +1,4 @@
 #include "cli/shell.h"
-#include "stowtable/store.h"
 
 namespace stowtable::test {
 namespace {
@@ -23,6 +22,28 @@ TEST_F(CliUsage, WrongUsageExitsWithTwoAndCreatesNothing) {
       {"diff a b --tolerance -1", "0 or more"},
       {"diff a b --tolerance nan", "0 or more"},
       {"snapshot data a.stow --container ranking", "--table"},
+      {"snapshot data b --keep 0", "--keep must be a whole number, 1 or more"},
+      {"snapshot data a.stow --keep 2", "--keep is for a folder"},
+      {"snapshot data b --keep 2 --since a", "--since does not go with --keep"},
+      {"snapshot data b/ --since a", "--since does not go with a folder"},
+      {"snapshot data b --deltas-per-chain 3", "--deltas-per-chain is for a"},
+      {"snapshot data b/ --deltas-per-chain -1", "--deltas-per-chain must"},
+      {"head data t -n -1", "-n must"},
+      {"head data t --part 1", "--parts"},
+      {"head data t --parts 2", "--part"},
+      {"head data t --part 2 --parts 2", "less than --parts"},
+      {"head data t --from a --from b", "--from"},
+      {"head data t --hex", "--from"},
+      {"rename data t", "NEW is required"},
+      {"rename data t t --to-container localhost", "the same table"},
+      {"copy data t t --replace", "the same table"},
+      {"alter data t", "nothing to change"},
+      {"alter data t --set owner", "NAME=VALUE"},
+      {"alter data t --set a=1 --unset a", "more than once"},
+      {"alter data t --time-to-live 30", "like 30d"},
+      {"alter data t --time-to-live 0s", "above 0"},
+      {"alter data t --time-to-live 1d-1h", "like 30d"},
+      {"alter data t --time-to-live 1h2d", "like 30d"},
   };
   for (const auto& [arguments, text] : kCases) {
     EXPECT_TRUE(Fails(std::string("stowtable ") + arguments, text, 2))
@@ -42,7 +63,9 @@ TEST_F(CliUsage, AMistypedPathCreatesNothing) {
        {"info typo", "get typo t k", "put typo t k 1", "remove typo t k",
         "drop typo t", "compact typo", "export typo t out.csv",
         "snapshot typo out.stow", "restore typo data", "verify typo",
-        "diff typo typo", "recover typo", "import data t typo.csv"}) {
+        "diff typo typo", "recover typo", "import data t typo.csv",
+        "head typo t", "rename typo t u", "copy typo t u",
+        "alter typo t --set a=b", "snapshot typo backups/"}) {
     EXPECT_TRUE(Fails(std::string("stowtable ") + arguments, "typo"))
         << arguments;
     ASSERT_EQ(Out("ls -A"), "") << arguments;
@@ -63,7 +86,9 @@ TEST_F(CliUsage, AMistypedTableListsNearOnes) {
   for (const char* arguments :
        {"get data wrods k", "put data Words k 1", "remove data word k",
         "drop data wards", "export data wrods out.csv",
-        "snapshot data out.stow --table wrods"}) {
+        "snapshot data out.stow --table wrods", "head data wrods",
+        "rename data wrods t", "copy data wrods t",
+        "alter data wrods --set a=b", "snapshot data backups/ --table wrods"}) {
     EXPECT_TRUE(Fails(std::string("stowtable ") + arguments,
                       "; did you mean \"words\"?\n"));
   }
@@ -71,25 +96,6 @@ TEST_F(CliUsage, AMistypedTableListsNearOnes) {
                     "did you mean \"users\" with --container \"ads\"?"));
   EXPECT_TRUE(Fails("stowtable get data zzz a", "; it has \"users\""));
   EXPECT_EQ(Out("ls -A"), "data\n");
-}
-
-TEST_F(CliUsage, AHeldStoreNamesItsHolderAndHowToReadIt) {
-  MakeWords();
-  Out("mv data 'our data'");
-  const Store store = Must(Store::Open(folder_ / "our data"));
-  const std::string pid = std::to_string(getpid());
-  EXPECT_TRUE(Fails("stowtable put 'our data' words a 1 2", pid));
-  EXPECT_TRUE(Fails("stowtable import 'our data' t - --format vocab", pid));
-  EXPECT_TRUE(Fails("stowtable info 'our data'", pid));
-
-  Out("mkdir -p 'our data/snapshots'");
-  ASSERT_OK(store.WriteSnapshot(folder_ / "our data/snapshots/a.stow"));
-  const Exit refusal = Sh("stowtable get 'our data' words ferry");
-  EXPECT_EQ(refusal.status, 1);
-  EXPECT_TRUE(Has(refusal.err, pid));
-  const size_t advice = refusal.err.find("\n  stowtable get ");
-  ASSERT_NE(advice, std::string::npos) << refusal.err;
-  EXPECT_EQ(Out(refusal.err.substr(advice)), "ferry\t[3.0, 4.0]\n");
 }
 
 TEST_F(CliUsage, OutputThatCannotBeWrittenIsAFailure) {

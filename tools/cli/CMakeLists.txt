@@ -12,7 +12,8 @@ add_executable(stowtable_cli
   reshard.cc
   row_commands.cc
   snapshot_commands.cc
-  store_commands.cc)
+  store_commands.cc
+  table_commands.cc)
 target_compile_definitions(stowtable_cli PRIVATE STOWTABLE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(stowtable_cli PRIVATE
   stowtable::stowtable stowtable_internal CLI11::CLI11 nlohmann_json::nlohmann_json)

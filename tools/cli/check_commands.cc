@@ -14,7 +14,7 @@ namespace {
 
 class VerifyCommand : public Command {
  public:
-  explicit VerifyCommand(const Invocation& invocation) : Command(invocation) {
+  explicit VerifyCommand(CLI::App& app) : Command(app) {
     PathWord("PATH", path_);
     Examples("Reads everything and changes nothing. Exits with 1 on damage.",
              {"verify data", "verify tuesday.stow"});
@@ -34,7 +34,7 @@ class VerifyCommand : public Command {
  private:
   absl::StatusOr<std::vector<TableInfo>> VerifiedTables() const {
     ProgressBar bar;
-    ASSIGN_OR_RETURN(const View view, OpenView(path_));
+    ASSIGN_OR_RETURN(const View view, View::Open(path_));
     RETURN_IF_ERROR(view.Verify(bar.Stage("verifying")));
     return view.ListTables();
   }
@@ -50,7 +50,7 @@ constexpr char kChangeMarks[] = {'-', '+', '~'};
 
 class DiffCommand : public Command {
  public:
-  explicit DiffCommand(const Invocation& invocation) : Command(invocation) {
+  explicit DiffCommand(CLI::App& app) : Command(app) {
     PathWord("LEFT", left_);
     Word("RIGHT", right_, "Another");
     const auto set_tolerance = [this](double tolerance) {
@@ -78,8 +78,8 @@ class DiffCommand : public Command {
   absl::StatusOr<Outcome> Run() override {
     ProgressBar bar;
     options_.progress = bar.Stage("comparing");
-    ASSIGN_OR_RETURN(const View left, OpenView(left_));
-    ASSIGN_OR_RETURN(const View right, OpenView(right_));
+    ASSIGN_OR_RETURN(const View left, View::Open(left_));
+    ASSIGN_OR_RETURN(const View right, View::Open(right_));
     ASSIGN_OR_RETURN(const auto diffs, Diff(left, right, options_));
     bar.Erase();
 
@@ -213,7 +213,7 @@ std::string RecoveryText(const RecoveryReport& report, bool dry_run) {
 
 class RecoverCommand : public Command {
  public:
-  explicit RecoverCommand(const Invocation& invocation) : Command(invocation) {
+  explicit RecoverCommand(CLI::App& app) : Command(app) {
     Word("STORE", path_, "The store");
     parser().add_flag("--dry-run", options_.dry_run,
                       "Report what would be kept, and change nothing");
@@ -253,16 +253,16 @@ class RecoverCommand : public Command {
 
 }  // namespace
 
-std::unique_ptr<Command> NewVerify(const Invocation& invocation) {
-  return std::make_unique<VerifyCommand>(invocation);
+std::unique_ptr<Command> NewVerify(CLI::App& app) {
+  return std::make_unique<VerifyCommand>(app);
 }
 
-std::unique_ptr<Command> NewDiff(const Invocation& invocation) {
-  return std::make_unique<DiffCommand>(invocation);
+std::unique_ptr<Command> NewDiff(CLI::App& app) {
+  return std::make_unique<DiffCommand>(app);
 }
 
-std::unique_ptr<Command> NewRecover(const Invocation& invocation) {
-  return std::make_unique<RecoverCommand>(invocation);
+std::unique_ptr<Command> NewRecover(CLI::App& app) {
+  return std::make_unique<RecoverCommand>(app);
 }
 
 }  // namespace stowtable::cli

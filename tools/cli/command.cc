@@ -1,24 +1,8 @@
 #include "command.h"
 
-#include "base/status.h"
-
 namespace stowtable::cli {
-namespace {
 
-// CLI11's own conversion to a vector gives some words, such as {}, a meaning.
-CLI::Option* AddVerbatimList(CLI::App& parser, const char* name,
-                             std::vector<std::string>& words,
-                             const char* help) {
-  const CLI::callback_t keep = [&words](const CLI::results_t& results) {
-    words = results;
-    return true;
-  };
-  return parser.add_option(name, keep, help)->take_all();
-}
-
-}  // namespace
-
-Command::Command(const Invocation& invocation) : invocation_(invocation) {
+Command::Command(CLI::App& app) : parser_(app) {
   parser().add_flag("--json", json_, "Print the result as JSON");
 }
 
@@ -31,10 +15,21 @@ void Command::Words(const char* name, std::vector<std::string>& words,
   // An argument takes words until it has its least number, which take_all does
   // not insist on.
   constexpr int kAll = CLI::detail::expected_max_vector_size;
-  AddVerbatimList(parser(), name, words, help)
+  Repeated(name, words, help)
       ->expected(kAll, kAll)
       ->required()
       ->option_text(" ");
+}
+
+// CLI11's own conversion to a vector gives some words, such as {}, a meaning.
+CLI::Option* Command::Repeated(const char* flag,
+                               std::vector<std::string>& words,
+                               const char* help) {
+  const CLI::callback_t keep = [&words](const CLI::results_t& results) {
+    words = results;
+    return true;
+  };
+  return parser().add_option(flag, keep, help)->take_all();
 }
 
 void Command::PathWord(const char* name, std::string& path) {
@@ -50,8 +45,7 @@ void Command::TableWord(TableName& name) {
 }
 
 void Command::TableChoice(const char* help) {
-  CLI::Option* tables =
-      AddVerbatimList(parser(), "--table", tables_, help)->option_text("NAME");
+  CLI::Option* tables = Repeated("--table", tables_, help)->option_text("NAME");
   parser()
       .add_option("--container", container_,
                   "The container of those tables (default: localhost)")
@@ -88,21 +82,6 @@ std::vector<TableName> Command::chosen_tables() const {
   names.reserve(tables_.size());
   for (const std::string& table : tables_) names.push_back({container_, table});
   return names;
-}
-
-absl::StatusOr<View> Command::OpenView(const std::string& path) const {
-  absl::StatusOr<View> view = View::Open(path);
-  const auto folder = view.status().GetPayload("stowtable/snapshot-folder");
-  if (!folder) return view;
-  std::string line = "stowtable " + invocation_.words.front();
-  bool replaced = false;
-  for (const std::string& word : std::span(invocation_.words).subspan(1)) {
-    const bool replace = word == path && !std::exchange(replaced, true);
-    line += " " + ShellWord(replace ? std::string(*folder) : word);
-  }
-  return Error(view.status().code(),
-               "{}\nTo read the newest snapshot instead, run:\n  {}",
-               Message(view.status()), line);
 }
 
 absl::StatusOr<Store> Command::OpenStore(const std::string& path,

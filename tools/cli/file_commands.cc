@@ -61,7 +61,7 @@ DTypeChoices EveryDType() {
 
 class ImportCommand : public Command {
  public:
-  explicit ImportCommand(const Invocation& invocation) : Command(invocation) {
+  explicit ImportCommand(CLI::App& app) : Command(app) {
     Word("STORE", path_, "The store, which is made if it is not there");
     TableWord(name_);
     Words("FILE", files_, "The file, or its shards; - is standard input");
@@ -211,7 +211,7 @@ class ImportCommand : public Command {
 
 class ExportCommand : public Command {
  public:
-  explicit ExportCommand(const Invocation& invocation) : Command(invocation) {
+  explicit ExportCommand(CLI::App& app) : Command(app) {
     PathWord("PATH", path_);
     TableWord(name_);
     Word("FILE", file_, "The file to write; - is standard output");
@@ -248,7 +248,7 @@ class ExportCommand : public Command {
     }
     ProgressBar bar(/*visible=*/!to_terminal);
     options_.progress = bar.Stage("exporting");
-    ASSIGN_OR_RETURN(const View view, OpenView(path_));
+    ASSIGN_OR_RETURN(const View view, View::Open(path_));
     ASSIGN_OR_RETURN(const AnyTable table, GetTable(view, name_, path_));
     RETURN_IF_ERROR(CheckSpares(view));
     RETURN_IF_ERROR(CheckSparesStore(file_));
@@ -316,12 +316,12 @@ class ExportCommand : public Command {
 
 }  // namespace
 
-std::unique_ptr<Command> NewImport(const Invocation& invocation) {
-  return std::make_unique<ImportCommand>(invocation);
+std::unique_ptr<Command> NewImport(CLI::App& app) {
+  return std::make_unique<ImportCommand>(app);
 }
 
-std::unique_ptr<Command> NewExport(const Invocation& invocation) {
-  return std::make_unique<ExportCommand>(invocation);
+std::unique_ptr<Command> NewExport(CLI::App& app) {
+  return std::make_unique<ExportCommand>(app);
 }
 
 }  // namespace stowtable::cli

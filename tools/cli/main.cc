@@ -21,12 +21,16 @@ constexpr Subcommand kSubcommands[] = {
     {"import", NewImport, "Load files into a table"},
     {"export", NewExport, "Write a table to a file"},
     {"get", NewGet, "Print the values of keys"},
+    {"head", NewHead, "Print the first rows of a table"},
     {"put", NewPut, "Add or overwrite one row"},
     {"remove", NewRemove, "Remove rows"},
     {"info", NewInfo, "List the tables of a store or snapshot"},
+    {"rename", NewRename, "Give a table another name or container"},
+    {"copy", NewCopy, "Copy a table within its store"},
+    {"alter", NewAlter, "Change a table's time to live or attributes"},
     {"drop", NewDrop, "Delete a table"},
     {"compact", NewCompact, "Remove expired rows and give back disk space"},
-    {"snapshot", NewSnapshot, "Write a snapshot or delta, or merge a chain"},
+    {"snapshot", NewSnapshot, "Write a snapshot, a delta or a backup"},
     {"restore", NewRestore, "Make a store, or its tables, from a snapshot"},
     {"verify", NewVerify, "Check every checksum, count and key order"},
     {"diff", NewDiff, "Compare two stores or snapshots"},
@@ -91,7 +95,7 @@ Outcome RunSubcommand(const Subcommand& subcommand,
                   fmt::format("stowtable {}", subcommand.name));
   parser.get_formatter()->column_width(26);
   parser.get_formatter()->label("Positionals", "Arguments");
-  const std::unique_ptr<Command> command = subcommand.make({parser, words});
+  const std::unique_ptr<Command> command = subcommand.make(parser);
   for (CLI::Option* option : parser.get_options()) option->transform(Unguarded);
   std::vector<std::string> reversed(words.size() - 1);
   std::transform(words.rbegin(), words.rend() - 1, reversed.begin(), Guarded);
@@ -115,8 +119,8 @@ Outcome RunSubcommand(const Subcommand& subcommand,
       CatchAsStatus([&] { return command->Run(); });
   if (outcome.ok()) return *outcome;
   Complain(absl::IsCancelled(outcome.status())
-               ? "interrupted; nothing was changed"
-               : Message(outcome.status()));
+               ? "interrupted; " + command->AfterInterrupt()
+               : std::string(Message(outcome.status())));
   RaisePendingSignal();
   return Outcome::kFailed;
 }

@@ -105,8 +105,11 @@ absl::StatusOr<TableInfo> PickTable(const std::vector<TableInfo>& tables,
 
 absl::StatusOr<AnyTable> GetTable(const View& view, const TableName& name,
                                   const std::string& path) {
-  RETURN_IF_ERROR(PickTable(view.ListTables(), name, path).status());
-  return view.GetTable(name);
+  absl::StatusOr<AnyTable> table = view.GetTable(name);
+  if (!table.ok()) {
+    RETURN_IF_ERROR(PickTable(view.ListTables(), name, path).status());
+  }
+  return table;
 }
 
 absl::StatusOr<AnyTable> GetTable(const Store& store, const TableName& name,

@@ -5,8 +5,6 @@
 #include <algorithm>
 #include <cstdio>
 
-#include "absl/strings/ascii.h"
-#include "absl/strings/str_replace.h"
 #include "base/bytes.h"
 #include "formats/escape.h"
 #include "names.h"
@@ -47,17 +45,6 @@ std::string ShownMessage(std::string_view message) {
   return text;
 }
 
-std::string ShellWord(const std::string& word) {
-  const auto plain = [](char byte) {
-    return absl::ascii_isalnum(byte) ||
-           std::string_view("%+,-./:=@_").find(byte) != std::string_view::npos;
-  };
-  if (!word.empty() && std::all_of(word.begin(), word.end(), plain)) {
-    return word;
-  }
-  return "'" + absl::StrReplaceAll(word, {{"'", R"('\'')"}}) + "'";
-}
-
 std::string Counted(int64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
@@ -71,6 +58,10 @@ std::string TotalsText(const std::vector<TableInfo>& tables) {
 std::string TimeText(absl::Time time) {
   if (time == absl::InfinitePast()) return "never";
   return absl::FormatTime("%Y-%m-%d %H:%M:%S UTC", time, absl::UTCTimeZone());
+}
+
+std::string ExpiryText(const TableOptions& table) {
+  return "rows live " + absl::FormatDuration(table.time_to_live);
 }
 
 std::string Columns(const std::vector<std::vector<std::string>>& lines) {
@@ -112,6 +103,21 @@ Json TypeJson(const TableOptions& table) {
           {"key_shape", table.key_shape},
           {"value_dtype", DTypeName(table.value_dtype)},
           {"value_shape", table.value_shape}};
+}
+
+Json SettingsJson(const TableOptions& table) {
+  Json json;
+  Json& time_to_live = json["time_to_live_seconds"];
+  if (table.time_to_live != absl::InfiniteDuration()) {
+    time_to_live = absl::ToDoubleSeconds(table.time_to_live);
+  }
+  json["attributes"] = Json::array();
+  for (const auto& [name, value] : table.attributes) {
+    Json& attribute = json["attributes"].emplace_back();
+    SetBytes(attribute, "name", name);
+    SetBytes(attribute, "value", value);
+  }
+  return json;
 }
 
 Json RowCountsJson(const std::vector<TableInfo>& tables) {

@@ -25,14 +25,14 @@ std::string Shown(std::string_view bytes);
 // Shown, for a message. Its keys are escaped already and its paths are not, so
 // backslashes stay as they are, along with its line ends.
 std::string ShownMessage(std::string_view message);
-// Quoted, if it has to be, for pasting into a shell.
-std::string ShellWord(const std::string& word);
 // "1 row", "2 rows".
 std::string Counted(int64_t count, std::string_view noun);
 // "2 tables, 1000 rows".
 std::string TotalsText(const std::vector<TableInfo>& tables);
 // "2026-01-05 09:30:00 UTC", or "never".
 std::string TimeText(absl::Time time);
+// "rows live 2h", for a table with expiry.
+std::string ExpiryText(const TableOptions& table);
 // Lines of cells, padded to line up.
 std::string Columns(const std::vector<std::vector<std::string>>& lines);
 
@@ -42,6 +42,8 @@ void SetBytes(Json& object, const std::string& member, std::string_view bytes);
 Json NameJson(const TableName& name);
 // An object with the dtypes and shapes.
 Json TypeJson(const TableOptions& table);
+// An object with the time to live and the attributes.
+Json SettingsJson(const TableOptions& table);
 // An array of NameJson with "rows".
 Json RowCountsJson(const std::vector<TableInfo>& tables);
 // RFC 3339, or null for never.

@@ -10,7 +10,7 @@ namespace {
 
 class ReshardCommand : public Command {
  public:
-  explicit ReshardCommand(const Invocation& invocation) : Command(invocation) {
+  explicit ReshardCommand(CLI::App& app) : Command(app) {
     Words("PATH", paths_, "A snapshot or store of each shard, in any order");
     parser()
         .add_option("--shards", count_, "How many shards to make")
@@ -34,7 +34,7 @@ class ReshardCommand : public Command {
     ProgressBar bar;
     std::vector<View> views;
     for (const std::string& path : paths_) {
-      ASSIGN_OR_RETURN(const View view, OpenView(path));
+      ASSIGN_OR_RETURN(const View view, View::Open(path));
       views.push_back(view);
     }
     ASSIGN_OR_RETURN(
@@ -65,8 +65,8 @@ class ReshardCommand : public Command {
 
 }  // namespace
 
-std::unique_ptr<Command> NewReshard(const Invocation& invocation) {
-  return std::make_unique<ReshardCommand>(invocation);
+std::unique_ptr<Command> NewReshard(CLI::App& app) {
+  return std::make_unique<ReshardCommand>(app);
 }
 
 }  // namespace stowtable::cli

@@ -1,4 +1,4 @@
-// info, drop and compact.
+// info and compact.
 
 #include <filesystem>
 
@@ -43,42 +43,52 @@ Json TableJson(const TableInfo& table, uint64_t bytes) {
   json["rows"] = table.rows;
   json["bytes"] = bytes;
   json["last_write"] = TimeJson(table.last_write);
-  Json& time_to_live = json["time_to_live_seconds"];
-  if (options.time_to_live != absl::InfiniteDuration()) {
-    time_to_live = absl::ToDoubleSeconds(options.time_to_live);
-  }
-  json["attributes"] = Json::array();
-  for (const auto& [name, value] : options.attributes) {
-    Json& attribute = json["attributes"].emplace_back();
-    SetBytes(attribute, "name", name);
-    SetBytes(attribute, "value", value);
-  }
+  json.update(SettingsJson(options));
   return json;
 }
 
 std::vector<std::string> TableCells(const TableInfo& table, uint64_t bytes) {
   const TableOptions& options = table.options;
-  const bool expires = options.time_to_live != absl::InfiniteDuration();
-  return {
-      NameText(options.name()),
-      DescribeType(options.key_dtype, options.key_shape),
-      DescribeType(options.value_dtype, options.value_shape),
-      std::to_string(table.rows),
-      SizeText(bytes),
-      TimeText(table.last_write),
-      expires ? "rows live " + absl::FormatDuration(options.time_to_live) : ""};
+  return {NameText(options.name()),
+          DescribeType(options.key_dtype, options.key_shape),
+          DescribeType(options.value_dtype, options.value_shape),
+          std::to_string(table.rows),
+          SizeText(bytes),
+          TimeText(table.last_write),
+          HasExpiry(options) ? ExpiryText(options) : ""};
+}
+
+// Empty if no table has any.
+std::string AttributesText(const std::vector<TableInfo>& tables) {
+  std::vector<std::vector<std::string>> lines = {
+      {"TABLE", "ATTRIBUTE", "VALUE"}};
+  for (const TableInfo& table : tables) {
+    for (const auto& [name, value] : table.options.attributes) {
+      lines.push_back(
+          {NameText(table.options.name()), Shown(name), Quoted(value)});
+    }
+  }
+  return lines.size() > 1 ? "\n" + Columns(lines) : "";
+}
+
+// A feed's age is a matter of milliseconds, and a backup's of hours.
+std::string AgeText(absl::Duration age) {
+  return absl::FormatDuration(absl::Trunc(
+      age, age < absl::Seconds(10) ? absl::Milliseconds(1) : absl::Seconds(1)));
 }
 
 class InfoCommand : public Command {
  public:
-  explicit InfoCommand(const Invocation& invocation) : Command(invocation) {
+  explicit InfoCommand(CLI::App& app) : Command(app) {
     PathWord("PATH", path_);
-    Examples("For a delta or a folder, it also lists the files of the chain.",
-             {"info data", "info tuesday.stow", "info monday.stow --json"});
+    Examples(
+        "For a delta or a folder, it also lists the files of the chain. For a "
+        "folder,\nsuch as a store's feed, it says how old the rows are.",
+        {"info data", "info tuesday.stow", "info monday.stow --json"});
   }
 
   absl::StatusOr<Outcome> Run() override {
-    ASSIGN_OR_RETURN(const View view, OpenView(path_));
+    ASSIGN_OR_RETURN(const View view, View::Open(path_));
     const std::vector<SnapshotInfo> chain = view.Snapshots();
     uint64_t bytes = chain.empty() ? DatabaseBytes(path_) : 0;
     Json snapshots = Json::array();
@@ -87,10 +97,11 @@ class InfoCommand : public Command {
       snapshots.push_back(SnapshotJson(snapshot));
     }
 
+    const std::vector<TableInfo> infos = view.ListTables();
     Json tables = Json::array();
     std::vector<std::vector<std::string>> lines = {
         {"TABLE", "KEY", "VALUE", "ROWS", "SIZE", "LAST WRITE"}};
-    for (const TableInfo& info : view.ListTables()) {
+    for (const TableInfo& info : infos) {
       ASSIGN_OR_RETURN(const AnyTable table,
                        view.GetTable(info.options.name()));
       ASSIGN_OR_RETURN(const TableStats stats, table.Stats());
@@ -107,12 +118,21 @@ class InfoCommand : public Command {
     if (!chain.empty() && chain.back().whole_store == false) {
       text += "it holds chosen tables, not the whole store\n";
     }
+    Json age_seconds;
+    if (std::error_code error;
+        !chain.empty() && std::filesystem::is_directory(path_, error)) {
+      const absl::Duration age = view.Age();
+      age_seconds = absl::ToDoubleSeconds(age);
+      text += fmt::format("its rows are {} old\n", AgeText(age));
+    }
     if (!chain.empty()) text += "\n" + ChainText(chain);
     if (!tables.empty()) text += "\n" + Columns(lines);
+    text += AttributesText(infos);
     Report({{"kind", kind},
             {"bytes", bytes},
             {"snapshots", snapshots},
-            {"tables", tables}},
+            {"tables", tables},
+            {"age_seconds", age_seconds}},
            text);
     return Outcome::kDone;
   }
@@ -121,54 +141,33 @@ class InfoCommand : public Command {
   std::string path_;
 };
 
-class DropCommand : public Command {
- public:
-  explicit DropCommand(const Invocation& invocation) : Command(invocation) {
-    Word("STORE", path_, "The store");
-    TableWord(name_);
-    parser().add_flag_callback(
-        "--sparse-map", [this] { name_.space = Namespace::kSparseMaps; },
-        "Drop the sparse tensors map of that name");
-    Examples("Only a snapshot can bring the table back.", {"drop data prices"});
-  }
-
-  absl::StatusOr<Outcome> Run() override {
-    ASSIGN_OR_RETURN(const Store store, OpenStore(path_));
-    ASSIGN_OR_RETURN(const std::vector<TableInfo> tables, store.ListTables());
-    ASSIGN_OR_RETURN(const TableInfo table, PickTable(tables, name_, path_));
-    RETURN_IF_ERROR(store.DropTable(name_));
-    RETURN_IF_ERROR(store.Close());
-    Json json = NameJson(name_);
-    json["rows"] = table.rows;
-    Report(json, fmt::format("dropped {}, with {}\n", NameText(name_),
-                             Counted(table.rows, "row")));
-    return Outcome::kDone;
-  }
-
- private:
-  std::string path_;
-  TableName name_;
-};
-
 class CompactCommand : public Command {
  public:
-  explicit CompactCommand(const Invocation& invocation) : Command(invocation) {
+  explicit CompactCommand(CLI::App& app) : Command(app) {
     Word("STORE", path_, "The store");
     BudgetFlag();
-    Examples("An open store does the same by itself, in time.",
-             {"compact data"});
+    Examples(
+        "An open store does the same by itself, in time. What is done "
+        "before\nCtrl-C stays done.",
+        {"compact data"});
   }
 
   absl::StatusOr<Outcome> Run() override {
+    ProgressBar bar;
     const uint64_t before = DatabaseBytes(path_);
     ASSIGN_OR_RETURN(const Store store, OpenStore(path_));
-    RETURN_IF_ERROR(store.Compact());
+    RETURN_IF_ERROR(store.Compact(bar.Stage("compacting")));
     RETURN_IF_ERROR(store.Close());
+    bar.Erase();
     const uint64_t after = DatabaseBytes(path_);
     Report({{"bytes_before", before}, {"bytes", after}},
            fmt::format("compacted {} from {} to {}\n", Shown(path_),
                        SizeText(before), SizeText(after)));
     return Outcome::kDone;
+  }
+
+  std::string AfterInterrupt() const override {
+    return "the store is sound; run compact again to finish";
   }
 
  private:
@@ -177,16 +176,12 @@ class CompactCommand : public Command {
 
 }  // namespace
 
-std::unique_ptr<Command> NewInfo(const Invocation& invocation) {
-  return std::make_unique<InfoCommand>(invocation);
+std::unique_ptr<Command> NewInfo(CLI::App& app) {
+  return std::make_unique<InfoCommand>(app);
 }
 
-std::unique_ptr<Command> NewDrop(const Invocation& invocation) {
-  return std::make_unique<DropCommand>(invocation);
-}
-
-std::unique_ptr<Command> NewCompact(const Invocation& invocation) {
-  return std::make_unique<CompactCommand>(invocation);
+std::unique_ptr<Command> NewCompact(CLI::App& app) {
+  return std::make_unique<CompactCommand>(app);
 }
 
 }  // namespace stowtable::cli
