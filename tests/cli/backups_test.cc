@@ -105,11 +105,15 @@ TEST_F(CliBackups, ARunThatOverlapsAnotherFails) {
   EXPECT_EQ(Kinds(), "full ");
 }
 
-TEST_F(CliBackups, SwappedArgumentsPutNothingInTheStore) {
+TEST_F(CliBackups, NothingIsPutAmongAStoresOwnFiles) {
   Next();
-  const std::string before = Out("ls -A data");
-  EXPECT_TRUE(Fails("stowtable snapshot b data", "store"));
-  EXPECT_EQ(Out("ls -A data"), before);
+  const std::string before = Out("find data");
+  for (const std::string arguments :
+       {"b data", "data data/db", "data data/STORE"}) {
+    EXPECT_TRUE(Fails("stowtable snapshot " + arguments, "store")) << arguments;
+  }
+  EXPECT_EQ(Out("find data"), before);
+  Out("stowtable verify data");
 }
 
 TEST_F(CliBackups, ChosenTablesGoAlone) {

@@ -1,4 +1,5 @@
 #include "cli/shell.h"
+#include "stowtable/store.h"
 
 namespace stowtable::test {
 namespace {
@@ -96,6 +97,16 @@ TEST_F(CliUsage, AMistypedTableListsNearOnes) {
                     "did you mean \"users\" with --container \"ads\"?"));
   EXPECT_TRUE(Fails("stowtable get data zzz a", "; it has \"users\""));
   EXPECT_EQ(Out("ls -A"), "data\n");
+}
+
+TEST_F(CliUsage, AHeldStoreNamesItsHolderAndCanBeRead) {
+  MakeWords();
+  Out("mv data 'our data'");
+  const Store store = Must(Store::Open(folder_ / "our data"));
+  const std::string pid = std::to_string(getpid());
+  EXPECT_TRUE(Fails("stowtable put 'our data' words a 1 2", pid));
+  EXPECT_TRUE(Fails("stowtable import 'our data' t - --format vocab", pid));
+  EXPECT_EQ(Out("stowtable get 'our data' words ferry"), "ferry\t[3.0, 4.0]\n");
 }
 
 TEST_F(CliUsage, OutputThatCannotBeWrittenIsAFailure) {

@@ -1,5 +1,9 @@
 #include "command.h"
 
+#include <filesystem>
+
+#include "base/status.h"
+
 namespace stowtable::cli {
 
 Command::Command(CLI::App& app) : parser_(app) {
@@ -91,6 +95,23 @@ absl::StatusOr<Store> Command::OpenStore(const std::string& path,
 
 void Command::Report(const Json& json, const std::string& text) const {
   Print(json_ ? JsonText(json) + "\n" : text);
+}
+
+absl::Status CheckSparesStore(const std::string& path,
+                              const std::string& file) {
+  namespace fs = std::filesystem;
+  if (file.empty()) return absl::OkStatus();
+  std::error_code absent;
+  for (fs::path at = fs::weakly_canonical(fs::absolute(file, absent), absent);
+       at.has_relative_path(); at = at.parent_path()) {
+    for (const char* part : {"db", "STORE", "LOCK"}) {
+      if (fs::equivalent(at, fs::path(path) / part, absent)) {
+        return Invalid("{} belongs to the store being read; name another file",
+                       file);
+      }
+    }
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace stowtable::cli

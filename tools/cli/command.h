@@ -112,6 +112,9 @@ CLI::Option* Command::Number(const char* flag, T& value, int least,
       ->option_text("N");
 }
 
+// Refuses to write `file` among the store's own files, if `path` is a store.
+absl::Status CheckSparesStore(const std::string& path, const std::string& file);
+
 using NewCommand = std::unique_ptr<Command>(CLI::App&);
 NewCommand NewImport, NewExport;                   // file_commands.cc
 NewCommand NewGet, NewHead, NewPut, NewRemove;     // row_commands.cc

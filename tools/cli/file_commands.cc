@@ -251,8 +251,9 @@ class ExportCommand : public Command {
     ASSIGN_OR_RETURN(const View view, View::Open(path_));
     ASSIGN_OR_RETURN(const AnyTable table, GetTable(view, name_, path_));
     RETURN_IF_ERROR(CheckSpares(view));
-    RETURN_IF_ERROR(CheckSparesStore(file_));
-    RETURN_IF_ERROR(CheckSparesStore(options_.keys_file));
+    for (const std::string& file : {file_, options_.keys_file}) {
+      if (file != "-") RETURN_IF_ERROR(CheckSparesStore(path_, file));
+    }
     ASSIGN_OR_RETURN(const int64_t rows, ExportHoldingSigpipe(table));
     bar.Erase();
     if (to_stdout) return Outcome::kDone;
@@ -276,22 +277,6 @@ class ExportCommand : public Command {
     absl::StatusOr<int64_t> rows = ExportFile(table, file_, options_);
     pthread_sigmask(SIG_SETMASK, &before, nullptr);
     return rows;
-  }
-
-  absl::Status CheckSparesStore(const std::string& file) const {
-    namespace fs = std::filesystem;
-    if (file.empty() || file == "-") return absl::OkStatus();
-    std::error_code absent;
-    for (fs::path at = fs::weakly_canonical(fs::absolute(file, absent), absent);
-         at.has_relative_path(); at = at.parent_path()) {
-      for (const char* part : {"db", "STORE", "LOCK"}) {
-        if (fs::equivalent(at, fs::path(path_) / part, absent)) {
-          return Invalid(
-              "{} belongs to the store being read; name another file", file);
-        }
-      }
-    }
-    return absl::OkStatus();
   }
 
   // An export replaces any file, but should not the snapshot that it reads.

@@ -127,7 +127,7 @@ class HeadCommand : public KeyCommand {
         Repeated("--from", from_, "Start at this key, or at the next there is")
             ->multi_option_policy(CLI::MultiOptionPolicy::Throw)
             ->option_text("KEY");
-    parser().get_option("--hex")->needs(from);
+    parser().get_option("--hex")->needs(from)->option_text(" ");
     parser().add_flag("--keys-only", options_.keys_only, "Print no values");
     DeclareParts();
     Examples(

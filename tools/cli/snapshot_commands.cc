@@ -1,6 +1,8 @@
 // snapshot and restore.
 
+#include <algorithm>
 #include <filesystem>
+#include <iterator>
 #include <set>
 
 #include "base/file.h"
@@ -74,6 +76,7 @@ class SnapshotCommand : public Command {
     ASSIGN_OR_RETURN(const View view, View::Open(path_));
     ASSIGN_OR_RETURN(const auto tables,
                      PickTables(view, chosen_tables(), path_));
+    RETURN_IF_ERROR(CheckSparesStore(path_, target_));
     const Progress progress = bar.Stage(is_backup_ ? "backing up" : "writing");
     ASSIGN_OR_RETURN(
         const SnapshotInfo snapshot,
@@ -96,6 +99,11 @@ class SnapshotCommand : public Command {
     }
     Report(json, text);
     return Outcome::kDone;
+  }
+
+  std::string AfterInterrupt() const override {
+    if (added_.empty()) return Command::AfterInterrupt();
+    return added_.back() + " was written, but no older backup was deleted";
   }
 
  private:
@@ -138,11 +146,10 @@ class SnapshotCommand : public Command {
     backup_.label = label_;
     backup_.progress = progress;
     const std::set<std::string> before = SnapshotsIn(target_);
-    ASSIGN_OR_RETURN(SnapshotInfo written, view.WriteBackup(target_, backup_));
+    absl::StatusOr<SnapshotInfo> written = view.WriteBackup(target_, backup_);
     const std::set<std::string> after = SnapshotsIn(target_);
-    for (const std::string& path : before) {
-      if (!after.contains(path)) deleted_.push_back(path);
-    }
+    std::ranges::set_difference(after, before, std::back_inserter(added_));
+    std::ranges::set_difference(before, after, std::back_inserter(deleted_));
     return written;
   }
 
@@ -152,6 +159,8 @@ class SnapshotCommand : public Command {
   std::string label_;
   bool is_backup_ = false;
   BackupOptions backup_;
+  // What a backup has done to its folder.
+  std::vector<std::string> added_;
   std::vector<std::string> deleted_;
 };
 
