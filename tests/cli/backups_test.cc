@@ -29,12 +29,11 @@ class CliBackups : public ShellTest {
 
 TEST_F(CliBackups, AFolderIsOneThatExistsEndsInASlashOrComesWithKeep) {
   Out("mkdir there");
-  for (const std::string folder : {"there", "slash/", "kept"}) {
-    const std::string flags = folder == "kept" ? " --keep 1" : "";
-    EXPECT_TRUE(Has(Out("stowtable snapshot data " + folder + flags),
+  for (const std::string target : {"there", "slash/", "kept --keep 1"}) {
+    EXPECT_TRUE(Has(Out("stowtable snapshot data " + target),
                     "-full.stow: 1 table, 2 rows, "));
-    Out("test -d " + folder + "; stowtable diff data " + folder);
   }
+  Out("for f in there slash kept; do stowtable diff data $f/; done");
   Out("stowtable snapshot data plain; test -f plain");
   EXPECT_TRUE(Fails("stowtable snapshot data plain --keep 1", "--keep", 2));
   EXPECT_TRUE(Fails("stowtable snapshot data plain/", "plain"));
