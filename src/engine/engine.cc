@@ -7,6 +7,7 @@
 #include "absl/time/clock.h"
 #include "base/file.h"
 #include "base/status.h"
+#include "snapshot/folder.h"
 
 namespace stowtable::internal {
 namespace {
@@ -89,6 +90,7 @@ Status RecordFolders(const Directory& directory, const StoreOptions& options,
                      feed);
     }
     RETURN_IF_ERROR(At("the feed", MakeDirectory(feed)));
+    RETURN_IF_ERROR(snapshot::LockFolder(feed).status());
   }
   if (store_file == before) return OkStatus();
   return WriteStoreFile(directory.store_file_path(), store_file);
@@ -163,6 +165,7 @@ StatusOr<std::shared_ptr<Engine>> Engine::Open(const std::string& path,
   RemoveTree(directory->new_database_path()).IgnoreError();
   RETURN_IF_ERROR(UnlessDiskFull(MakeDirectory(*directory / "snapshots")));
   RemoveAbandonedFiles(*directory / "snapshots");
+  RemoveAbandonedFiles(directory->FeedFolder(store_file));
   RETURN_IF_ERROR(
       UnlessDiskFull(RecordFolders(*directory, options, store_file)));
 

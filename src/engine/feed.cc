@@ -66,11 +66,6 @@ Feed::Feed(Source source, std::string folder, absl::Duration interval,
       fresh_at_(source_.clock()) {}
 
 Status Feed::Start() {
-  // Whatever else fails is tried again, and shows in Stats.
-  if (Status attached = Attach(); absl::IsAlreadyExists(attached)) {
-    is_finishing_ = true;
-    return absl::UnavailableError(attached.message());
-  }
   const absl::Duration period =
       std::clamp(interval_ / 8, absl::Milliseconds(1), absl::Milliseconds(100));
   for (Worker& thread : threads_) {
@@ -213,14 +208,7 @@ Status Feed::Attach() {
   lock_.reset();
   locked_folder_.reset();
   RETURN_IF_ERROR(MakeDirectory(folder_));
-  // Some network file systems have no locks.
-  if (auto lock = DirectoryLock::Try(folder_, /*shared=*/false); lock.ok()) {
-    if (*lock == nullptr) {
-      return Error(Code::kAlreadyExists,
-                   "another feed, or a backup, is writing to {}", folder_);
-    }
-    lock_ = *std::move(lock);
-  }
+  ASSIGN_OR_RETURN(lock_, snapshot::LockFolder(folder_));
   ASSIGN_OR_RETURN(const FileId id, FileId::At(folder_));
   ASSIGN_OR_RETURN(const auto names, ListDirectory(folder_));
   ASSIGN_OR_RETURN(const auto highest, snapshot::HighestOrder(folder_));
@@ -291,20 +279,21 @@ bool Feed::MergeIfDue() {
   const absl::Time start = absl::Now();
   StatusOr<FeedLink> merged =
       CatchAsStatus([&] { return WriteMerged(*merge); });
+  bool has_replaced = false;
   {
     const MutexLock lock(mutex_);
     --busy_threads_;
     may_have_merge_ = true;
-    if (chain_.EndMerge(*merge,
-                        merged.ok() ? std::optional(*merged) : std::nullopt)) {
-      for (const FeedLink& input : merge->inputs)
-        superseded_.push_back(PathOf(*input.place));
-    } else if (merged.ok()) {
-      superseded_.push_back(PathOf(*merged->place));
-    }
+    has_replaced = chain_.EndMerge(
+        *merge, merged.ok() ? std::optional(*merged) : std::nullopt);
   }
   NoteMergeResult(merged.status(), absl::Now() - start);
-  DeleteSuperseded();
+  if (has_replaced) {
+    for (const FeedLink& input : merge->inputs)
+      ::unlink(input.file.value().info.path.c_str());
+  } else if (merged.ok()) {
+    ::unlink(merged->file.value().info.path.c_str());
+  }
   return merged.ok();
 }
 

@@ -6,7 +6,7 @@
 // 1. A file's order is above that of all before it, so no follower goes back.
 // 2. A merged file takes the id and the order of its newest input. So deltas
 //    that name that one still find their parent.
-// 3. A file is deleted only once a complete chain does without it.
+// 3. A file is deleted only once others stand in for it.
 // 4. Of its three threads, a merge never takes the last that is free. So deltas
 //    and small merges go on beside a large one.
 //
@@ -46,7 +46,6 @@ class Feed {
   Feed(Source source, std::string folder, absl::Duration interval,
        Events& events);
 
-  // UNAVAILABLE if another feed has the folder.
   Status Start();
   // For Close, after the last write. Stops the threads, abandoning their
   // merges, and publishes what is left.
@@ -101,7 +100,9 @@ class Feed {
   std::optional<uint64_t> changes_seen_ ABSL_GUARDED_BY(mutex_);
   // Files from an earlier opening, which have yet to be read through.
   std::vector<snapshot::SnapshotFile> inherited_ ABSL_GUARDED_BY(mutex_);
-  std::vector<std::string> superseded_ ABSL_GUARDED_BY(mutex_);  // paths
+  // The paths of files that have left the chain, but that followers may need
+  // until it is complete again.
+  std::vector<std::string> superseded_ ABSL_GUARDED_BY(mutex_);
   absl::Time fresh_at_ ABSL_GUARDED_BY(mutex_);
   std::optional<std::chrono::steady_clock::time_point> last_turn_
       ABSL_GUARDED_BY(mutex_);

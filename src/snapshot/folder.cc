@@ -316,6 +316,14 @@ StatusOr<Omissions> OmissionsOf(const Chain& chain) {
   return omissions;
 }
 
+StatusOr<std::unique_ptr<DirectoryLock>> LockFolder(const std::string& folder) {
+  auto lock = DirectoryLock::Try(folder, /*shared=*/false);
+  if (!lock.ok()) return nullptr;
+  if (*lock != nullptr) return lock;
+  return Error(Code::kUnavailable, "another backup or a feed is writing to {}",
+               folder);
+}
+
 StatusOr<std::optional<int64_t>> HighestOrder(const std::string& folder) {
   Folder look(folder);
   RETURN_IF_ERROR(look.List());

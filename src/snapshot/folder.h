@@ -4,12 +4,14 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <set>
 #include <string>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
+#include "base/fork.h"
 #include "base/status.h"
 #include "snapshot/chain.h"
 
@@ -53,6 +55,10 @@ struct Omissions {
   std::string newest_whole;
 };
 StatusOr<Omissions> OmissionsOf(const Chain& chain);
+
+// Keeps other feeds and backups out of a folder; readers never ask. UNAVAILABLE
+// if one is there. Null on a network file system that has no such locks.
+StatusOr<std::unique_ptr<DirectoryLock>> LockFolder(const std::string& folder);
 
 // The highest Header::order of any file, complete or not.
 StatusOr<std::optional<int64_t>> HighestOrder(const std::string& folder);

@@ -7,7 +7,6 @@
 #include <tuple>
 
 #include "base/file.h"
-#include "base/fork.h"
 #include "snapshot/folder.h"
 #include "snapshot/series.h"
 #include "view/view_state.h"
@@ -79,12 +78,7 @@ StatusOr<SnapshotInfo> ViewContent::WriteBackup(
     return Invalid("chains_kept and deltas_per_chain cannot be negative");
   ASSIGN_OR_RETURN(const TableSources chosen, Select(options.tables));
   RETURN_IF_ERROR(MakeDirectory(folder));
-  // Some network file systems have no locks. Backups still work there.
-  const auto lock = DirectoryLock::Try(folder, /*shared=*/false);
-  if (lock.ok() && *lock == nullptr) {
-    return Error(Code::kUnavailable,
-                 "another backup, or a feed, is writing to {}", folder);
-  }
+  ASSIGN_OR_RETURN(const auto lock, snapshot::LockFolder(folder));
   ASSIGN_OR_RETURN(const auto series, snapshot::Series::List(folder));
   ASSIGN_OR_RETURN(const auto last, series.OpenSoundLast("", options.progress));
   // In time the new chains would have the fuller ones deleted.

@@ -94,5 +94,94 @@ TEST_F(Cursors, AViewIsReadOnlyAndStaysAtItsInstant) {
   EXPECT_ERROR(then.Get(2), kFailedPrecondition, "closed");
 }
 
+// A table as runs under a journal, and as a chain of snapshots.
+class CursorChoices : public StoreTest {
+ protected:
+  void SetUp() override {
+    const IntTable table = OpenInts();
+    Ints keys = Range(-10'000, 10'000);
+    for (int64_t& key : keys) key *= 3;
+    ASSERT_OK(table.Replace(keys, keys));
+    ASSERT_OK(store_.WriteSnapshot(dir_ / "full.stow"));
+    ASSERT_OK(table.Remove(Range(0, 3000)));
+    ASSERT_OK(table.Insert(Range(2000, 2100), Range(0, 100)));
+    ASSERT_OK(store_.WriteSnapshot(dir_ / "delta.stow",
+                                   {.base = dir_ / "full.stow"}));
+    rows_ = Content(table);
+    tables_ = {table, Must(Must(View::Open(dir_ / "delta.stow"))
+                               .GetTable<int64_t, int64_t>({"", "t"}))};
+  }
+  static IntMap Read(const IntTable& table, const CursorOptions& options) {
+    IntMap content;
+    auto rows = table.Rows(options);
+    for (const auto [key, value] : rows)
+      content.emplace_hint(content.end(), key[0],
+                           value.empty() ? -1 : value[0]);
+    EXPECT_OK(rows.status());
+    return content;
+  }
+
+  IntMap rows_;
+  std::vector<IntTable> tables_;
+};
+
+TEST_F(CursorChoices, ItStartsAtTheKeyOrAtTheNext) {
+  for (const IntTable& table : tables_) {
+    for (const int64_t from : Ints{INT64_MIN, -30'000, -29'999, 0, 2050, 2100,
+                                   17'001, 29'997, 29'998}) {
+      EXPECT_EQ(Read(table, {.from = Ints{from}}),
+                IntMap(rows_.lower_bound(from), rows_.end()))
+          << from;
+    }
+  }
+}
+
+TEST_F(CursorChoices, PartsAreEvenAndTheSameWhateverTheSource) {
+  IntMap all;
+  for (int64_t part = 0; part < 7; ++part) {
+    const CursorOptions options{.keys_only = true, .part = part, .parts = 7};
+    const IntMap keys = Read(tables_[0], options);
+    EXPECT_EQ(Read(tables_[1], options), keys);
+    EXPECT_NEAR(keys.size(), rows_.size() / 7.0, rows_.size() / 70.0);
+    for (const auto& [key, value] : keys) {
+      ASSERT_EQ(value, -1);
+      ASSERT_TRUE(all.emplace(key, rows_.at(key)).second);
+    }
+  }
+  EXPECT_EQ(all, rows_);
+  // Jobs of different releases must agree.
+  Ints first;
+  for (const auto& [key, value] :
+       Read(tables_[0], {.from = Ints{29'900}, .part = 1, .parts = 7}))
+    first.push_back(key);
+  EXPECT_EQ(first, (Ints{29'916, 29'928, 29'934, 29'937}));
+}
+
+TEST_F(CursorChoices, StringsStartAtAPrefixAndMayLeaveTheirValues) {
+  const auto words =
+      Must(store_.OpenTable<std::string, std::string>({.shared_name = "w"}));
+  ASSERT_OK(words.Insert({"", "ant", "bee", "cat"}, {"0", "1", "2", "3"}));
+  Array keys;
+  Array values;
+  const std::vector<std::string> from = {"b"};
+  EXPECT_EQ(Must(Must(words.Export({.from = from, .keys_only = true}))
+                     .Next(keys, values)),
+            2);
+  EXPECT_EQ(keys, Array(std::vector<std::string>{"bee", "cat"}));
+  EXPECT_EQ(values, Array(DType::kString));
+  const std::vector<std::string> empty = {""};
+  EXPECT_EQ(Must(Must(words.Export({.from = empty})).Next(keys, values)), 4);
+}
+
+TEST_F(CursorChoices, ThoseThatMeanNothingAreRefused) {
+  const IntTable& table = tables_[0];
+  EXPECT_ERROR(table.Export({.part = 2, .parts = 2}), kInvalidArgument,
+               "from 0");
+  EXPECT_ERROR(table.Export({.parts = 0}), kInvalidArgument, "no part");
+  EXPECT_ERROR(table.Export({.from = Ints{1, 2}}), kInvalidArgument, "one key");
+  EXPECT_ERROR(table.Export({.from = std::vector<float>{1}}), kInvalidArgument,
+               "the key to start from");
+}
+
 }  // namespace
 }  // namespace stowtable

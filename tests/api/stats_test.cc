@@ -172,5 +172,95 @@ TEST(Prometheus, AnyNameMakesAValidLabel) {
   }
 }
 
+using Timing = StoreTest;
+
+TEST_F(Timing, FindsWritesAndSyncsAreCounted) {
+  const IntTable table = OpenInts();
+  const StoreStats before = Must(store_.Stats());
+  for (int i = 0; i < 5; ++i) ASSERT_OK(table.Put(i, i));
+  ASSERT_OK(table.Accumulate({1}, {1}));
+  for (int i = 0; i < 7; ++i) Lookup(table, {1, 2, 3});
+  ASSERT_OK(table.Get(1));
+  // The counts of a table outlast it.
+  ASSERT_OK(store_.RenameTable({"", "t"}, {"", "u"}));
+  const StoreStats stats = Must(store_.Stats());
+  EXPECT_EQ(stats.write_latency.count(), 6);
+  EXPECT_EQ(stats.find_latency.count(), 8);
+  EXPECT_GE(stats.sync_latency.count(), before.sync_latency.count() + 6);
+  EXPECT_GT(stats.write_latency.sum, absl::ZeroDuration());
+  EXPECT_LE(stats.write_latency.sum, 6 * stats.write_latency.Quantile(1));
+}
+
+TEST_F(Timing, SampledFindsAddUpToAboutTheirNumber) {
+  const IntTable table = OpenInts();
+  const Ints keys = Range(0, 100);
+  constexpr int kCalls = 30'000;
+  for (int i = 0; i < kCalls; ++i) Lookup(table, keys);
+  EXPECT_NEAR(Must(store_.Stats()).find_latency.count(), kCalls, kCalls * 0.15);
+}
+
+TEST_F(Timing, OneWriteMayChooseItsDurability) {
+  const IntTable table = OpenInts();
+  // The background syncs too, once a second, so each is tried until it is
+  // alone.
+  const auto takes = [&](uint64_t syncs, const std::function<void()>& writes) {
+    return Eventually([&] {
+      const uint64_t before = Must(store_.Stats()).syncs;
+      writes();
+      return Must(store_.Stats()).syncs - before == syncs;
+    });
+  };
+  const WriteOptions lazy{.durability = Durability::kProcessCrash};
+  EXPECT_TRUE(takes(0, [&] {
+    EXPECT_OK(table.Insert({1}, {1}, lazy));
+    EXPECT_OK(table.Accumulate({1}, {1}, lazy));
+    EXPECT_OK(store_.Apply(Commit().Remove(table, Ints{1}), lazy));
+  }));
+  // The second changes nothing, but must not be undone by a power cut.
+  EXPECT_TRUE(takes(20, [&] {
+    for (int i = 0; i < 20; ++i) {
+      EXPECT_OK(table.Insert({1}, {1}, lazy));
+      EXPECT_OK(table.Remove({1}, lazy));
+      EXPECT_OK(table.Remove({1}));
+    }
+  }));
+}
+
+TEST_F(Timing, CompactReportsItsProgressAndStopsWhenTold) {
+  ASSERT_OK(OpenInts().Insert(Range(0, 100), Range(0, 100)));
+  EXPECT_ERROR(store_.Compact([](int64_t, int64_t) { return false; }),
+               kCancelled, "");
+  EXPECT_GT(Must(store_.Stats()).journal_bytes, 0);
+  std::vector<std::pair<int64_t, int64_t>> reports;
+  ASSERT_OK(store_.Compact([&](int64_t done, int64_t total) {
+    reports.emplace_back(done, total);
+    EXPECT_ERROR(store_.Close(), kFailedPrecondition, "callback");
+    return true;
+  }));
+  EXPECT_TRUE(std::ranges::is_sorted(reports));
+  EXPECT_EQ(reports.front(), (std::pair<int64_t, int64_t>(0, 100)));
+  EXPECT_EQ(reports.back(), (std::pair<int64_t, int64_t>(100, 100)));
+  EXPECT_EQ(Must(store_.Stats()).journal_bytes, 0);
+}
+
+TEST(Prometheus, AHistogramsBucketsAreCumulative) {
+  StoreStats stats;
+  stats.sync_latency = {.counts = {2, 0, 1}, .sum = absl::Microseconds(5)};
+  stats.sync_latency.counts.back() = 1;
+  for (const char* line :
+       {"# TYPE stowtable_sync_seconds histogram",
+        R"(stowtable_sync_seconds_bucket{le="2e-06"} 2)",
+        R"(stowtable_sync_seconds_bucket{le="4e-06"} 3)",
+        R"(stowtable_sync_seconds_bucket{le="+Inf"} 4)",
+        "stowtable_sync_seconds_sum 5e-06", "stowtable_sync_seconds_count 4",
+        "stowtable_find_seconds_count 0", "stowtable_feed_lag_seconds 0"}) {
+    EXPECT_TRUE(HasLine(stats, line));
+  }
+  EXPECT_EQ(stats.sync_latency.Quantile(0.5), absl::Microseconds(1));
+  EXPECT_EQ(stats.sync_latency.Quantile(0.6), absl::Microseconds(4));
+  EXPECT_EQ(stats.sync_latency.Quantile(1), absl::InfiniteDuration());
+  EXPECT_EQ(stats.find_latency.Quantile(1), absl::ZeroDuration());
+}
+
 }  // namespace
 }  // namespace stowtable

@@ -51,6 +51,10 @@ struct Scene {
   const Array texts = ValuesOf("words", rows);
   Array found_texts = texts;
   std::vector<int64_t> found_ids = std::vector<int64_t>(rows.size());
+  const TableName counts = {"", "counts"};
+  const TableName other = {"", "other"};
+  const TableName words_name = {"", "words"};
+  const TableChanges changes = Alteration(1);
   const TableOptions extra = OptionsOf("extra");
   const std::string delta = root / TheSpecimen().delta.snapshot;
   const std::string file = root / "new.stow";
@@ -109,6 +113,11 @@ const Operation kOperations[] = {
     {"Drop",
      [](Scene& s) { return s.store->DropTable({.shared_name = "counts"}); }},
     {"Replace", [](Scene& s) { return s.words->Replace(s.strings, s.texts); }},
+    {"Rename",
+     [](Scene& s) { return s.store->RenameTable(s.counts, s.other); }},
+    {"Copy", [](Scene& s) { return s.store->CopyTable(s.counts, s.other); }},
+    {"Alter",
+     [](Scene& s) { return s.store->AlterTable(s.words_name, s.changes); }},
     {"Snapshot",
      [](Scene& s) { return s.store->WriteSnapshot(s.file).status(); }},
     {"Restore", [](Scene& s) { return s.store->Restore(s.delta); }},

@@ -197,7 +197,8 @@ class FailingStep : public testing::TestWithParam<Action> {};
 
 TEST_P(FailingStep, IsWholeOrAbsentAndTheStoreReopens) {
   Workload workload = TheSpecimen().workload;
-  const Step before = workload.Make(Action::kCommit, "");
+  const Step before = workload.Make(
+      GetParam() == Action::kRename ? Action::kCopy : Action::kCommit, "");
   const Step step = workload.Make(
       GetParam(), GetParam() == Action::kCreate ? "extra" : "weights");
   FailEveryCall(
@@ -212,7 +213,9 @@ INSTANTIATE_TEST_SUITE_P(Fault, FailingStep,
                                          Action::kCreate, Action::kDrop,
                                          Action::kFold, Action::kReplace,
                                          Action::kMerge, Action::kSnapshot,
-                                         Action::kDelta, Action::kRestore),
+                                         Action::kDelta, Action::kRestore,
+                                         Action::kCopy, Action::kRename,
+                                         Action::kAlter),
                          [](const auto& info) { return Describe(info.param); });
 
 Attempt AttemptOpening(const Model& expected) {

@@ -36,6 +36,12 @@ absl::Status CheckSnapshots(const std::string& root, const Image& image,
            CheckSame(ReadTables(View::Open(fmt::format("{}/{}", root, file))),
                      call.step.after.tables)));
   }
+  if (const auto fed = ReadTables(View::Open(StoreIn(root) + "/feed"));
+      !absl::IsNotFound(fed.status())) {
+    RETURN_IF_ERROR(
+        At("the feed", fed.ok() ? CheckNotAhead(*fed, history, aftermath.model)
+                                : fed.status()));
+  }
   const absl::StatusOr<Tables> newest =
       ReadTables(View::Open(StoreIn(root) + "/snapshots"));
   if (absl::IsNotFound(newest.status())) return absl::OkStatus();

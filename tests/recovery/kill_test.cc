@@ -68,7 +68,7 @@ TEST_P(Kill, LosesNoAcknowledgedCall) {
 INSTANTIATE_TEST_SUITE_P(
     Variants, Kill,
     testing::Values(kPlain, kUnsynced, kTinyJournal | kAutoSnapshots,
-                    kUnsynced | kTinyJournal, kTinyBudget,
+                    kUnsynced | kTinyJournal | kFeed, kTinyBudget,
                     kUnsynced | kTinyBudget | kAutoSnapshots,
                     kUnsynced | kAutoSnapshots, kVariants - 1),
     VariantName);

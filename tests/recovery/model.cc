@@ -143,9 +143,23 @@ absl::StatusOr<Tables> ReadTables(const absl::StatusOr<View>& view) {
   return ReadListed(*view, view->ListTables());
 }
 
+TableChanges Alteration(int64_t nth) {
+  return {.time_to_live = nth % 3 == 0 ? absl::InfiniteDuration()
+                                       : absl::Hours(10'000'000 + nth),
+          .attributes = {{"alterations", std::to_string(nth)}}};
+}
+
 absl::StatusOr<Model> ReadModel(const Store& store) {
   Model model;
   ASSIGN_OR_RETURN(model.tables, ReadTables(store));
+  if (const auto words = store.GetTable({"", "words"});
+      words.ok() && !words->options().attributes.empty()) {
+    model.alterations =
+        std::stoll(words->options().attributes.at("alterations"));
+    if (words->options().time_to_live !=
+        Alteration(model.alterations).time_to_live)
+      return absl::InternalError("half of an alteration was made");
+  }
   if (!model.tables.contains("ids")) return model;
   ASSIGN_OR_RETURN(const AnyTable ids, store.GetTable(OptionsOf("ids").name()));
   const absl::Status peek = ids.Update([&](Transaction& edit) -> absl::Status {
@@ -163,6 +177,10 @@ absl::Status CheckAmong(const Model& found, std::span<const Model> allowed) {
   std::string text;
   for (const Model& model : allowed) {
     text += "\n " + Differences(found.tables, model.tables);
+    if (found.alterations != model.alterations) {
+      text += fmt::format(" alteration {} for {}", found.alterations,
+                          model.alterations);
+    }
     if (found.next_id != model.next_id) {
       text += fmt::format(" next id {} for {}", found.next_id, model.next_id);
     }

@@ -24,7 +24,8 @@ using Tables = std::map<std::string, Rows>;
 
 struct Model {
   Tables tables = {};
-  int64_t next_id = 0;  // of the table "ids"
+  int64_t next_id = 0;      // of the table "ids"
+  int64_t alterations = 0;  // of the table "words"
 
   bool operator==(const Model&) const = default;
 };
@@ -39,6 +40,10 @@ TableOptions OptionsOf(const std::string& table);
 Array KeysOf(const std::string& table, const Rows& rows);
 // Adding two numeric values gives the value of the sum.
 Array ValuesOf(const std::string& table, const Rows& rows);
+
+// The nth change to "words", from 1. Its attribute counts them. They turn its
+// expiry on, change that, and turn it off, and no row lives to expire.
+TableChanges Alteration(int64_t nth);
 
 // These read by Export, Size and Find. INTERNAL if the three disagree or a
 // value is not one that ValuesOf makes.

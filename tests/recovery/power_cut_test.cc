@@ -74,13 +74,25 @@ std::vector<Step> Tour(Workload& workload) {
     steps.push_back(workload.Next());
   }
   const std::vector<std::pair<Action, std::string>> stops = {
-      {Action::kInsert, "recent"}, {Action::kFold, ""},
-      {Action::kSnapshot, ""},     {Action::kAssignIds, ""},
-      {Action::kCreate, "extra"},  {Action::kReplace, "words"},
-      {Action::kDelta, ""},        {Action::kMerge, "weights"},
-      {Action::kDrop, "extra"},    {Action::kRestore, ""},
-      {Action::kExpire, ""},       {Action::kSync, ""},
-      {Action::kReopen, ""},       {Action::kRemove, "words"}};
+      {Action::kInsert, "recent"},
+      {Action::kFold, ""},
+      {Action::kSnapshot, ""},
+      {Action::kAssignIds, ""},
+      {Action::kCreate, "extra"},
+      {Action::kReplace, "words"},
+      {Action::kDelta, ""},
+      {Action::kMerge, "weights"},
+      {Action::kDrop, "extra"},
+      {Action::kRestore, ""},
+      {Action::kExpire, ""},
+      {Action::kSync, ""},
+      {Action::kReopen, ""},
+      {Action::kRemove, "words"},
+      {Action::kCopy, ""},
+      {Action::kRename, ""},
+      {Action::kAlter, ""},
+      {Action::kAlter, ""},
+      {Action::kSyncedInsert, "counts"}};
   for (const auto& [action, table] : stops) {
     steps.push_back(workload.Make(Action::kCommit, ""));
     steps.push_back(workload.Make(action, table));

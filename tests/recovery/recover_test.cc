@@ -54,6 +54,44 @@ TEST_F(Recover, LeavesASoundStoreAlone) {
   EXPECT_EQ(Changes(image_, ReadImage(root_.path())), "");
 }
 
+// "counts" becomes "totals", and a new table takes its old name.
+class RecoverRenamed : public Recover {
+ protected:
+  void SetUp() override {
+    WriteImage(image_, root_.path());
+    const Store store = Must(Store::Open(store_, Timeless()));
+    ASSERT_OK(store.RenameTable({"", "counts"}, {"", "totals"}));
+    ASSERT_OK(store.OpenTable(OptionsOf("counts")));
+  }
+  std::map<std::string, TableSource> Sources() {
+    std::map<std::string, TableSource> sources;
+    for (const RecoveredTable& table : Must(Store::Recover(store_)).tables)
+      sources[table.name.shared_name] = table.source;
+    return sources;
+  }
+};
+
+TEST_F(RecoverRenamed, FindsItUnderItsOldNameInASnapshot) {
+  std::filesystem::remove_all(store_ + "/db");
+  const auto sources = Sources();
+  EXPECT_EQ(sources.at("totals"), TableSource::kSnapshot);
+  EXPECT_EQ(sources.at("counts"), TableSource::kLost);
+  EXPECT_EQ(Must(Inspect(root_.path())).tables.at("totals"),
+            specimen_.delta.after.tables.at("counts"));
+}
+
+TEST_F(RecoverRenamed, FindsItInADatabaseThatHasLostTheRename) {
+  const std::string floor = ReadFile(store_ + "/STORE");
+  std::filesystem::remove_all(store_);
+  WriteImage(image_, root_.path());
+  WriteFile(store_ + "/STORE", floor);
+  const auto sources = Sources();
+  EXPECT_EQ(sources.at("totals"), TableSource::kIntact);
+  EXPECT_EQ(sources.at("counts"), TableSource::kLost);
+  EXPECT_EQ(Must(Inspect(root_.path())).tables.at("totals"),
+            specimen_.model().tables.at("counts"));
+}
+
 TEST_F(Recover, RefusesAStoreThatIsOpen) {
   const Store store = Must(Store::Open(store_));
   EXPECT_ERROR(Store::Recover(store_), kUnavailable,

@@ -6,9 +6,11 @@
 #include <string_view>
 #include <utility>
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/time/clock.h"
 #include "base/file.h"
 #include "base/status.h"
+#include "storage/rocks/database_options.h"
 #include "support/support.h"
 
 namespace stowtable::test {
@@ -100,11 +102,12 @@ bool Eventually(const std::function<bool()>& condition) {
 }
 
 std::string VariantName(const testing::TestParamInfo<unsigned>& info) {
-  return fmt::format("{}{}{}{}",
+  return fmt::format("{}{}{}{}{}",
                      info.param & kUnsynced ? "ProcessCrash" : "PowerLoss",
                      info.param & kTinyJournal ? "TinyJournal" : "",
                      info.param & kTinyBudget ? "TinyBudget" : "",
-                     info.param & kAutoSnapshots ? "AutoSnapshots" : "");
+                     info.param & kAutoSnapshots ? "AutoSnapshots" : "",
+                     info.param & kFeed ? "Feed" : "");
 }
 
 Service::Service(std::string root, unsigned variant, int number)
@@ -114,6 +117,7 @@ Service::Service(std::string root, unsigned variant, int number)
   if (variant & kUnsynced) options_.durability = Durability::kProcessCrash;
   if (variant & kTinyJournal) options_.max_journal_bytes = 24 << 10;
   if (variant & kTinyBudget) options_.memory_budget = 4 << 10;
+  if (variant & kFeed) options_.feed_interval = absl::Milliseconds(5);
   if (variant & kAutoSnapshots) {
     options_.snapshots = {.changed_bytes = 8 << 10, .deltas_per_chain = 2};
   }
@@ -135,6 +139,10 @@ Model Service::AfterStart(Model model) {
 }
 
 absl::Status Service::Open() {
+  const absl::Cleanup restore = [usual = manifest_history_bytes] {
+    manifest_history_bytes = usual;
+  };
+  if (options_.max_journal_bytes != 0) manifest_history_bytes = 2 << 10;
   ASSIGN_OR_RETURN(store_, Store::Open(StoreIn(root_), options_));
   return absl::OkStatus();
 }
@@ -146,9 +154,11 @@ absl::Status Service::Close() {
 
 const char* Describe(Action action) {
   constexpr std::array kNames = {
-      "Insert",   "Remove", "Accumulate", "Commit", "AssignIds", "Replace",
-      "Merge",    "Create", "Drop",       "Fold",   "Expire",    "Sync",
-      "Snapshot", "Delta",  "Restore",    "Reopen", "Start"};
+      "Insert",       "Remove", "Accumulate", "Commit", "AssignIds",
+      "Replace",      "Merge",  "Create",     "Drop",   "Fold",
+      "Expire",       "Sync",   "Snapshot",   "Delta",  "Restore",
+      "SyncedInsert", "Copy",   "Rename",     "Alter",  "Reopen",
+      "Start"};
   return kNames[static_cast<size_t>(action)];
 }
 
@@ -171,6 +181,9 @@ Step Workload::Next() {
     table = "extra";
     action = model_.tables.contains(table) ? Action::kDrop : Action::kCreate;
   }
+  if (action == Action::kRename && !model_.tables.contains("extra"))
+    action = Action::kCopy;
+  if (action == Action::kSyncedInsert) table = "weights";
   if ((action == Action::kDelta && last_snapshot_.empty()) ||
       (action == Action::kRestore && !can_restore_)) {
     action = Action::kSnapshot;
@@ -190,6 +203,7 @@ Step Workload::Make(Action action, const std::string& table) {
     case Action::kInsert:
     case Action::kRemove:
     case Action::kAccumulate:
+    case Action::kSyncedInsert:
       Write(step, table);
       break;
     case Action::kCommit:
@@ -206,6 +220,11 @@ Step Workload::Make(Action action, const std::string& table) {
     case Action::kDelta:
     case Action::kRestore:
       Snapshot(step);
+      break;
+    case Action::kCopy:
+    case Action::kRename:
+    case Action::kAlter:
+      Redefine(step);
       break;
     default:
       Maintain(step, table);
@@ -225,12 +244,17 @@ Rows Workload::SomeRows() {
 
 void Workload::Write(Step& step, const std::string& table) {
   const Rows rows = SomeRows();
-  Edit(step.action, rows, model_.tables.at(table));
+  step.synced = step.action == Action::kSyncedInsert;
+  Edit(step.synced ? Action::kInsert : step.action, rows,
+       model_.tables.at(table));
   step.run = [table, action = step.action, keys = KeysOf(table, rows),
               values =
                   ValuesOf(table, rows)](Service& service) -> absl::Status {
     ASSIGN_OR_RETURN(const AnyTable handle, TableOf(service, table));
     if (action == Action::kInsert) return handle.Insert(keys, values);
+    if (action == Action::kSyncedInsert)
+      return handle.Insert(keys, values,
+                           {.durability = Durability::kPowerLoss});
     if (action == Action::kRemove) return handle.Remove(keys);
     return handle.Accumulate(keys, values);
   };
@@ -302,7 +326,8 @@ void Workload::Load(Step& step, const std::string& table) {
 void Workload::Snapshot(Step& step) {
   step.synced = true;
   if (step.action == Action::kRestore) {
-    model_.tables = last_snapshot_tables_;
+    model_.tables = last_snapshot_model_.tables;
+    model_.alterations = last_snapshot_model_.alterations;
     step.run = [file = last_snapshot_](Service& service) {
       return service.store().Restore(service.root() + "/" + file);
     };
@@ -310,7 +335,7 @@ void Workload::Snapshot(Step& step) {
   }
   const std::string base = step.action == Action::kDelta ? last_snapshot_ : "";
   step.snapshot = last_snapshot_ = fmt::format("{:016x}.stow", random_());
-  last_snapshot_tables_ = model_.tables;
+  last_snapshot_model_ = model_;
   can_restore_ = true;
   step.run = [base, file = step.snapshot](Service& service) {
     const std::string folder = service.root() + "/";
@@ -318,6 +343,25 @@ void Workload::Snapshot(Step& step) {
         .WriteSnapshot(folder + file,
                        {.base = base.empty() ? "" : folder + base})
         .status();
+  };
+}
+
+void Workload::Redefine(Step& step) {
+  const Action action = step.action;
+  Tables& tables = model_.tables;
+  if (action == Action::kCopy) tables["extra"] = tables.at("counts");
+  if (action == Action::kRename)
+    tables["counts"] = tables.extract("extra").mapped();
+  if (action == Action::kAlter) ++model_.alterations;
+  step.synced = true;
+  step.run = [action,
+              changes = Alteration(model_.alterations)](Service& service) {
+    const Store& store = service.store();
+    if (action == Action::kAlter)
+      return store.AlterTable({"", "words"}, changes);
+    if (action == Action::kCopy)
+      return store.CopyTable({"", "counts"}, {"", "extra"}, {.replace = true});
+    return store.RenameTable({"", "extra"}, {"", "counts"}, {.replace = true});
   };
 }
 

@@ -30,10 +30,11 @@ bool Eventually(const std::function<bool()>& condition);
 enum Variant : unsigned {
   kPlain = 0,
   kUnsynced = 1,     // Durability::kProcessCrash
-  kTinyJournal = 2,  // folds after every few writes
+  kTinyJournal = 2,  // folds after every few writes, and new MANIFESTs
   kTinyBudget = 4,   // a few rows in memory
   kAutoSnapshots = 8,
-  kVariants = 16,
+  kFeed = 16,
+  kVariants = 32,
 };
 
 std::string VariantName(const testing::TestParamInfo<unsigned>& info);
@@ -80,6 +81,10 @@ enum class Action {
   kSnapshot,
   kDelta,
   kRestore,
+  kSyncedInsert,  // whatever the store's durability
+  kCopy,          // "counts" to "extra", replacing it
+  kRename,        // "extra" to "counts", replacing it
+  kAlter,         // "words"; see Model::alterations
   kReopen,
   kStart,  // Service::Start, which no Workload makes
 };
@@ -104,7 +109,8 @@ class Workload {
 
   // Creates the usual tables, then chooses at random.
   Step Next();
-  // kDelta and kRestore need an earlier snapshot, and kDrop a table "extra".
+  // kDelta and kRestore need an earlier snapshot, and kDrop and kRename a
+  // table "extra".
   Step Make(Action action, const std::string& table);
   const Model& model() const { return model_; }
 
@@ -115,12 +121,13 @@ class Workload {
   void AssignIds(Step& step);
   void Load(Step& step, const std::string& table);
   void Snapshot(Step& step);
+  void Redefine(Step& step);
   void Maintain(Step& step, const std::string& table);
 
   Random random_;
   Model model_;
   std::string last_snapshot_;
-  Tables last_snapshot_tables_;
+  Model last_snapshot_model_;
   // Not once its rows have expired: the sweep would take them at any time.
   bool can_restore_ = false;
 };

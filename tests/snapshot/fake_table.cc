@@ -13,9 +13,11 @@ namespace {
 
 using OwnedRow = std::tuple<std::string, std::string, int64_t>;
 
-absl::StatusOr<std::vector<OwnedRow>> Scanned(const TableSource& table) {
+absl::StatusOr<std::vector<OwnedRow>> Scanned(const TableSource& table,
+                                              std::string_view from = {}) {
   std::vector<OwnedRow> all;
-  ASSIGN_OR_RETURN(const BatchSourcePtr rows, table.Scan());
+  ASSIGN_OR_RETURN(const BatchSourcePtr rows,
+                   from.empty() ? table.Scan() : table.ScanFrom(from));
   for (BatchReader in;; in.Advance()) {
     RETURN_IF_ERROR(in.Refill(*rows));
     if (in.done()) return all;
@@ -155,6 +157,11 @@ absl::Status Compare(const FakeTable& expected, const TableSource& actual) {
   if (found != Must(Found(expected, keys.column()))) return differs("lookups");
   ASSIGN_OR_RETURN(const auto scanned, Scanned(actual));
   if (scanned != Must(Scanned(expected))) return differs("scan");
+  for (size_t i = keys.size() / 3; i < keys.size(); i += keys.size() / 3 + 1) {
+    ASSIGN_OR_RETURN(const auto rest, Scanned(actual, keys.column()[i]));
+    if (rest != Must(Scanned(expected, keys.column()[i])))
+      return differs("scan from a key");
+  }
   return absl::OkStatus();
 }
 

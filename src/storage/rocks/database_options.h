@@ -7,6 +7,10 @@
 
 namespace stowtable {
 
+// The MANIFEST starts afresh at about this size. Each view of the store replays
+// all of it, at about 50 ms a megabyte. Tests make it tiny before opening one.
+inline size_t manifest_history_bytes = size_t{8} << 20;
+
 struct DatabaseOptions {
   enum class Mode {
     kCreate,

@@ -17,8 +17,9 @@ namespace {
 // and the empty WAL of each opening that wrote nothing. If the opening
 // `keeps_wal` unflushed, it also readies the folder for that and returns the
 // WAL's size.
-StatusOr<uint64_t> PrepareFolder(const std::string& folder, bool keeps_wal) {
-  ASSIGN_OR_RETURN(const auto names, ListDirectory(folder));
+StatusOr<uint64_t> PrepareFolder(const std::string& folder,
+                                 const std::vector<std::string>& names,
+                                 bool keeps_wal) {
   uint64_t wal_bytes = 0;
   for (const std::string& name : names) {
     const std::string path = fmt::format("{}/{}", folder, name);
@@ -95,8 +96,10 @@ Status Database::OpenForWriting() {
   }
   RETURN_IF_ERROR(settings_->watch().Start(options_.path));
   RETURN_IF_ERROR(RemoveTree(scratch_folder()));
+  ASSIGN_OR_RETURN(const auto names, ListDirectory(options_.path));
+  settings_->BoundManifest(names.size());
   ASSIGN_OR_RETURN(const uint64_t wal_bytes,
-                   PrepareFolder(options_.path, options_.disk_is_full));
+                   PrepareFolder(options_.path, names, options_.disk_is_full));
   if (wal_bytes > 0) settings_->KeepWalUnflushed(wal_bytes);
   RETURN_IF_ERROR(reserve_.Open(options_.path + "/RESERVE"));
   const auto loan =

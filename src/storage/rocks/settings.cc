@@ -243,6 +243,14 @@ void RocksSettings::KeepWalUnflushed(uint64_t bytes) {
   family_.write_buffer_size += 2 * bytes;
 }
 
+void RocksSettings::BoundManifest(size_t files) {
+  // Several times what a file's entry takes. If a fresh MANIFEST were past the
+  // bound, every change would rewrite it.
+  constexpr size_t kBytesPerFile = 512;
+  database_.max_manifest_file_size =
+      manifest_history_bytes + files * kBytesPerFile;
+}
+
 rocksdb::Status RocksSettings::ListFamilies(
     const DatabaseOptions& options, std::vector<std::string>& names) const {
   const auto list = [&] {

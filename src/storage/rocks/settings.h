@@ -44,6 +44,8 @@ class RocksSettings {
 
   // Before Open: has it replay a WAL of `bytes` into memory and write no files.
   void KeepWalUnflushed(uint64_t bytes);
+  // Before Open: bounds the MANIFEST of a database with so many files.
+  void BoundManifest(size_t files);
   // For salvage, this and then Open stop at the first damage in the MANIFEST.
   rocksdb::Status ListFamilies(const DatabaseOptions& options,
                                std::vector<std::string>& names) const;
