@@ -193,3 +193,45 @@ def test_a_handler_that_falls_behind_is_told_what_it_missed(python):
         print(kinds.count("snapshot") < 1101, "dropped" in "".join(kinds))
     """
     assert output_of(python, script) == ["True", "True"]
+
+
+def test_a_program_can_wait_for_all_its_threads(python):
+    script = """
+        listen(lambda record: print(record.kind))
+        store = stowtable.open("store")
+        with stowtable.open("other") as other:
+            fold(other)
+        for thread in threading.enumerate():
+            if thread is not threading.current_thread():
+                thread.join(10)
+        print(threading.active_count())
+    """
+    assert output_of(python, script) == ["fold", "1"]
+
+
+def test_close_waits_for_slow_handlers_and_runs_none_itself(python):
+    script = """
+        threads = []
+        def slow(record):
+            time.sleep(0.05)
+            threads.append(threading.current_thread().name)
+        logger.addFilter(slow)
+        with stowtable.open("store") as store:
+            for _ in range(30):
+                store.write_snapshot("a.stow")
+        print(len(threads), *set(threads))
+    """
+    assert output_of(python, script) == ["30", "stowtable-events"]
+
+
+def test_a_store_that_a_late_exit_handler_closes_is_heard(python):
+    script = """
+        import atexit
+        from stowtable import _events
+        listen(lambda record: print(record.kind))
+        store = stowtable.open("store")
+        atexit.register(lambda: (fold(store), store.close()))
+        # As if the program's handler had been registered before the import.
+        atexit.register(_events._relay.stop)
+    """
+    assert output_of(python, script) == ["fold"]

@@ -1,9 +1,10 @@
 """Passing the events of stores to `logging`.
 
-The library's threads only queue events. A thread of Python's logs them, so a
+The library's threads only queue events. Threads of Python's log them, so a
 handler may use or close any store, and no store waits for a handler.
 """
 
+import _thread
 import atexit
 import contextlib
 import functools
@@ -13,6 +14,7 @@ import select
 import sys
 import threading
 import time
+from collections.abc import Callable, Iterator
 from datetime import timedelta
 from typing import Any
 
@@ -32,6 +34,10 @@ _LEVELS = {
 # A handler may be waiting for a lock that the thread which closes, forks or
 # exits holds, so that thread waits no longer than this for the handler.
 _PATIENCE_SECONDS = 1
+_POLL_SECONDS = 0.001
+
+# A store's path, its event, and how many were dropped after that.
+_Item = tuple[str, dict[str, Any], int]
 
 # One item for each fork() in progress. No handler is started meanwhile.
 _forks: list[None] = []
@@ -58,10 +64,15 @@ def _log(message: str, fields: dict[str, Any]) -> None:
         threading.excepthook(threading.ExceptHookArgs(failure))
 
 
+def _kind_of(event: dict[str, Any]) -> str:
+    kind: str = list(_LEVELS)[event["kind"]]
+    return kind
+
+
 def _log_event(store: str, event: dict[str, Any], dropped_after: int) -> None:
     fields = {
         "store": store,
-        "kind": list(_LEVELS)[event["kind"]],
+        "kind": _kind_of(event),
         "table": event["table"] and TableName(*event["table"]),
         "duration": timedelta(seconds=event["duration"]),
         "bytes": event["bytes"],
@@ -76,19 +87,21 @@ def _log_event(store: str, event: dict[str, Any], dropped_after: int) -> None:
 
 
 class _Relay:
-    """One process's queue of events, and the thread that empties it."""
+    """One process's queue of events, and the watcher that empties it.
+
+    Those who wait for the watcher poll, so a signal's exception leaves no lock held.
+    """
 
     def __init__(self) -> None:
-        # Held while logging, which keeps the events in order.
-        self._logging = threading.RLock()
-        self._in_handler = False
         self._starting = threading.RLock()
         self._events: _core.Events | None = None
         self._bell = -1
-        self._thread = threading.Thread(
-            target=self._run, name="stowtable-events", daemon=True
-        )
+        self._watched = False
         self._stopped = False
+        # From before an event is taken until it has been logged.
+        self._busy = False
+        self._logged = 0
+        self._handlers_thread: int | None = None
 
     def start(self) -> None:
         with self._starting:
@@ -99,15 +112,20 @@ class _Relay:
             # Python starts no thread during exit. `flush` still logs then.
             with contextlib.suppress(RuntimeError):
                 if not self._stopped:
-                    self._thread.start()
+                    # The watcher never ends, so `threading` must not list it:
+                    # programs join every thread there, or wait for their count.
+                    _thread.start_new_thread(self._watch, ())
+                    self._watched = True
 
-    def _run(self) -> None:
+    def _watch(self) -> None:
         while self._events and not self._stopped:
             if _forks:
-                time.sleep(0.001)
+                time.sleep(_POLL_SECONDS)
             elif self._events.waiting():
-                with self._logging:
-                    self._log_up_to(0 if _forks else 1)
+                with self._turn():
+                    # Again, now that whoever forks or exits would wait for us.
+                    if not (_forks or self._stopped):
+                        self._log_next(self._log_on_a_new_thread)
             else:
                 # Unlike a wait in the extension, this lets gevent's greenlets run.
                 poller = select.poll()
@@ -115,36 +133,80 @@ class _Relay:
                 poller.poll()
                 os.eventfd_read(self._bell)
 
-    def _log_up_to(self, count: int) -> None:
-        # A handler that closes a store comes here again.
-        if self._in_handler:
-            return
-        self._in_handler = True
+    @contextlib.contextmanager
+    def _turn(self) -> Iterator[None]:
         try:
-            for _ in range(count):
-                if self._events and (item := self._events.take()):
-                    _log_event(*item)
+            self._busy = True
+            yield
         finally:
-            self._in_handler = False
+            self._busy = False
 
-    def wait_for_handler(self, then_log: int = 0) -> None:
-        if self._logging.acquire(timeout=_PATIENCE_SECONDS):
+    def _log_next(self, log: Callable[[_Item], None]) -> None:
+        if self._events and (item := self._events.take()):
+            _, event, dropped_after = item
+            if dropped_after or _logger.isEnabledFor(_LEVELS[_kind_of(event)]):
+                log(item)
+            self._logged += 1
+
+    def _log_here(self, item: _Item) -> None:
+        try:
+            self._handlers_thread = threading.get_ident()
+            _log_event(*item)
+        finally:
+            self._handlers_thread = None
+
+    def _log_on_a_new_thread(self, item: _Item) -> None:
+        """Making a record, or joining a thread, would have the watcher listed."""
+        done = threading.Event()
+
+        def log() -> None:
             try:
-                self._log_up_to(then_log)
+                self._log_here(item)
             finally:
-                self._logging.release()
+                done.set()
+
+        try:
+            threading.Thread(target=log, name="stowtable-events", daemon=True).start()
+        except RuntimeError:
+            log()
+        done.wait()
+
+    def _wait_while(self, condition: Callable[[], object]) -> None:
+        """Gives up if a handler is stuck, or is the caller."""
+        logged, since = self._logged, time.monotonic()
+        while self._handlers_thread != threading.get_ident() and condition():
+            if logged != self._logged:
+                logged, since = self._logged, time.monotonic()
+            elif time.monotonic() - since > _PATIENCE_SECONDS:
+                return
+            time.sleep(_POLL_SECONDS)
+
+    def wait_for_handler(self) -> None:
+        self._wait_while(lambda: self._busy)
 
     def flush(self) -> None:
+        if not (events := self._events):
+            return
         # No later events, or a busy store could keep the caller for ever.
-        if self._events:
-            self.wait_for_handler(then_log=self._events.waiting())
+        count = events.waiting()
+        if self._watched and not self._stopped:
+            # The caller runs no handler, which might want a lock that it holds, or
+            # swallow what a signal raises. One more event may be under way.
+            goal = self._logged + count + 1
+            self._wait_while(
+                lambda: self._logged < goal and (events.waiting() or self._busy)
+            )
+        elif not self._busy:
+            with self._turn():
+                for _ in range(count):
+                    self._log_next(self._log_here)
 
     def stop(self) -> None:
-        self._stopped = True
-        if self._thread.is_alive():
-            os.eventfd_write(self._bell, 1)
-            self._thread.join(_PATIENCE_SECONDS)
-        self.flush()
+        try:
+            self.flush()
+        finally:
+            self._stopped = True
+        self.wait_for_handler()
 
     def disown(self) -> None:
         """In a child of fork(), whose copy of the queue is the parent's to log."""
