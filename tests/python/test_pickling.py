@@ -97,6 +97,27 @@ def test_a_feed_that_has_moved(tmp_path):
         assert copied(stowtable.follow(store.path).table("t")) == {1: name}
 
 
+def test_a_followed_folder_that_is_rolled_back(store, ints, tmp_path):
+    def copy_of_follower():
+        return copied(stowtable.follow(link).table("ints"))
+
+    link = tmp_path / "current"
+    for number, folder in enumerate("abb"):
+        ints[1] = number
+        newest = store.write_backup(tmp_path / folder)
+    link.symlink_to("b")
+    assert copy_of_follower() == {1: 2}
+    Path(newest.path).unlink()
+    assert copy_of_follower() == {1: 1}
+    link.unlink()
+    link.symlink_to("a")
+    table = copy_of_follower()
+    assert table == {1: 0}
+    link.unlink()
+    with pytest.raises(stowtable.NotFoundError, match="nothing to follow"):
+        copied(table)[1]
+
+
 def test_a_replaced_file_is_not_kept_for_ever(store, ints, tmp_path):
     path = tmp_path / "a.stow"
     for number in range(5):

@@ -88,14 +88,23 @@ def _open(address: Address) -> Origin:
 _kept: dict[Address, tuple[Origin, object]] = {}
 
 
+def _catches_up(follower: Origin, identity: object) -> bool:
+    """Refreshes it, since a copy must not lag behind what its sender has seen.
+
+    A follower never goes back. So after a folder has been rolled back, or a link
+    turned to an older one, it has rows that a new follower has not.
+    """
+    with contextlib.suppress(Error):
+        follower.view.refresh()
+    last = follower.view.snapshots()[-1]["path"]
+    return _identity(follower.path) == identity and os.path.exists(last)
+
+
 def reopen(address: Address) -> Origin:
     """The view at `address`, which the copies in a process share."""
-    if kept := _kept.pop(address, None):
+    kept = _kept.pop(address, None)
+    if kept and (not kept[0].follows or _catches_up(*kept)):
         _kept[address] = kept
-        if kept[0].follows:
-            # The copy must not lag behind what its sender has seen.
-            with contextlib.suppress(Error):
-                kept[0].view.refresh()
         return kept[0]
     origin = _open(address)
     # A view would keep a file that has been deleted or replaced on the disk.
