@@ -63,7 +63,7 @@ class Handler(BaseHTTPRequestHandler):
             if not np.isfinite(value).all():
                 raise ValueError("the numbers must be finite")
             self.server.writer.send((int(self.path[1:]), value))
-        except (TypeError, ValueError) as error:
+        except (TypeError, ValueError, OverflowError, RecursionError) as error:
             return self.reply(HTTPStatus.BAD_REQUEST, error=str(error))
         status, message = self.server.writer.recv()
         self.reply(status, error=message)

@@ -115,6 +115,7 @@ def test_the_prefork_example(tmp_path, eventually, ending):
             assert ask("GET", 7)[0] == 404
             assert ask("GET", "x")[0] == ask("GET", 2**64)[0] == 400
             assert ask("PUT", 7, "[1]")[0] == ask("PUT", 7, "{")[0] == 400
+            assert ask("PUT", 7, "9" * 400)[0] == ask("PUT", 7, "[" * 4000)[0] == 400
             assert ask("PUT", 7, "[0.5, 1, 2, 3]")[0] == 200
             # The third can only be one that has replaced another.
             workers = []
