@@ -191,7 +191,8 @@ struct SnapshotOptions {
 // and their deletion are those of automatic snapshots.
 struct BackupOptions {
   // An older chain is deleted once this many newer ones have verified. 0 keeps
-  // them all.
+  // them all. Those of another store are never deleted, and a store that has
+  // been recovered, or made by RestoreNew, counts as another.
   int chains_kept = 0;
   int deltas_per_chain = 7;
   // Empty means every table. Give each choice a folder of its own.

@@ -195,15 +195,14 @@ Status Store::Restore(const std::string& snapshot,
 StatusOr<View> Store::GetView() const {
   return CatchAsStatus([this]() -> StatusOr<View> {
     RETURN_IF_ERROR(engine_->gate().Usable());
-    const absl::Time now = engine_->Now();
-    ASSIGN_OR_RETURN(TableSources sources, engine_->tables().View());
+    ASSIGN_OR_RETURN(auto content, engine_->ViewTables());
     // As long as the view or any table of it lives, so does the store.
-    for (auto& source : sources) {
+    for (auto& source : content.tables) {
       source = {
           std::make_shared<std::pair<Store, TableSourcePtr>>(*this, source),
           source.get()};
     }
-    return internal::MakeView({std::move(sources), now});
+    return internal::MakeView(std::move(content));
   });
 }
 

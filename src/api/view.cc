@@ -84,7 +84,11 @@ StatusOr<SnapshotInfo> View::WriteBackup(const std::string& folder,
   return CatchAsStatus([&]() -> StatusOr<SnapshotInfo> {
     if (folder.empty() || folder.find('\0') != std::string::npos)
       return Invalid("{} is not a path", Quoted(folder));
-    if (internal::IsStore(folder))
+    std::error_code ignored;
+    const bool is_database =
+        internal::IsStore(folder + "/..") &&
+        std::filesystem::equivalent(folder, folder + "/../db", ignored);
+    if (is_database || internal::IsStore(folder))
       return Invalid("{} is a store, not a folder for backups", folder);
     return state_->Current()->WriteBackup(folder, options);
   });

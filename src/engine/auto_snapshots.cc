@@ -125,11 +125,12 @@ Status AutoSnapshots::WriteIfChanged(const View& view,
       return OkStatus();
   }
   const absl::Time start = absl::Now();
-  ASSIGN_OR_RETURN(
-      const SnapshotInfo info,
-      series.Add(
-          content->tables, last, options_.deltas_per_chain,
-          {.time = content->time, .whole_store = true, .progress = progress}));
+  ASSIGN_OR_RETURN(const SnapshotInfo info,
+                   series.Add(content->tables, last, options_.deltas_per_chain,
+                              {.time = content->time,
+                               .whole_store = true,
+                               .store_id = content->store_id,
+                               .progress = progress}));
   trusted_id_ = info.id;
   trim_due_ = trim_due_ || info.parent_id.empty();
   if (events_ != nullptr) events_->NoteSnapshot(info, absl::Now() - start);

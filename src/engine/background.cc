@@ -136,9 +136,8 @@ void Engine::KeepHouse() {
   const auto get_view = [this]() -> StatusOr<View> {
     // The snapshots' folder now belongs to whatever has taken our place.
     RETURN_IF_ERROR(database_->CheckInPlace());
-    const absl::Time now = clock_();
-    ASSIGN_OR_RETURN(TableSources sources, tables_.View());
-    return MakeView({std::move(sources), now});
+    ASSIGN_OR_RETURN(ViewContent content, ViewTables());
+    return MakeView(std::move(content));
   };
   snapshot_record_.NoteResult(snapshots_.Tick(
       committer_.changed_bytes() + tables_.changed_bytes(), get_view,

@@ -189,6 +189,7 @@ Engine::Engine(const StoreOptions& options, const MemoryPlan& plan,
                OpenDatabase& opened, const Directory& directory,
                const StoreFile& store_file)
     : database_(opened.database),
+      store_id_(store_file.id),
       clock_(options.clock ? options.clock : absl::Now),
       gate_(*database_),
       budget_{plan.caches},
@@ -242,6 +243,14 @@ Status Engine::Settle() {
   // Everything is safe by now, so a failure here only makes reopening slower.
   CatchAsStatus([this] { return ShortenNextReplay(); }).IgnoreError();
   return OkStatus();
+}
+
+StatusOr<ViewContent> Engine::ViewTables() {
+  // First, so that the view has all that was acknowledged by its time.
+  const absl::Time now = clock_();
+  ASSIGN_OR_RETURN(TableSources tables, tables_.View());
+  return ViewContent{
+      .tables = std::move(tables), .time = now, .store_id = store_id_};
 }
 
 void Engine::NoteSnapshot(const SnapshotInfo& info, bool chosen,

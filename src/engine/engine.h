@@ -50,6 +50,8 @@ class Engine {
   Database& database() const { return *database_; }
   Committer& committer() { return committer_; }
   TableSet& tables() { return tables_; }
+  // The named tables at one instant.
+  StatusOr<ViewContent> ViewTables();
   absl::Time Now() const { return clock_(); }
   // How much memory a load may take to sort its rows.
   size_t sort_bytes() const { return back_pressure_.bound() / 2; }
@@ -88,6 +90,7 @@ class Engine {
   Status ShortenNextReplay();
 
   const std::shared_ptr<Database> database_;
+  const uint64_t store_id_;
   const StoreClock clock_;
   Events events_{clock_};
   Gate gate_;

@@ -102,7 +102,8 @@ StatusOr<ViewContent> ReadStore(const std::string& path) {
       ASSIGN_OR_RETURN(TableSources tables, ViewTables(opened->tables));
       return ViewContent{.tables = std::move(tables),
                          .time = start,
-                         .unsynced = opened->database->PathsToSync()};
+                         .unsynced = opened->database->PathsToSync(),
+                         .store_id = store_file.id};
     }
     // Another store may have taken its place meanwhile.
     ASSIGN_OR_RETURN(const StoreFile now, directory->ReadyStoreFile());

@@ -53,6 +53,13 @@ StatusOr<SnapshotInfo> Series::Add(const TableSources& tables,
                tables, plan);
 }
 
+void Series::KeepOnlyThoseOf(uint64_t store_id) {
+  std::erase_if(chains_, [store_id](const std::vector<std::string>& paths) {
+    const auto first = OpenSnapshotFile(paths.front());
+    return first.ok() && !first->MayBeOf(store_id);
+  });
+}
+
 Status Series::Trim(size_t chains_kept, const Progress& progress) const {
   if (chains_.size() <= chains_kept) return OkStatus();
   Status damage;

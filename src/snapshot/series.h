@@ -29,6 +29,8 @@ class Series {
                              const std::optional<Chain>& last,
                              int deltas_per_chain, WritePlan plan) const;
 
+  // Forgets the chains of other stores, but not their numbers.
+  void KeepOnlyThoseOf(uint64_t store_id);
   // Verifies chains, newest first, until `chains_kept` have passed, and deletes
   // all older ones. DATA_LOSS, having done so, if it met one that failed.
   Status Trim(size_t chains_kept, const Progress& progress) const;

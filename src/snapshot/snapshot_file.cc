@@ -173,6 +173,7 @@ StatusOr<SnapshotFile> OpenSnapshotFile(const std::string& path) {
                .label = std::string(flat::Bytes(stored->label())),
                .bytes = file.blocks->size(),
                .whole_store = IsOfWholeStore(stored->scope(), path)};
+  file.store_id = stored->store_id();
   if (const auto id = flat::Bytes(stored->parent_id()); !id.empty()) {
     const std::string_view name = flat::Bytes(stored->parent_file());
     if (id.size() != sizeof(Id) || !IsPlainName(name)) {

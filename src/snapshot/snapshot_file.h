@@ -17,10 +17,14 @@ struct SnapshotFile {
   std::shared_ptr<const BlockReader> blocks = {};
   SnapshotInfo info = {};
   std::optional<Id> parent = {};
+  uint64_t store_id = 0;  // 0 if it does not say
   // One for each live table, in name order.
   std::vector<std::shared_ptr<const Part>> parts = {};
 
   const Header& header() const { return blocks->header(); }
+  bool MayBeOf(uint64_t store) const {
+    return store_id == store || store_id == 0 || store == 0;
+  }
   // Null if there is no such table.
   std::shared_ptr<const Part> FindPart(const TableName& name) const;
   // Reads every byte afresh. Advances `meter` by the entries of all parts.

@@ -172,7 +172,7 @@ StatusOr<Extent> WriteTable(BlockWriter& out, const TableSource& table,
   return part.Finish();
 }
 
-Status WriteTrailer(BlockWriter& out, const Parent* parent,
+Status WriteTrailer(BlockWriter& out, const Parent* parent, uint64_t store_id,
                     const SnapshotInfo& info,
                     const std::vector<fb::SnapshotExtent>& tables) {
   flat::Builder builder;
@@ -192,7 +192,7 @@ Status WriteTrailer(BlockWriter& out, const Parent* parent,
   }
   const auto root = fb::CreateSnapshotTrailer(builder, parent_id, parent_file,
                                               absl::ToUnixMicros(info.time),
-                                              label, list, scope);
+                                              label, list, scope, store_id);
   return out.Add(BlockKind::kTrailer, flat::Finish(builder, root)).status();
 }
 
@@ -295,7 +295,7 @@ StatusOr<SnapshotInfo> WriteAfter(const Parent* parent, const std::string& path,
                                 plan, meter));
     blocks.emplace_back(block.offset, block.size);
   }
-  RETURN_IF_ERROR(WriteTrailer(out, parent, info, blocks));
+  RETURN_IF_ERROR(WriteTrailer(out, parent, plan.store_id, info, blocks));
   info.bytes = out.offset();
   RETURN_IF_ERROR(out.Publish());
   return info;

@@ -42,6 +42,7 @@ struct WritePlan {
   std::string label = {};
   // Unset if the tables come from a file that did not say.
   std::optional<bool> whole_store = {};
+  uint64_t store_id = 0;  // 0 if unknown
   // For a delta. Lies in the same folder as the new file.
   const Chain* base = nullptr;
   Progress progress = {};

@@ -15,7 +15,8 @@ namespace stowtable::internal {
 
 ViewContent ViewContent::Of(snapshot::Chain chain) {
   const auto held = std::make_shared<snapshot::Chain>(std::move(chain));
-  return {held->tables(), held->last().info.time, held};
+  return {
+      held->tables(), held->last().info.time, held, {}, held->last().store_id};
 }
 
 StatusOr<TableSourcePtr> ViewContent::Find(const TableName& name) const {
@@ -60,6 +61,7 @@ StatusOr<SnapshotInfo> ViewContent::WriteSnapshot(
   snapshot::WritePlan plan{.time = time,
                            .label = options.label,
                            .whole_store = IsWholeStore(chosen.size()),
+                           .store_id = store_id,
                            .progress = options.progress};
   std::optional<snapshot::Chain> base;
   if (!options.base.empty()) {
@@ -80,7 +82,8 @@ StatusOr<SnapshotInfo> ViewContent::WriteBackup(
   RETURN_IF_ERROR(MakeDirectory(folder));
   ASSIGN_OR_RETURN(const auto lock, snapshot::LockFolder(folder));
   ASSIGN_OR_RETURN(const auto series, snapshot::Series::List(folder));
-  ASSIGN_OR_RETURN(const auto last, series.OpenSoundLast("", options.progress));
+  ASSIGN_OR_RETURN(auto last, series.OpenSoundLast("", options.progress));
+  if (last && !last->files().front().MayBeOf(store_id)) last.reset();
   // In time the new chains would have the fuller ones deleted.
   for (const auto& table : last ? last->tables() : TableSources()) {
     const TableName name = table->options().name();
@@ -100,10 +103,14 @@ StatusOr<SnapshotInfo> ViewContent::WriteBackup(
                               {.time = time,
                                .label = options.label,
                                .whole_store = IsWholeStore(chosen.size()),
+                               .store_id = store_id,
                                .progress = options.progress}));
   if (options.chains_kept == 0) return info;
   const Status trimmed = CatchAsStatus([&] {
-    ASSIGN_OR_RETURN(const auto grown, snapshot::Series::List(folder));
+    ASSIGN_OR_RETURN(auto grown, snapshot::Series::List(folder));
+    // A slip in a crontab, or an empty store in place of a lost one, must not
+    // cost anybody's backups.
+    grown.KeepOnlyThoseOf(store_id);
     return grown.Trim(options.chains_kept, options.progress);
   });
   RETURN_IF_ERROR(At(fmt::format("after writing {}", info.path), trimmed));

@@ -53,6 +53,7 @@ struct ViewContent {
   std::shared_ptr<const snapshot::Chain> chain = {};  // null for a store
   // What the writer of a store may not yet have synced of these tables.
   std::vector<std::string> unsynced = {};
+  uint64_t store_id = 0;  // 0 if unknown
 };
 
 // What stands behind a View.

@@ -62,12 +62,28 @@ TEST_F(Backup, DamageStartsANewChainAndSavesTheOlderOnes) {
   EXPECT_EQ(Saved(), Content(OpenInts()));
 }
 
+TEST_F(Backup, AnotherStoreStartsAChainAndDeletesNoneOfOurs) {
+  ASSERT_OK(BackUp({}));
+  const Store other = Must(Store::Open(dir_ / "other"));
+  const BackupOptions only_one{.chains_kept = 1, .deltas_per_chain = 0};
+  ASSERT_OK(other.WriteBackup(folder_, {.chains_kept = 1}));
+  ASSERT_OK(other.WriteBackup(folder_, only_one));
+  EXPECT_EQ(Kinds(), "FF");
+  const std::string first = folder_ + "/" + Must(ListDirectory(folder_))[0];
+  EXPECT_EQ(Must(View::Open(first)).ListTables().size(), 1);
+  ASSERT_OK(BackUp(only_one));
+  EXPECT_EQ(Kinds(), "FF");
+  EXPECT_FALSE(std::filesystem::exists(first));
+}
+
 TEST_F(Backup, WhatCouldCostOlderBackupsIsRefused) {
   OpenInts("other");
   ASSERT_OK(BackUp({}));
   EXPECT_ERROR(BackUp({.tables = {{"", "t"}}}), kFailedPrecondition, "other");
   EXPECT_ERROR(BackUp({.chains_kept = -1}), kInvalidArgument, "negative");
   EXPECT_ERROR(store_.WriteBackup(path_), kInvalidArgument, "is a store");
+  EXPECT_ERROR(store_.WriteBackup(path_ + "/db/"), kInvalidArgument,
+               "is a store");
   const File other = Must(File::Open(folder_, O_RDONLY));
   ASSERT_EQ(::flock(other.fd(), LOCK_EX), 0);
   EXPECT_ERROR(BackUp({}), kUnavailable, "another backup");

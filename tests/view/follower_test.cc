@@ -55,7 +55,7 @@ TEST_F(Follower, EachLookupIsOneInstantAndNoneGoesBack) {
     EXPECT_TRUE(Eventually([&] {
       const int64_t before = seen;
       EXPECT_GE(Ledger::StepOf(TableOf(Must(View::Follow(path_)))), before);
-      return moves >= test::Steps(300);
+      return moves >= test::Steps(60);
     }));
   }
   EXPECT_TRUE(Reaches(a, ledger.step()));

@@ -31,7 +31,8 @@ class LiveView : public StoreTest {
 TEST_F(LiveView, ThousandsAreWholeAndFreshBesideFoldsMergesAndDrops) {
   Ledger ledger(store_);
   int64_t writes = 0;
-  const int opens = test::Steps(2000);
+  // Far fewer under a sanitizer.
+  const int opens = test::Steps(test::Steps(2000));
   {
     const Repeating writer([&] {
       EXPECT_OK(ledger.Write());

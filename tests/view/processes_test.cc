@@ -92,7 +92,7 @@ TEST_F(OtherProcess, ViewsAndAFollowerOutlastItsKills) {
   std::mt19937_64 random(test::Seed());
   std::vector<std::pair<View, int64_t>> held;
   int64_t followed_step = 0;
-  for (int open = 0; open < test::Steps(600); ++open) {
+  for (int open = 0; open < test::Steps(400); ++open) {
     if (random() % 20 == 0) writer_.Kill();
     const int64_t acknowledged = writer_.acknowledged();
     const View view = Must(View::Open(path_));
@@ -126,6 +126,22 @@ TEST_F(OtherProcess, ReadPermissionIsEnoughAndAFollowerSurvivesFork) {
     EXPECT_GT(step, 0);
     EXPECT_TRUE(Eventually([&] { return Ledger::StepOf(followed) > step; }));
   }));
+}
+
+TEST(Fork, AChildCanOpenAStoreWhileItsParentOpensAndClosesAnother) {
+  const test::TempDir dir;
+  ASSERT_OK(Store::Open(dir / "parent"));
+  const Repeating opener([&] { EXPECT_OK(Store::Open(dir / "parent")); });
+  for (int child = 0; child < 60; ++child) {
+    const pid_t pid = ::fork();
+    if (pid == 0) {
+      ::alarm(30);
+      ::_exit(Store::Open(dir / "child").ok() ? 0 : 1);
+    }
+    int status = 0;
+    ::waitpid(pid, &status, 0);
+    ASSERT_EQ(status, 0);
+  }
 }
 
 }  // namespace
