@@ -112,8 +112,8 @@ class Store {
       const std::string& path, const RecoverOptions& options = {});
 
   // Waits for writes in progress, syncs, brings the feed up to date, and frees
-  // the directory for others. Returns why writes had stopped, if they had.
-  // Closing again does nothing.
+  // the directory for others. Returns why writes had stopped, if they had; a
+  // failure of the feed is only an event. Closing again does nothing.
   absl::Status Close() const;
   // Makes every write that has returned survive a power cut. Like Close, it is
   // FAILED_PRECONDITION if the folder has been deleted, moved or replaced.
@@ -144,9 +144,11 @@ class Store {
   absl::Status ResetContainer(const std::string& container) const;
 
   // These three give NOT_FOUND if there is no such table. The first two give
-  // ALREADY_EXISTS if `to` is taken and may not be replaced.
+  // ALREADY_EXISTS if `to` is taken and may not be replaced. Like Compact, they
+  // end a store's format 1.
   //
-  // Moves no rows, and keeps the cache. Handles of the old name then fail.
+  // Moves no rows, and keeps the cache. Handles of the old name then fail. The
+  // next delta, a feed's too, holds the whole table.
   absl::Status RenameTable(const TableName& from, const TableName& to,
                            const MoveOptions& options = {}) const;
   // Copies the table as it is now, with its definition and its rows' ages,

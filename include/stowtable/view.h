@@ -45,8 +45,9 @@ class View {
   // folder cannot be read it stays where it is: Age shows that, and Refresh
   // says why.
   //
-  // FAILED_PRECONDITION if the store has no feed. UNAVAILABLE if the first file
-  // of a new feed has not come after five seconds.
+  // FAILED_PRECONDITION if the store has no feed's folder; one that is no
+  // longer written shows in Age. UNAVAILABLE if the first file of a new feed
+  // has not come after five seconds.
   static absl::StatusOr<View> Follow(const std::string& path);
 
   // For a view of a folder: moves it, and all its tables at once, to the newest

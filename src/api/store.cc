@@ -113,12 +113,9 @@ StatusOr<std::vector<TableInfo>> Store::ListTables() const {
   return CatchAsStatus([&]() -> StatusOr<std::vector<TableInfo>> {
     RETURN_IF_ERROR(engine_->gate().Usable());
     std::vector<TableInfo> list;
-    for (const OpenTablePtr& table : engine_->tables().Named()) {
-      const auto version = table->cached.Current();
-      if (absl::IsNotFound(version.status())) continue;
-      RETURN_IF_ERROR(version.status());
-      list.push_back(InfoOf(version->stored->options, version->state));
-    }
+    ASSIGN_OR_RETURN(const auto versions, engine_->tables().Versions());
+    for (const auto& version : versions)
+      list.push_back(InfoOf(version.stored->options, version.state));
     return list;
   });
 }

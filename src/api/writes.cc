@@ -88,9 +88,7 @@ StatusOr<bool> FindsAll(const AnyTable& table, Elements keys,
   ASSIGN_OR_RETURN(const LiveHandle* live, LiveHandle::Of(table));
   RETURN_IF_ERROR(table.Find(keys, default_value, out, found));
   if (std::find(found.begin(), found.end(), 0) != found.end()) return false;
-  // Only if asked, as lookups that go on after a failed disk must not sync.
-  if (options.durability)
-    RETURN_IF_ERROR(live->committer().CommitNothing(options));
+  RETURN_IF_ERROR(live->committer().CommitNothing(options));
   return true;
 }
 

@@ -34,24 +34,40 @@ std::vector<FeedLink> LinksOf(const snapshot::Chain& chain) {
   return links;
 }
 
-// About what a full file of the tables takes.
-uint64_t FullFileBytes(const TableSources& tables) {
+// About what the tables take that go into a file whole, as far as that can be
+// told without reading them.
+uint64_t BytesOfWholeTables(const TableSources& tables,
+                            const snapshot::Parent* parent) {
+  // For the index, and a write time.
+  constexpr size_t kExtraBytes = 16;
   uint64_t bytes = 0;
   for (const auto& table : tables) {
+    const TableState* earlier = snapshot::StateIn(parent, table->options());
+    if (earlier != nullptr &&
+        earlier->position.generation == table->state().position.generation) {
+      continue;
+    }
     const Layout layout = LayoutOf(table->options());
     const bool is_fixed =
         std::max(layout.key_width, layout.value_width) != kVariableWidth;
-    bytes += is_fixed
-                 ? table->state().rows * (layout.key_width + layout.value_width)
-                 : table->DiskBytes();
+    bytes += table->state().rows * kExtraBytes +
+             (is_fixed ? table->state().rows *
+                             (layout.key_width + layout.value_width)
+                       : table->DiskBytes());
   }
   return bytes;
 }
 
-// Filling a disk that the store shares would stop its writes.
+// Filling a disk that the store shares would stop its writes. So some is left
+// for those that are made meanwhile.
 Status CheckRoomIn(const std::string& folder, uint64_t bytes) {
-  if (FreeBytes(folder) >= bytes) return OkStatus();
-  return ErrnoError(ENOSPC, fmt::format("write {} bytes to", bytes), folder);
+  if (FreeBytes(folder) >= bytes + bytes / 4) return OkStatus();
+  return ErrnoError(ENOSPC, "write a large file to", folder);
+}
+
+void Delete(const FeedLink& link) {
+  // One that stays is met again at the next opening.
+  if (link.file) ::unlink(link.file->info.path.c_str());
 }
 
 }  // namespace
@@ -76,8 +92,8 @@ Status Feed::Start() {
   return OkStatus();
 }
 
-void Feed::Finish() {
-  if (is_finishing_.exchange(true)) return;
+void Feed::Finish() noexcept {
+  is_finishing_ = true;
   for (Worker& thread : threads_) thread.Stop();
   is_finishing_ = false;
   const auto is_long = [this] {
@@ -85,9 +101,13 @@ void Feed::Finish() {
     may_have_merge_ = true;
     return chain_.links().size() > kMostLinksAtClose;
   };
-  while (is_long() && MergeIfDue()) {
+  try {
+    while (is_long() && MergeIfDue()) {
+    }
+    Publish();
+  } catch (const std::bad_alloc&) {
+    // The next opening publishes the rest.
   }
-  Publish();
   lock_.reset();
 }
 
@@ -101,11 +121,14 @@ void Feed::AddTo(StoreStats& stats) const {
 }
 
 void Feed::Work() {
+  // Memory can run out even while a failure is being dealt with.
+  absl::Cleanup distrust = [this] { must_start_again_ = true; };
   for (bool more = true; more && !is_finishing_;) {
     const bool publishes = TakeTurnToPublish();
     if (publishes) Publish();
     more = MergeIfDue() || CheckInherited() || publishes;
   }
+  std::move(distrust).Cancel();
 }
 
 bool Feed::TakeTurnToPublish() {
@@ -116,39 +139,44 @@ bool Feed::TakeTurnToPublish() {
       (last_turn_ && absl::FromChrono(now - *last_turn_) < interval_))
     return false;
   last_turn_ = now;
-  return is_planning_ = true;
+  is_planning_ = true;
+  return true;
 }
 
 // Steps are planned one at a time, and then written side by side.
 void Feed::Publish() {
   const absl::Time start = absl::Now();
-  {
-    const MutexLock lock(mutex_);
-    ++busy_threads_;
-  }
-  const auto step = CatchAsStatus([this] { return PlanStep(); });
-  {
-    const MutexLock lock(mutex_);
-    is_planning_ = false;
-  }
+  ++busy_threads_;
+  const absl::Cleanup rest = [this] { --busy_threads_; };
+  const auto step = [this] {
+    const absl::Cleanup end_turn = [this] { is_planning_ = false; };
+    return CatchAsStatus([this] { return PlanStep(); });
+  }();
   Status status = step.status();
   if (step.ok() && *step) {
     status = CatchAsStatus([&] { return WriteStep(**step); });
-    if (!status.ok()) CutFrom(*(*step)->place);
+    if (!status.ok()) Abandon(*(*step)->place);
   }
-  {
-    const MutexLock lock(mutex_);
-    --busy_threads_;
+  if (!status.ok()) {
+    publishing_.NoteResult(status);
+    return publishing_.RestAfter(absl::Now() - start);
   }
-  publishing_.NoteResult(status);
-  if (!status.ok()) publishing_.RestAfter(absl::Now() - start);
-  DeleteSuperseded();
+  std::vector<std::string> superseded;
+  bool is_complete = false;
+  if (const MutexLock lock(mutex_); chain_.complete() > 0) {
+    superseded.swap(superseded_);
+    is_complete = chain_.complete() == chain_.links().size();
+  }
+  // A delta above a file that may yet fail again has mended nothing.
+  if (is_complete) publishing_.NoteResult(status);
+  for (const std::string& path : superseded) ::unlink(path.c_str());
 }
 
 // Unset if there is nothing to write.
 StatusOr<std::optional<Feed::Step>> Feed::PlanStep() {
   RETURN_IF_ERROR(source_.check());
-  if (!IsInPlace()) RETURN_IF_ERROR(Attach());
+  if (must_start_again_.exchange(false) || !IsInPlace())
+    RETURN_IF_ERROR(Attach());
   // In this order, so that the view has all that was acknowledged by `now`.
   const absl::Time now = source_.clock();
   const uint64_t changes = source_.changes();
@@ -158,7 +186,11 @@ StatusOr<std::optional<Feed::Step>> Feed::PlanStep() {
   bool is_unchanged = false;
   {
     const MutexLock lock(mutex_);
-    if (chain_.links().size() >= kMostLinks) return std::nullopt;
+    if (chain_.links().size() >= kMostLinks) {
+      return Error(Code::kResourceExhausted,
+                   "{} has {} files, and waits for them to be merged", folder_,
+                   kMostLinks);
+    }
     step.parent = chain_.top();
     is_unchanged = changes_seen_ == changes;
   }
@@ -203,7 +235,7 @@ bool Feed::IsInPlace() const {
 }
 
 // Takes the folder. At opening it carries on with the chain there, and later,
-// when somebody has deleted files, it starts a new one.
+// when files are lost or damaged, it starts a new one.
 Status Feed::Attach() {
   lock_.reset();
   locked_folder_.reset();
@@ -219,10 +251,15 @@ Status Feed::Attach() {
   }
   highest_order_ = std::max(highest_order_, highest);
 
-  FeedChain old;  // its files are closed after the lock
+  merging_.NoteResult(OkStatus());
+  // Their files are closed after the lock.
+  FeedChain old;
+  std::vector<snapshot::SnapshotFile> unchecked;
   const MutexLock lock(mutex_);
   std::swap(old, chain_);
+  std::swap(unchecked, inherited_);
   changes_seen_.reset();
+  superseded_.clear();
   for (const std::string& name : names) {
     const auto has_name = [&](const FeedLink& link) {
       return link.place->file_name == name;
@@ -252,11 +289,11 @@ StatusOr<snapshot::SnapshotFile> Feed::WriteFile(const Step& step) {
 
 Status Feed::WriteStep(const Step& step) {
   ReachSpot(Spot::kFeedWillWrite);
-  if (step.parent == nullptr)
-    RETURN_IF_ERROR(CheckRoomIn(folder_, FullFileBytes(step.tables)));
+  RETURN_IF_ERROR(
+      CheckRoomIn(folder_, BytesOfWholeTables(step.tables, step.parent.get())));
   ASSIGN_OR_RETURN(const snapshot::SnapshotFile file, WriteFile(step));
   const MutexLock lock(mutex_);
-  if (!chain_.SetFile(*step.place, file)) superseded_.push_back(file.info.path);
+  if (!chain_.SetFile(*step.place, file)) ::unlink(file.info.path.c_str());
   if (const size_t complete = chain_.complete(); complete > 0) {
     fresh_at_ = chain_.links()[complete - 1].file.value().info.time;
   }
@@ -266,34 +303,39 @@ Status Feed::WriteStep(const Step& step) {
 
 // Says whether it has merged anything.
 bool Feed::MergeIfDue() {
-  if (!merging_.IsRested(absl::Minutes(1))) return false;
   std::optional<FeedMerge> merge;
   {
     const MutexLock lock(mutex_);
     if (!may_have_merge_ || busy_threads_ + 1 >= threads_.size()) return false;
     merge = chain_.BeginMerge();
-    may_have_merge_ = merge.has_value();
+    may_have_merge_ = merge || !chain_.failure().ok();
     if (!merge) return false;
     ++busy_threads_;
   }
+  const absl::Cleanup rest = [this] { --busy_threads_; };
   const absl::Time start = absl::Now();
-  StatusOr<FeedLink> merged =
+  const StatusOr<FeedLink> merged =
       CatchAsStatus([&] { return WriteMerged(*merge); });
   bool has_replaced = false;
+  Status failure;
   {
     const MutexLock lock(mutex_);
-    --busy_threads_;
     may_have_merge_ = true;
-    has_replaced = chain_.EndMerge(
-        *merge, merged.ok() ? std::optional(*merged) : std::nullopt);
+    if (merged.ok()) {
+      has_replaced = chain_.EndMerge(*merge, *merged);
+    } else if (absl::IsCancelled(merged.status())) {
+      chain_.AbandonMerge(*merge, OkStatus(), absl::InfinitePast());
+    } else {
+      const absl::Time now = absl::Now();
+      chain_.AbandonMerge(*merge, merged.status(),
+                          now + std::max(9 * (now - start), absl::Seconds(1)));
+    }
+    failure = chain_.failure();
   }
-  NoteMergeResult(merged.status(), absl::Now() - start);
-  if (has_replaced) {
-    for (const FeedLink& input : merge->inputs)
-      ::unlink(input.file.value().info.path.c_str());
-  } else if (merged.ok()) {
-    ::unlink(merged->file.value().info.path.c_str());
-  }
+  merging_.NoteResult(failure);
+  if (absl::IsDataLoss(merged.status())) must_start_again_ = true;
+  if (has_replaced) std::ranges::for_each(merge->inputs, Delete);
+  if (merged.ok() && !has_replaced) Delete(*merged);
   return merged.ok();
 }
 
@@ -307,6 +349,9 @@ StatusOr<FeedLink> Feed::WriteMerged(const FeedMerge& merge) {
     files.push_back(input.file.value());
     steps += input.steps;
     bytes += files.back().info.bytes;
+  }
+  if (merge.parent == nullptr) {
+    ASSIGN_OR_RETURN(bytes, snapshot::LiveBytes(files));
   }
   RETURN_IF_ERROR(CheckRoomIn(folder_, bytes));
   const auto place =
@@ -334,46 +379,27 @@ bool Feed::CheckInherited() {
     inherited_.pop_back();
     ++busy_threads_;
   }
-  const Status status = CatchAsStatus([&] {
-    Meter meter(unless_finishing_, 0);
-    return file.Check(meter);
-  });
-  {
-    const MutexLock lock(mutex_);
-    --busy_threads_;
+  const absl::Cleanup rest = [this] { --busy_threads_; };
+  Meter meter(unless_finishing_, 0);
+  const Status status = CatchAsStatus([&] { return file.Check(meter); });
+  if (absl::IsDataLoss(status)) {
+    // The store has all that the chain had.
+    must_start_again_ = true;
+    events_.NoteError("reading the feed", status);
   }
-  if (absl::IsDataLoss(status)) NoteMergeResult(status, absl::ZeroDuration());
   return true;
 }
 
-// The store has all that a damaged chain had, so the feed starts a new one.
-void Feed::NoteMergeResult(const Status& status, absl::Duration took) {
-  if (absl::IsDataLoss(status)) {
-    events_.NoteError("reading the feed", status);
-    std::shared_ptr<const snapshot::Parent> first;
-    if (const MutexLock lock(mutex_); !chain_.links().empty())
-      first = chain_.links().front().place;
-    if (first != nullptr) CutFrom(*first);
-    return;
+// For a link whose file could not be written. No follower has seen those above.
+void Feed::Abandon(const snapshot::Parent& place) {
+  std::vector<FeedLink> cut;
+  {
+    const MutexLock lock(mutex_);
+    changes_seen_.reset();
+    cut = chain_.CutFrom(place);
   }
-  merging_.NoteResult(status);
-  if (!status.ok() && !absl::IsCancelled(status)) merging_.RestAfter(took);
-}
-
-void Feed::CutFrom(const snapshot::Parent& place) {
-  std::vector<FeedLink> cut;  // its files are closed after the lock
-  const MutexLock lock(mutex_);
-  changes_seen_.reset();
-  cut = chain_.CutFrom(place);
-  for (const FeedLink& link : cut) superseded_.push_back(PathOf(*link.place));
-}
-
-void Feed::DeleteSuperseded() {
-  std::vector<std::string> paths;
-  if (const MutexLock lock(mutex_); chain_.complete() > 0)
-    paths.swap(superseded_);
-  // One that stays is met again at the next opening.
-  for (const std::string& path : paths) ::unlink(path.c_str());
+  ::unlink(PathOf(place).c_str());
+  std::ranges::for_each(cut, Delete);
 }
 
 }  // namespace stowtable::internal

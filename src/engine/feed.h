@@ -48,8 +48,8 @@ class Feed {
 
   Status Start();
   // For Close, after the last write. Stops the threads, abandoning their
-  // merges, and publishes what is left.
-  void Finish();
+  // merges, and publishes what is left. A failure is only an event.
+  void Finish() noexcept;
   void AddTo(StoreStats& stats) const;
 
  private:
@@ -75,9 +75,7 @@ class Feed {
   bool MergeIfDue();
   StatusOr<FeedLink> WriteMerged(const FeedMerge& merge);
   bool CheckInherited();
-  void NoteMergeResult(const Status& status, absl::Duration took);
-  void CutFrom(const snapshot::Parent& place);
-  void DeleteSuperseded();
+  void Abandon(const snapshot::Parent& place);
 
   const Source source_;
   const std::string folder_;
@@ -85,6 +83,10 @@ class Feed {
   Events& events_;
   const Progress unless_finishing_;
   std::atomic<bool> is_finishing_ = false;
+  // The chain cannot be trusted, and the next step starts a new one.
+  std::atomic<bool> must_start_again_ = false;
+  std::atomic<bool> is_planning_ = false;
+  std::atomic<size_t> busy_threads_ = 0;
   std::atomic<uint64_t> bytes_written_ = 0;
   JobRecord publishing_{"the feed", events_};
   JobRecord merging_{"a merge of the feed", events_};
@@ -100,15 +102,12 @@ class Feed {
   std::optional<uint64_t> changes_seen_ ABSL_GUARDED_BY(mutex_);
   // Files from an earlier opening, which have yet to be read through.
   std::vector<snapshot::SnapshotFile> inherited_ ABSL_GUARDED_BY(mutex_);
-  // The paths of files that have left the chain, but that followers may need
-  // until it is complete again.
+  // The files of an old chain, which followers need until the new has begun.
   std::vector<std::string> superseded_ ABSL_GUARDED_BY(mutex_);
   absl::Time fresh_at_ ABSL_GUARDED_BY(mutex_);
   std::optional<std::chrono::steady_clock::time_point> last_turn_
       ABSL_GUARDED_BY(mutex_);
-  bool is_planning_ ABSL_GUARDED_BY(mutex_) = false;
   bool may_have_merge_ ABSL_GUARDED_BY(mutex_) = false;
-  size_t busy_threads_ ABSL_GUARDED_BY(mutex_) = 0;
 
   std::array<Worker, 3> threads_;  // last, as they use the rest
 };

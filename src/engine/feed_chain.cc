@@ -4,6 +4,7 @@
 #include <span>
 #include <utility>
 
+#include "absl/time/clock.h"
 #include "rows/merge_policy.h"
 
 namespace stowtable::internal {
@@ -66,7 +67,8 @@ std::optional<FeedMerge> FeedChain::BeginMerge() {
   std::vector<uint64_t> sizes;
   for (size_t i = end; i > 0; --i) {
     const FeedLink& link = links_[i - 1];
-    if (!link.file || link.is_being_merged) break;
+    if (!link.file || link.is_being_merged || link.next_try > absl::Now())
+      break;
     sizes.push_back(link.file->info.bytes);
   }
   const bool takes_all =
@@ -82,18 +84,30 @@ std::optional<FeedMerge> FeedChain::BeginMerge() {
   return merge;
 }
 
-bool FeedChain::EndMerge(const FeedMerge& merge,
-                         std::optional<FeedLink> merged) {
-  // A cut starts at the first link or at one with no file, so these are all
-  // here or all gone.
+// A cut starts at a link with no file. So in these two, the inputs are all
+// there or all gone.
+bool FeedChain::EndMerge(const FeedMerge& merge, FeedLink merged) {
   const auto first = Find(*merge.inputs.front().place);
   if (first == links_.end()) return false;
-  const auto end = first + std::ssize(merge.inputs);
-  for (auto link = first; link != end; ++link) link->is_being_merged = false;
-  if (!merged) return false;
-  *first = *std::move(merged);
-  links_.erase(first + 1, end);
+  *first = std::move(merged);
+  links_.erase(first + 1, first + std::ssize(merge.inputs));
   return true;
+}
+
+void FeedChain::AbandonMerge(const FeedMerge& merge, const Status& failure,
+                             absl::Time next_try) {
+  const auto first = Find(*merge.inputs.front().place);
+  if (first == links_.end()) return;
+  for (FeedLink& link : std::span(first, merge.inputs.size()))
+    link.is_being_merged = false;
+  first->failure = failure;
+  first->next_try = next_try;
+}
+
+Status FeedChain::failure() const {
+  Status first;
+  for (const FeedLink& link : links_) first.Update(link.failure);
+  return first;
 }
 
 }  // namespace stowtable::internal

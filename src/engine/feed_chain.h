@@ -21,6 +21,10 @@ struct FeedLink {
   uint64_t steps = 1;                               // merged into it
   std::optional<snapshot::SnapshotFile> file = {};  // unset until it is written
   bool is_being_merged = false;
+  // Why the last merge that began with this link failed. Until the next try,
+  // the links above it are merged without it.
+  Status failure = {};
+  absl::Time next_try = absl::InfinitePast();
 };
 
 // Links that are to become one.
@@ -47,9 +51,12 @@ class FeedChain {
 
   // Marks the links that are due to be merged, if any are.
   std::optional<FeedMerge> BeginMerge();
-  // Puts `merged` in their place, or without it leaves them. False if it has
-  // not replaced them, as when they have been cut off.
-  bool EndMerge(const FeedMerge& merge, std::optional<FeedLink> merged);
+  // Puts `merged` in their place. False if they have been cut off.
+  bool EndMerge(const FeedMerge& merge, FeedLink merged);
+  void AbandonMerge(const FeedMerge& merge, const Status& failure,
+                    absl::Time next_try);
+  // Of any merge that has yet to succeed.
+  Status failure() const;
 
  private:
   std::vector<FeedLink>::iterator Find(const snapshot::Parent& place);

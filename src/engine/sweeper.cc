@@ -39,9 +39,9 @@ bool Sweeper::StepTable(OpenTable& table, const CachedTable::Version& version,
   ExpiryPace& pace = table.writer.pace;
   const StoredTable& stored = *version.stored;
   if (schedule.generation != stored.family->generation() ||
-      schedule.revision != stored.revision) {
+      schedule.time_to_live != stored.options.time_to_live) {
     schedule.generation = stored.family->generation();
-    schedule.revision = stored.revision;
+    schedule.time_to_live = stored.options.time_to_live;
     schedule.sweep.reset();
     schedule.rest_until = absl::InfinitePast();
     // Lateness counts from now, until the sweep meets an older row.

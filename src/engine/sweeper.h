@@ -36,7 +36,7 @@ class Sweeper {
  private:
   struct Schedule {
     uint64_t generation = 0;
-    uint64_t revision = 0;
+    absl::Duration time_to_live;
     std::optional<Sweep> sweep;
     // As they were when the latest sweep started.
     absl::Time started;

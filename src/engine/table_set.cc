@@ -74,6 +74,19 @@ std::vector<OpenTablePtr> TableSet::Named() const {
   return named;
 }
 
+StatusOr<std::vector<CachedTable::Version>> TableSet::Versions() const {
+  while (true) {
+    const std::vector<OpenTablePtr> tables = Named();
+    std::vector<CachedTable::Version> versions;
+    for (const OpenTablePtr& table : tables) {
+      const auto version = table->cached.Current();
+      RETURN_IF_ERROR(UnlessDropped(version.status()));
+      if (version.ok()) versions.push_back(*version);
+    }
+    if (versions.size() == tables.size()) return versions;
+  }
+}
+
 TableName TableSet::KeyOf(const StoredTable& table) {
   if (!table.options.is_private) return table.options.name();
   return {table.options.container, std::to_string(table.family->generation()),
@@ -256,6 +269,10 @@ Status TableSet::PublishMove(const OpenTablePtr& table,
     if (ends_target) Swap(*target, contents[1]);
     table->cached.Swap(contents[0]);
     contents[0].version.stored = next;
+    // New attributes are no reason to start the sweep again.
+    if (home == table &&
+        options.time_to_live == version.stored->options.time_to_live)
+      return table->cached.Swap(contents[0]);
     Swap(*home, contents[0]);
   });
   home->trims += table->trims.exchange(0);

@@ -36,6 +36,8 @@ class TableSet {
   // In name order, with or without the private ones.
   std::vector<OpenTablePtr> All() const;
   std::vector<OpenTablePtr> Named() const;
+  // Of the named ones. A table that is being renamed has one name or the other.
+  StatusOr<std::vector<CachedTable::Version>> Versions() const;
   // The key under which Switch puts a table.
   static TableName KeyOf(const StoredTable& table);
 

@@ -143,18 +143,6 @@ class PartWriter {
   std::string last_key_;
 };
 
-// The state from which changes to the table could go on, or null.
-const TableState* StateIn(const Parent* parent, const TableOptions& options) {
-  if (parent == nullptr) return nullptr;
-  const auto earlier = std::ranges::lower_bound(
-      parent->tables, options.name(), {},
-      [](const Parent::Table& table) { return table.options.name(); });
-  const bool follows = earlier != parent->tables.end() &&
-                       earlier->options.name() == options.name() &&
-                       CanFollow(earlier->options, options);
-  return follows ? &earlier->state : nullptr;
-}
-
 // Writes the table's changes if they are known, and otherwise all of it.
 StatusOr<Extent> WriteTable(BlockWriter& out, const TableSource& table,
                             const TableState* base, const WritePlan& plan,
@@ -242,6 +230,17 @@ bool Parent::Matches(const TableSources& sources) const {
                EncodeDefinition(table.options) ==
                    EncodeDefinition(source->options());
       });
+}
+
+const TableState* StateIn(const Parent* parent, const TableOptions& options) {
+  if (parent == nullptr) return nullptr;
+  const auto earlier = std::ranges::lower_bound(
+      parent->tables, options.name(), {},
+      [](const Parent::Table& table) { return table.options.name(); });
+  const bool follows = earlier != parent->tables.end() &&
+                       earlier->options.name() == options.name() &&
+                       CanFollow(earlier->options, options);
+  return follows ? &earlier->state : nullptr;
 }
 
 int64_t OrderOf(const WritePlan& plan, const Parent* parent) {

@@ -33,6 +33,10 @@ struct Parent {
   std::vector<Table> tables = {};  // in name order
 };
 
+// The state from which changes to a table could go on. Null if there is none,
+// or no parent.
+const TableState* StateIn(const Parent* parent, const TableOptions& options);
+
 struct WritePlan {
   Id id = NewId();
   uint64_t salt = RandomId();

@@ -85,7 +85,8 @@ StatusOr<SnapshotInfo> ViewContent::WriteBackup(
   ASSIGN_OR_RETURN(auto last, series.OpenSoundLast("", options.progress));
   if (last && !last->files().front().MayBeOf(store_id)) last.reset();
   // In time the new chains would have the fuller ones deleted.
-  for (const auto& table : last ? last->tables() : TableSources()) {
+  const auto newest = snapshot::OpenNewest(folder);
+  for (const auto& table : newest.ok() ? newest->tables() : TableSources()) {
     const TableName name = table->options().name();
     const auto is_it = [&](const auto& each) {
       return Canonical(each) == name;

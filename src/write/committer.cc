@@ -72,9 +72,11 @@ Status Committer::Commit(Writers writers, const Size& size,
 }
 
 Status Committer::CommitNothing(const WriteOptions& options) {
-  return DurabilityOf(options) == Durability::kPowerLoss && has_unsynced_writes_
-             ? database_.Sync()
-             : OkStatus();
+  if (DurabilityOf(options) == Durability::kProcessCrash ||
+      !has_unsynced_writes_ || database_.is_synced()) {
+    return OkStatus();
+  }
+  return database_.Sync();
 }
 
 Status Committer::CommitOne(TableWriter& writer, const Size& size,

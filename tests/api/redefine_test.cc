@@ -159,6 +159,28 @@ TEST_P(Redefining, AttributesChangeOneByOneAndReachTheNextDelta) {
             wanted);
 }
 
+TEST_P(Redefining, AttributesThatKeepChangingDoNotHoldUpExpiry) {
+  const IntTable table = OpenInts("t", {.time_to_live = absl::Seconds(100)});
+  ASSERT_OK(table.Replace(Range(0, 200'000), Range(0, 200'000)));
+  seconds_ += 60;
+  ASSERT_OK(table.Put(-1, 1));
+  const Repeating alter([&, n = 0]() mutable {
+    EXPECT_OK(store_.AlterTable(Named("t"),
+                                {.attributes = {{"n", std::to_string(++n)}}}));
+    std::this_thread::yield();
+  });
+  seconds_ += 60;
+  EXPECT_TRUE(Eventually([&] { return Must(table.Size()) == 1; }));
+}
+
+TEST_P(Redefining, AListingHasARenamedTableUnderOneNameOrTheOther) {
+  OpenInts("0");
+  const Repeating list([&] { EXPECT_EQ(Names().size(), 1); });
+  for (int i = 0; i < test::Steps(600); ++i)
+    ASSERT_OK(store_.RenameTable(Named(std::to_string(i)),
+                                 Named(std::to_string(i + 1))));
+}
+
 TEST_P(Redefining, AFoldThatIsUnderWayEndsUnderTheNewName) {
   Reopen({.durability = Durability::kProcessCrash,
           .memory_budget = GetParam() * 1000});

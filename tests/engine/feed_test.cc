@@ -194,6 +194,42 @@ TEST_F(Feeding, AFullDiskShowsInStatsAndPasses) {
   ASSERT_OK(store_.Close());
 }
 
+TEST_F(Feeding, WithoutRoomForAFullFileTheDeltasAreStillMerged) {
+  // The table takes 1.15 MB.
+  const test::Mount disk("tmpfs", "size=2600k");
+  SKIP_UNLESS_MOUNTED(disk);
+  feed_ = disk / "feed";
+  ASSERT_OK(OpenInts().Replace(Range(0, 50'000), Ints(50'000, 0)));
+  OpenWithFeed({.feed_folder = feed_});
+  ASSERT_TRUE(Shows(0));
+  ASSERT_OK(OpenInts().Insert(Range(0, 20'000), Ints(20'000, 1)));
+  for (int step = 2; step < 60; ++step) {
+    ASSERT_OK(OpenInts().Put(0, step));
+    ASSERT_TRUE(Shows(step));
+  }
+  EXPECT_TRUE(Eventually([&] { return Files().size() < 16; }));
+  EXPECT_ERROR(Must(store_.Stats()).background_error, kResourceExhausted,
+               "a large file");
+
+  ASSERT_OK(store_.Close());
+}
+
+TEST_F(Feeding, AFirstFileThatFailsTakesItsDeltasWithIt) {
+  const test::Mount disk("tmpfs", "size=256k");
+  SKIP_UNLESS_MOUNTED(disk);
+  feed_ = disk / "feed";
+  ASSERT_OK(OpenInts().Replace(Range(0, 50'000), Ints(50'000, 0)));
+  test::Pause first(Spot::kFeedWillWrite);
+  OpenWithFeed({.feed_folder = feed_});
+  ASSERT_TRUE(first.WaitFor());
+  Step(1);
+  first.Resume();
+  EXPECT_TRUE(Eventually([&] {
+    return Files().empty() && !Must(store_.Stats()).background_error.ok();
+  }));
+  ASSERT_OK(store_.Close());
+}
+
 TEST_F(Feeding, ItHasItsOwnTablesAndFolderAndBackupsTheirs) {
   feed_ = dir_ / "elsewhere";
   OpenWithFeed({.snapshots = {.changed_bytes = 1},

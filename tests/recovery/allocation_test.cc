@@ -127,6 +127,41 @@ INSTANTIATE_TEST_SUITE_P(Allocation, FailingAllocation,
                          testing::ValuesIn(kOperations),
                          [](const auto& info) { return info.param.name; });
 
+TEST(Allocation, AFeedGoesOnOnceThereIsMemoryAgain) {
+  std::atomic<int64_t> feeder_allocations_left = INT64_MAX;
+  // The store's clock is the way into its threads.
+  const auto clock = [&] {
+    std::array<char, 16> name{};
+    ::pthread_getname_np(::pthread_self(), name.data(), name.size());
+    if (std::string_view(name.data()) == "stow-feeder") {
+      thread_local const AllocationWatch watch([&](size_t) {
+        if (!IsInsideRocksDb() && --feeder_allocations_left < 0)
+          throw std::bad_alloc();
+      });
+    }
+    return absl::Now();
+  };
+  const TempDir root;
+  const Store store = Must(
+      Store::Open(StoreIn(root.path()),
+                  {.clock = clock, .feed_interval = absl::Milliseconds(1)}));
+  const auto table =
+      Must(store.OpenTable<int64_t, int64_t>({.shared_name = "t"}));
+  const auto followed = Must(Must(View::Follow(StoreIn(root.path())))
+                                 .GetTable<int64_t, int64_t>({"", "t"}));
+  for (int64_t round = 0; round < Scale(4, 40); ++round) {
+    // From some allocation on, all fail, even those that report a failure.
+    feeder_allocations_left = 1 + round * 37;
+    for (int64_t write = 0; feeder_allocations_left > -2; ++write) {
+      ASSERT_OK(table.Put(1, write));
+      absl::SleepFor(absl::Milliseconds(1));
+    }
+    feeder_allocations_left = INT64_MAX;
+    ASSERT_OK(table.Put(0, round));
+    ASSERT_TRUE(Eventually([&] { return Must(followed.Get(0)) == round; }));
+  }
+}
+
 TEST(Allocation, AFoldThatFailsLeavesWritesGoingAndCanBeTriedAgain) {
   Scene scene;
   int faults = 0;

@@ -61,9 +61,7 @@ Status Database::Sync() {
   // First, so that the cause given is not a failure that follows from it.
   RETURN_IF_ERROR(CheckInPlace());
   RETURN_IF_ERROR(Writable());
-  if (const uint64_t synced = lazy_synced_; synced == lazy_begun_) {
-    return OkStatus();
-  }
+  if (is_synced()) return OkStatus();
   rocksdb::WriteBatch nothing;
   return Write(nothing, /*sync=*/true);
 }

@@ -117,7 +117,11 @@ class Database : public std::enable_shared_from_this<Database> {
   Status Write(rocksdb::WriteBatch& batch, bool sync);
   // Makes every write that has returned, or that a reader has seen, durable.
   Status Sync();
-  // The same for one that pins its files: what a reader would have to sync.
+  bool is_synced() const {
+    const uint64_t synced = lazy_synced_;
+    return synced == lazy_begun_;
+  }
+  // For one that pins its files: what its writer may not have synced.
   std::vector<std::string> PathsToSync() const;
   // Stops writes, and says why, if the folder is no longer the one opened.
   Status CheckInPlace();

@@ -12,6 +12,7 @@ BUDGET = "Find, budget of a tenth, Zipf"
 SNAPSHOT = "Snapshot, and delta after 1% of rows change: time"
 GROWING = "Slowest write batch while the index grows"
 LONG_KEYS = "Peak resident memory with long keys"
+BEHIND = "How far a follower is behind, p99"
 OUTSIZE = "Find, four times the memory, Zipf"
 
 
@@ -59,6 +60,10 @@ SPEEDS: list[Line] = [
         [BUDGET_OVER_ROCKSDB, BUDGET_OVER_LMDB],
     ),
     ("Finds with an empty page cache, over LMDB", [COLD]),
+    (
+        "Finds in a follower, over those in one file",
+        [Ref("Find in a follower, uniform", "follower / one file")],
+    ),
 ]
 
 COSTS: list[Line] = [
@@ -109,6 +114,22 @@ COSTS: list[Line] = [
     (
         "Peak memory under a budget with long keys, writing / finding",
         [Ref(LONG_KEYS, "writing"), Ref(LONG_KEYS, "finding")],
+    ),
+    (
+        "Slowest `get` of one key, beside a writer at full speed",
+        [Ref("Get one key beside a writer at full speed", OURS)],
+    ),
+    (
+        "How far a follower is behind at p99, in all / during large merges",
+        [Ref(BEHIND, "all the time"), Ref(BEHIND, "during large merges")],
+    ),
+    (
+        "Bytes that a feed writes, over those of the changed rows",
+        [Ref("Bytes that a feed writes", OURS)],
+    ),
+    (
+        "A feed's folder at its peak, over live data",
+        [Ref("A feed's folder at its peak", OURS)],
     ),
 ]
 
