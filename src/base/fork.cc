@@ -26,23 +26,7 @@ HeldLocks& Held() {
   return *held;
 }
 
-// Shared by each ForkDelay, and taken whole by fork(), which they cannot
-// starve.
-pthread_rwlock_t fork_delays =
-    PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
-
 }  // namespace
-
-ForkDelay::ForkDelay() {
-  [[maybe_unused]] static const int registered = ::pthread_atfork(
-      [] { ::pthread_rwlock_wrlock(&fork_delays); },
-      [] { ::pthread_rwlock_unlock(&fork_delays); },
-      // The child's thread has another id, and so cannot unlock it.
-      [] { fork_delays = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP; });
-  ::pthread_rwlock_rdlock(&fork_delays);
-}
-
-ForkDelay::~ForkDelay() { ::pthread_rwlock_unlock(&fork_delays); }
 
 ProcessMark::ProcessMark() : made_at_(forks_) {
   static HeldLocks& held = Held();

@@ -37,16 +37,6 @@ std::shared_ptr<T> OwnedByThisProcess(T* object) {
           }};
 }
 
-// Makes fork() wait while any of these lives. It is for calls into a library
-// that takes a lock of the whole process, which a child would find held for
-// ever. They must not nest.
-class ForkDelay {
- public:
-  ForkDelay();
-  ForkDelay(const ForkDelay&) = delete;
-  ~ForkDelay();
-};
-
 // flock(2) on a directory, so that no spelling of its path, and no copying or
 // deleting of files in it, gets around the lock. Children do not inherit it.
 class DirectoryLock {

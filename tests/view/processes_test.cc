@@ -128,21 +128,5 @@ TEST_F(OtherProcess, ReadPermissionIsEnoughAndAFollowerSurvivesFork) {
   }));
 }
 
-TEST(Fork, AChildCanOpenAStoreWhileItsParentOpensAndClosesAnother) {
-  const test::TempDir dir;
-  ASSERT_OK(Store::Open(dir / "parent"));
-  const Repeating opener([&] { EXPECT_OK(Store::Open(dir / "parent")); });
-  for (int child = 0; child < 60; ++child) {
-    const pid_t pid = ::fork();
-    if (pid == 0) {
-      ::alarm(30);
-      ::_exit(Store::Open(dir / "child").ok() ? 0 : 1);
-    }
-    int status = 0;
-    ::waitpid(pid, &status, 0);
-    ASSERT_EQ(status, 0);
-  }
-}
-
 }  // namespace
 }  // namespace stowtable

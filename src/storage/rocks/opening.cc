@@ -4,7 +4,6 @@
 #include <fcntl.h>
 
 #include <filesystem>
-#include <optional>
 #include <utility>
 
 #include "base/status.h"
@@ -119,13 +118,7 @@ Status Database::OpenRocks() {
     RETURN_IF_ERROR(FromRocks(settings_->ListFamilies(options_, names)));
   }
   std::vector<rocksdb::ColumnFamilyHandle*> handles;
-  rocksdb::Status status;
-  {
-    // Opening to write, and any closing, lock RocksDB's one timer.
-    std::optional<ForkDelay> delay;
-    if (!read_only()) delay.emplace();
-    status = settings_->Open(options_, names, handles, db_);
-  }
+  const rocksdb::Status status = settings_->Open(options_, names, handles, db_);
   // Our options are valid, so it is the files that disagree with them. But a
   // writer has checked those, and gets this code when CURRENT cannot be read.
   if (status.IsInvalidArgument() &&
@@ -173,11 +166,10 @@ void Database::Close() {
     for (auto* handle : handles) {
       db_->DestroyColumnFamilyHandle(handle).PermitUncheckedError();
     }
-    const ForkDelay delay;
     // All that matters was synced before.
     db_->Close().PermitUncheckedError();
-    db_.reset();
   }
+  db_.reset();
   settings_.reset();
   reserve_.Close();
   held_.reset();
