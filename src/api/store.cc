@@ -114,6 +114,7 @@ StatusOr<std::vector<TableInfo>> Store::ListTables() const {
     RETURN_IF_ERROR(engine_->gate().Usable());
     std::vector<TableInfo> list;
     ASSIGN_OR_RETURN(const auto versions, engine_->tables().Versions());
+    list.reserve(versions.size());
     for (const auto& version : versions)
       list.push_back(InfoOf(version.stored->options, version.state));
     return list;

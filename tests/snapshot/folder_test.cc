@@ -221,5 +221,25 @@ TEST(NewestVerified, SkipsDamagedFilesAndTheirDeltasWithOneMessageEach) {
                kNotFound, dir / "none");
 }
 
+TEST(FeedFolder, AMergedFileIsPreferredAndTakenUpByAnIdleReader) {
+  const test::TempDir dir;
+  const auto path = [&](int64_t order, uint64_t steps) {
+    return dir / snapshot::FeedName(order, steps);
+  };
+  std::vector tables = {test::FakeTable::Numbers("t", 10)};
+  for (int step = 1; step <= 3; ++step) {
+    tables[0].Put(0, step);
+    test::WriteSmall(path(step, 1), tables, step > 1 ? path(step - 1, 1) : "");
+  }
+  const View idle = test::Must(View::Open(dir.path()));
+  ASSERT_OK(test::Must(View::Open(path(2, 1))).WriteSnapshot(path(2, 2)));
+  EXPECT_EQ(test::Must(View::Open(dir.path())).Snapshots().front().path,
+            path(2, 2));
+
+  std::filesystem::remove(path(1, 1));
+  EXPECT_FALSE(test::Must(idle.Refresh()));
+  EXPECT_EQ(idle.Snapshots().front().path, path(2, 2));
+}
+
 }  // namespace
 }  // namespace stowtable::test
