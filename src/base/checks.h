@@ -23,8 +23,9 @@ enum class Spot {
   kCommitWasLogged,  // a write is in RocksDB, but not yet in the cache
   kFoldWillIngest,
   kMergeWillIngest,
-  kFilesWereListed,  // a view of a store has yet to pin them
-  kFeedWillWrite,    // a delta has its place in the chain, but no file
+  kFilesWereListed,   // by a view of a store, which has yet to take its instant
+  kInstantWasPinned,  // it has yet to pin the files that are new
+  kFeedWillWrite,     // a delta has its place in the chain, but no file
   kFeedWillMerge,
   kWaitsForLock,  // in LockInterruptibly
   kWaitsInQueue,

@@ -93,7 +93,9 @@ bool IsStore(const std::string& path) {
 StatusOr<ViewContent> ReadStore(const std::string& path) {
   ASSIGN_OR_RETURN(const auto directory,
                    Directory::Lock(path, Directory::Use::kLook));
-  while (true) {
+  constexpr int kMostTries = 50;
+  Status damage;
+  for (int tries = 0; tries < kMostTries; ++tries) {
     const absl::Time start = absl::Now();
     // First, so that its floor is below whatever the database has by then.
     ASSIGN_OR_RETURN(const StoreFile store_file, directory->ReadyStoreFile());
@@ -105,10 +107,15 @@ StatusOr<ViewContent> ReadStore(const std::string& path) {
                          .unsynced = opened->database->PathsToSync(),
                          .store_id = store_file.id};
     }
-    // Another store may have taken its place meanwhile.
-    ASSIGN_OR_RETURN(const StoreFile now, directory->ReadyStoreFile());
-    if (now.id == store_file.id) return directory->WithAdvice(opened.status());
+    // Damage stays. What looks like it, such as a file that came and went too
+    // quickly to be pinned, or another store in this one's place, does not.
+    if (!absl::IsDataLoss(opened.status()) || opened.status() == damage)
+      return directory->WithAdvice(opened.status());
+    damage = opened.status();
   }
+  return Error(Code::kUnavailable,
+               "the store {} changes too quickly to be read, or is damaged: {}",
+               path, Message(damage));
 }
 
 StatusOr<std::string> FindFeed(const std::string& path) {

@@ -73,6 +73,23 @@ TEST_F(LiveView, AFoldOrADropWhileItPinsMakesItStartAgain) {
   EXPECT_EQ(Ledger::StepOf(Must(view.get())), 2);
 }
 
+TEST_F(LiveView, AFileThatComesAndGoesUnseenIsNoDamage) {
+  Ledger ledger(store_);
+  ASSERT_OK(ledger.Write());
+  test::Pause listed(Spot::kFilesWereListed);
+  test::Pause pinned(Spot::kInstantWasPinned);
+  auto view = test::Start([&] { return View::Open(path_); });
+  ASSERT_TRUE(listed.WaitFor());
+  ASSERT_OK(OpenInts().Replace(Range(0, 100), Range(0, 100)));
+  listed.Resume();
+  ASSERT_TRUE(pinned.WaitFor());
+  ASSERT_OK(store_.DropTable({"", "t"}));
+  pinned.Resume();
+  const View opened = Must(view.get());
+  EXPECT_EQ(Ledger::StepOf(opened), 1);
+  EXPECT_OK(opened.Verify());
+}
+
 TEST_F(LiveView, StaysAsItWasWhenEveryFileHasGone) {
   // Far more files than the view may keep descriptors for.
   const test::DescriptorLimit limit(64);

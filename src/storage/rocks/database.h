@@ -166,7 +166,7 @@ class Database : public std::enable_shared_from_this<Database> {
   size_t CountFamilies() const;
   void Adopt(std::vector<rocksdb::ColumnFamilyHandle*>& handles)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(unclaimed_mutex_);
-  Status CheckBlobFile(const std::string& name, uint64_t bytes) const;
+  Status CheckFile(const std::string& name, uint64_t bytes) const;
   Status AddSpareFamilies() ABSL_EXCLUSIVE_LOCKS_REQUIRED(unclaimed_mutex_);
   void Release(rocksdb::ColumnFamilyHandle* handle, bool drop);
 

@@ -76,12 +76,15 @@ Status Database::OpenForReading() {
   std::set<std::string> in_use;
   for (const auto& family : families) {
     for (const auto& level : family.levels) {
-      for (const auto& file : level.files)
+      for (const auto& file : level.files) {
+        if (pinned != nullptr)
+          RETURN_IF_ERROR(CheckFile(file.relative_filename, file.size));
         in_use.insert(file.relative_filename);
+      }
     }
     for (const auto& blob : family.blob_files) {
       const std::string name = fmt::format("{:06}.blob", blob.blob_file_number);
-      RETURN_IF_ERROR(CheckBlobFile(name, blob.blob_file_size));
+      RETURN_IF_ERROR(CheckFile(name, blob.blob_file_size));
       in_use.insert(name);
     }
   }
@@ -131,8 +134,8 @@ Status Database::OpenRocks() {
   return OkStatus();
 }
 
-// RocksDB checks only its table files in this way.
-Status Database::CheckBlobFile(const std::string& name, uint64_t bytes) const {
+// RocksDB may not look until the file is first read.
+Status Database::CheckFile(const std::string& name, uint64_t bytes) const {
   const std::string path = options_.path + "/" + name;
   const auto file = settings_->env().OpenToRead(path);
   if (!absl::IsNotFound(file.status())) RETURN_IF_ERROR(file.status());

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <optional>
 #include <utility>
 
 #include "absl/time/clock.h"
@@ -14,7 +15,6 @@
 namespace stowtable {
 namespace {
 
-// An attempt takes about 2 microseconds for each file.
 constexpr absl::Duration kPinningPatience = absl::Minutes(1);
 
 std::string NameOf(const std::string& path) {
@@ -23,16 +23,20 @@ std::string NameOf(const std::string& path) {
 
 bool IsLog(const std::string& name) { return name.ends_with(".log"); }
 
-// RocksDB's other files are not needed for reading.
-bool IsNeeded(const std::string& name) {
-  return name == "CURRENT" || name == "IDENTITY" ||
-         name.starts_with("MANIFEST-") || IsLog(name) ||
-         name.ends_with(".sst") || name.ends_with(".blob");
+bool IsImmutable(const std::string& name) {
+  return name.ends_with(".sst") || name.ends_with(".blob") ||
+         name == "IDENTITY";
 }
 
-std::vector<std::string> LogsAmong(std::vector<std::string> names) {
-  std::erase_if(names, std::not_fn(IsLog));
-  return names;
+// Empty if there is none.
+std::string NewestLog(const std::vector<std::string>& names) {
+  std::string newest;
+  for (const std::string& name : names) {
+    if (IsLog(name) &&
+        std::pair(name.size(), name) > std::pair(newest.size(), newest))
+      newest = name;
+  }
+  return newest;
 }
 
 class PinnedSequentialFile final : public rocksdb::SequentialFile {
@@ -61,81 +65,109 @@ class PinnedSequentialFile final : public rocksdb::SequentialFile {
 
 }  // namespace
 
+// A busy writer changes its MANIFEST more often than a large folder can be
+// listed. So only the instant itself needs that to stand still, and the files
+// are pinned before it and after it.
 absl::Status PinnedEnv::Pin() {
   const absl::Time limit = absl::Now() + kPinningPatience;
+  std::optional<std::string> newest_log;
   do {
-    ASSIGN_OR_RETURN(const bool is_pinned, TryToPin());
+    ASSIGN_OR_RETURN(const Names names, ListAndPinNew());
+    // A listing can miss a new WAL and show a newer one, but the next cannot.
+    if (std::exchange(newest_log, NewestLog(names)) != NewestLog(names))
+      continue;
+    ASSIGN_OR_RETURN(const bool is_pinned, TryToPin(NewestLog(names), names));
     if (is_pinned) return OkStatus();
-    CheckInterrupt();
   } while (absl::Now() < limit);
   return Error(Code::kUnavailable,
                "the files of {} change too quickly to be read", folder_);
 }
 
-// A file is deleted only after the MANIFEST has dropped it, and a WAL names
-// only what the MANIFEST has. So if that stands still meanwhile, its files are
-// all here, and the WALs neither lag behind it nor run ahead.
-absl::StatusOr<bool> PinnedEnv::TryToPin() {
-  ASSIGN_OR_RETURN(const std::string before, ManifestMark());
-  ASSIGN_OR_RETURN(const auto names, ListNewestFirst());
-  ReachSpot(Spot::kFilesWereListed);
-  Files pinned;
-  for (const std::string& name : names) RETURN_IF_ERROR(PinFile(name, pinned));
-  files_ = std::move(pinned);
-  // A listing can miss a new WAL and show a newer one.
-  ASSIGN_OR_RETURN(const auto names_after, ListNewestFirst());
-  ASSIGN_OR_RETURN(const std::string after, ManifestMark());
-  if (after != before || LogsAmong(names_after) != LogsAmong(names))
-    return false;
-  for (const std::string& name : LogsAmong(names))
-    logs_.push_back(folder_ + "/" + name);
-  return true;
-}
-
-// Once a WAL has begun the older ones have ended. So in this order their
-// lengths leave no gap.
-absl::StatusOr<std::vector<std::string>> PinnedEnv::ListNewestFirst() const {
+absl::StatusOr<PinnedEnv::Names> PinnedEnv::ListAndPinNew() {
+  CheckInterrupt();
   auto names = ListDirectory(folder_);
   if (absl::IsNotFound(names.status()))
     return DataLoss("{} is missing", folder_);
   RETURN_IF_ERROR(names.status());
-  std::erase_if(*names, std::not_fn(IsNeeded));
-  std::ranges::sort(*names, [](const std::string& a, const std::string& b) {
-    return a.size() != b.size() ? a.size() > b.size() : a > b;
-  });
+  for (const std::string& name : *names) {
+    if (IsImmutable(name) && !files_.contains(name))
+      RETURN_IF_ERROR(PinFile(name).status());
+  }
   return names;
 }
 
-// What an earlier attempt has pinned is kept, so that each is shorter.
-absl::Status PinnedEnv::PinFile(const std::string& name, Files& pinned) const {
-  const std::string path = folder_ + "/" + name;
-  if (const auto earlier = files_.find(name);
-      earlier != files_.end() &&
-      FileFacts::At(path).value_or(FileFacts()) == earlier->second->facts()) {
-    pinned.insert(*earlier);
-    return OkStatus();
+absl::StatusOr<bool> PinnedEnv::TryToPin(const std::string& newest_log,
+                                         const Names& names) {
+  std::erase_if(files_,
+                [](const auto& file) { return !IsImmutable(file.first); });
+  // These have ended. One that has gone is in no later MANIFEST.
+  for (const std::string& name : names) {
+    if (IsLog(name) && name != newest_log)
+      RETURN_IF_ERROR(PinFile(name).status());
   }
-  auto file = PooledFile::Open(path, PooledFile::Hold::kPinned);
-  // It was garbage, or else this attempt fails.
-  if (absl::IsNotFound(file.status())) return OkStatus();
-  ASSIGN_OR_RETURN(pinned[name], std::move(file));
-  return OkStatus();
+  ReachSpot(Spot::kFilesWereListed);
+  ASSIGN_OR_RETURN(const bool is_one_instant, PinInstant(newest_log));
+  if (!is_one_instant) return false;
+  ReachSpot(Spot::kInstantWasPinned);
+
+  // If a newer WAL had begun by the instant, it or its successor is there now.
+  // One listing could miss both, if the first went as the second came.
+  ASSIGN_OR_RETURN(const Names later, ListAndPinNew());
+  ASSIGN_OR_RETURN(const Names last, ListAndPinNew());
+  if (NewestLog(later) != newest_log || NewestLog(last) != newest_log)
+    return false;
+
+  // Some were still being written when they were pinned.
+  for (const std::string& name : later) {
+    if (!IsImmutable(name) || !files_.contains(name)) continue;
+    const auto facts = FileFacts::At(folder_ + "/" + name);
+    if (facts.ok() && *facts != files_[name]->facts())
+      RETURN_IF_ERROR(PinFile(name).status());
+  }
+  for (const auto& [name, file] : files_) {
+    if (IsLog(name)) logs_.push_back(folder_ + "/" + name);
+  }
+  return true;
 }
 
-// The name and the length of the MANIFEST. RocksDB will say if either is amiss.
-absl::StatusOr<std::string> PinnedEnv::ManifestMark() const {
+// A WAL names only what the MANIFEST has, and the MANIFEST holds only what a
+// WAL had. So neither is ahead if the MANIFEST stands still while the WAL is
+// pinned. If a file is lost for good, RocksDB will say so.
+absl::StatusOr<bool> PinnedEnv::PinInstant(const std::string& newest_log) {
+  ASSIGN_OR_RETURN(const std::string manifest, ManifestName());
+  ASSIGN_OR_RETURN(const bool has_current, PinFile("CURRENT"));
+  bool has_manifest = false;
+  if (has_current && manifest.starts_with("MANIFEST-")) {
+    ASSIGN_OR_RETURN(has_manifest, PinFile(manifest));
+  }
+  if (!newest_log.empty()) RETURN_IF_ERROR(PinFile(newest_log).status());
+  if (has_manifest &&
+      FileFacts::At(folder_ + "/" + manifest).value_or(FileFacts()) !=
+          files_[manifest]->facts()) {
+    return false;
+  }
+  ASSIGN_OR_RETURN(const std::string still, ManifestName());
+  return still == manifest;
+}
+
+// As it is now. False if it has gone.
+absl::StatusOr<bool> PinnedEnv::PinFile(const std::string& name) {
+  auto file = PooledFile::Open(folder_ + "/" + name, PooledFile::Hold::kPinned);
+  if (absl::IsNotFound(file.status())) return false;
+  ASSIGN_OR_RETURN(files_[name], std::move(file));
+  return true;
+}
+
+absl::StatusOr<std::string> PinnedEnv::ManifestName() const {
   const auto current = File::Open(folder_ + "/CURRENT", O_RDONLY);
   if (absl::IsNotFound(current.status())) return "";
   RETURN_IF_ERROR(current.status());
   std::array<char, 64> text{};
   ASSIGN_OR_RETURN(const size_t size,
                    current->ReadUpTo(0, text.data(), text.size()));
-  std::string name(text.data(), size);
-  if (name.ends_with('\n')) name.pop_back();
-  const auto facts = FileFacts::At(folder_ + "/" + name);
-  if (absl::IsNotFound(facts.status())) return name;
-  RETURN_IF_ERROR(facts.status());
-  return fmt::format("{} {}", name, facts->size);
+  const std::string_view line(text.data(), size);
+  return std::string(
+      line.substr(0, line.find_first_of(std::string_view("\n/\0", 3))));
 }
 
 void PinnedEnv::KeepOnly(const std::set<std::string>& names) {

@@ -29,7 +29,9 @@ class PinnedEnv final : public rocksdb::EnvWrapper {
   explicit PinnedEnv(std::string folder)
       : EnvWrapper(rocksdb::Env::Default()), folder_(std::move(folder)) {}
 
-  // The instant lies within this call.
+  // The instant lies within this call. It can lack a table or blob file that
+  // lived for less time than listing the folder takes. Opening the database
+  // then gives DATA_LOSS, and another try will not miss the same file.
   absl::Status Pin();
   // Lets go of the other files, so that the writer can free their disk space.
   void KeepOnly(const std::set<std::string>& names);
@@ -52,16 +54,18 @@ class PinnedEnv final : public rocksdb::EnvWrapper {
       const std::string& folder, std::vector<FileAttributes>* files) override;
 
  private:
-  using Files = std::map<std::string, std::shared_ptr<PooledFile>>;
+  using Names = std::vector<std::string>;
 
-  // False if the writer has spoilt the attempt.
-  absl::StatusOr<bool> TryToPin();
-  absl::StatusOr<std::vector<std::string>> ListNewestFirst() const;
-  absl::Status PinFile(const std::string& name, Files& pinned) const;
-  absl::StatusOr<std::string> ManifestMark() const;
+  absl::StatusOr<Names> ListAndPinNew();
+  // These two are false if the writer has spoilt the attempt.
+  absl::StatusOr<bool> TryToPin(const std::string& newest_log,
+                                const Names& names);
+  absl::StatusOr<bool> PinInstant(const std::string& newest_log);
+  absl::StatusOr<bool> PinFile(const std::string& name);
+  absl::StatusOr<std::string> ManifestName() const;
 
   const std::string folder_;
-  Files files_;  // by name
+  std::map<std::string, std::shared_ptr<PooledFile>> files_;  // by name
   std::vector<std::string> logs_;
 };
 
