@@ -295,7 +295,9 @@ Status Feed::WriteStep(const Step& step) {
   const MutexLock lock(mutex_);
   if (!chain_.SetFile(*step.place, file)) ::unlink(file.info.path.c_str());
   if (const size_t complete = chain_.complete(); complete > 0) {
-    fresh_at_ = chain_.links()[complete - 1].file.value().info.time;
+    // A heartbeat may have vouched for that file since.
+    fresh_at_ = std::max(fresh_at_,
+                         chain_.links()[complete - 1].file.value().info.time);
   }
   may_have_merge_ = true;
   return OkStatus();
