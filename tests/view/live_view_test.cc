@@ -101,7 +101,9 @@ TEST_F(LiveView, StaysAsItWasWhenEveryFileHasGone) {
   }
   const View view = Must(View::Open(path_));
   ASSERT_OK(OpenInts("0").Put(5, -5));
-  ASSERT_OK(store_.ResetContainer(""));
+  // One at a time, as ThreadSanitizer follows no more than 64 held locks.
+  for (const std::string& name : Names())
+    ASSERT_OK(store_.DropTable({"", name}));
   ASSERT_NO_FATAL_FAILURE(Reopen());
   ASSERT_OK(store_.Close());
   std::filesystem::remove_all(path_);
