@@ -47,9 +47,9 @@ class Cursor {
   std::unique_ptr<internal::CursorState> state_;
 };
 
-// What the function given to AnyTable::Update reads and writes through. Reads
-// see its earlier writes; nobody else does until Update commits them. Arguments
-// are as for AnyTable, and are copied. Valid only during that call.
+// What the function given to an Update reads and writes one table through.
+// Reads see its earlier writes; nobody else does until Update commits them.
+// Arguments are as for AnyTable, and are copied. Valid only during that call.
 class Transaction {
  public:
   absl::Status Find(Elements keys, Elements default_value, MutableElements out,

@@ -71,6 +71,11 @@ struct TableOptions {
   TableName name() const { return {container, shared_name, space}; }
 };
 
+// A table attribute that names another table of the same container, with keys
+// of the same type. When a row of that one expires, the row with its key goes
+// from this one in the same commit.
+inline constexpr char kExpiresWithAttribute[] = "stowtable.expires_with";
+
 // What Store::AlterTable changes. Whatever is not named stays.
 struct TableChanges {
   // InfiniteDuration turns expiry off.

@@ -16,6 +16,7 @@
 #define STOWTABLE_STORE_H_
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -36,6 +37,9 @@ class Engine;
 class LoadState;
 }  // namespace internal
 
+// Reads and writes tables, through one transaction for each, in their order.
+using UpdateFunction = std::function<absl::Status(std::span<Transaction>)>;
+
 // Writes to several tables of one store, which Store::Apply makes in order and
 // as one. Arguments are as for AnyTable; they are copied here and checked by
 // Apply. One thread at a time.
@@ -44,15 +48,19 @@ class Commit {
   Commit& Insert(const AnyTable& table, Elements keys, Elements values);
   Commit& Remove(const AnyTable& table, Elements keys);
   Commit& Accumulate(const AnyTable& table, Elements keys, Elements deltas);
+  // Each Apply runs `edit` as Store::Update would. It sees the writes that come
+  // before it here, and its error is the whole commit's.
+  Commit& Update(std::vector<AnyTable> tables, UpdateFunction edit);
 
  private:
   friend class Store;
-  enum class Kind { kInsert, kRemove, kAccumulate };
+  enum class Kind { kInsert, kRemove, kAccumulate, kUpdate };
   struct Step {
     Kind kind;
-    AnyTable table;
-    Array keys;
-    Array values;
+    std::vector<AnyTable> tables;
+    Array keys = {};
+    Array values = {};
+    UpdateFunction edit = {};
   };
   std::vector<Step> steps_;
 };
@@ -164,6 +172,10 @@ class Store {
   // All or nothing: to readers, across crashes and in snapshots.
   absl::Status Apply(const Commit& commit,
                      const WriteOptions& options = {}) const;
+  // AnyTable::Update of several tables, as one commit. They may come in any
+  // order, and one that comes twice has one set of changes.
+  absl::Status Update(std::vector<AnyTable> tables, UpdateFunction edit,
+                      const WriteOptions& options = {}) const;
   // Starts filling `table`. Its handles follow if the type stays the same.
   absl::StatusOr<Loader> Load(const TableOptions& table,
                               const LoadOptions& options = {}) const;

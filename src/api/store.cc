@@ -1,4 +1,4 @@
-// Store's calls, but for Apply in writes.cc and Load in loader.cc.
+// Store's calls, but for Apply and Update in commit.cc and Load in loader.cc.
 
 #include "stowtable/store.h"
 

@@ -1,49 +1,19 @@
-// The public writes, each as a few calls on a Draft.
+// The writes to one table, each as a few calls on a Draft.
 
 #include <algorithm>
 #include <cstring>
-#include <list>
 #include <vector>
 
+#include "api/encoded_rows.h"
 #include "api/live_handle.h"
 #include "base/bytes.h"
-#include "stowtable/store.h"
 
 namespace stowtable {
 namespace {
 
 using internal::Draft;
+using internal::EncodedRows;
 using internal::LiveHandle;
-
-// The arguments of one write, checked and encoded.
-struct EncodedRows {
-  Status Encode(const Codec& codec, Elements given_keys,
-                const Elements* given_values) {
-    removes = given_values == nullptr;
-    if (!removes) {
-      ASSIGN_OR_RETURN(const size_t rows,
-                       codec.CountRows(given_keys, *given_values));
-      RETURN_IF_ERROR(codec.EncodeValues(*given_values, rows, values));
-    }
-    if (values.column().bytes() <= kMaxBatchBytes) {
-      RETURN_IF_ERROR(codec.EncodeKeys(given_keys, keys));
-    }
-    if (bytes() <= kMaxBatchBytes) return OkStatus();
-    return internal::BatchTooLarge();
-  }
-  size_t size() const { return keys.column().size(); }
-  size_t bytes() const {
-    return keys.column().bytes() + values.column().bytes();
-  }
-  Batch batch() const {
-    return removes ? Batch{.removals = keys.column()}
-                   : Batch{keys.column(), values.column()};
-  }
-
-  Encoded keys;
-  Encoded values;
-  bool removes = false;
-};
 
 Status InsertOrRemove(const AnyTable& table, Elements keys,
                       const Elements* values, const WriteOptions& options) {
@@ -218,69 +188,6 @@ Status AnyTable::AssignIds(Elements keys, std::span<int64_t> ids,
       }
       return OkStatus();
     });
-  });
-}
-
-Commit& Commit::Insert(const AnyTable& table, Elements keys, Elements values) {
-  steps_.push_back({Kind::kInsert, table, Array(keys), Array(values)});
-  return *this;
-}
-
-Commit& Commit::Remove(const AnyTable& table, Elements keys) {
-  steps_.push_back({Kind::kRemove, table, Array(keys), Array()});
-  return *this;
-}
-
-Commit& Commit::Accumulate(const AnyTable& table, Elements keys,
-                           Elements deltas) {
-  steps_.push_back({Kind::kAccumulate, table, Array(keys), Array(deltas)});
-  return *this;
-}
-
-Status Store::Apply(const Commit& commit, const WriteOptions& options) const {
-  struct EncodedStep {
-    internal::TableWriter* writer = nullptr;
-    bool accumulates = false;
-    EncodedRows rows;
-  };
-  return CatchAsStatus([&] {
-    std::list<EncodedStep> steps;
-    std::vector<internal::TableWriter*> writers;
-    internal::Committer::Size size;
-    for (const Commit::Step& step : commit.steps_) {
-      const auto name = [&step] {
-        return Describe(step.table.options().name());
-      };
-      ASSIGN_OR_RETURN(const LiveHandle* live, LiveHandle::Of(step.table));
-      if (live->engine() != engine_)
-        return Invalid("{} belongs to another store", name());
-      EncodedStep& encoded = steps.emplace_back();
-      encoded.writer = writers.emplace_back(&live->writer());
-      encoded.accumulates = step.kind == Commit::Kind::kAccumulate;
-      const Elements values = step.values;
-      const Status status = encoded.rows.Encode(
-          live->codec(), step.keys,
-          step.kind == Commit::Kind::kRemove ? nullptr : &values);
-      if (!status.ok()) return At(name(), status);
-      size.bytes += encoded.rows.bytes();
-      size.rows += encoded.rows.size();
-    }
-    std::sort(writers.begin(), writers.end());
-    writers.erase(std::unique(writers.begin(), writers.end()), writers.end());
-    return engine_->committer().Commit(
-        writers, size, options, [&](std::span<Draft* const> drafts) {
-          for (const auto& [writer, accumulates, rows] : steps) {
-            Draft& draft = *drafts[std::ranges::lower_bound(writers, writer) -
-                                   writers.begin()];
-            if (accumulates) {
-              RETURN_IF_ERROR(
-                  draft.Accumulate(rows.keys.column(), rows.values.column()));
-            } else {
-              draft.Borrow(rows.batch());
-            }
-          }
-          return OkStatus();
-        });
   });
 }
 

@@ -22,9 +22,9 @@ Sweep::Sweep(Committer& committer, TableWriter& writer, const StoreClock& clock,
       written_(std::make_shared<WrittenKeys>(version.state.rows)),
       expired_(version.stored->layout.key_width) {}
 
-StatusOr<bool> Sweep::Step() {
+StatusOr<bool> Sweep::Step(std::span<TableWriter* const> dependents) {
   if (has_read_all_ || expired_.bytes() >= kSweepBatchBytes) {
-    RETURN_IF_ERROR(RemoveExpired());
+    RETURN_IF_ERROR(RemoveExpired(dependents));
   } else {
     const absl::Time start = absl::Now();
     RETURN_IF_ERROR(rows_ == nullptr ? Begin() : ReadSome());
@@ -67,15 +67,38 @@ Status Sweep::ReadSome() {
   return OkStatus();
 }
 
-Status Sweep::RemoveExpired() {
-  RETURN_IF_ERROR(
-      committer_.Admit({}, {expired_.bytes(), expired_.size()}, {}));
-  const auto lock = writer_.mutex.TryLockFor(kSweepLockWait);
-  if (!lock) return OkStatus();
-  RETURN_IF_ERROR(committer_.CommitLocked(
-      std::array{&writer_}, [this](std::span<Draft* const> drafts) {
-        return RemoveIfStillExpired(*drafts[0]);
-      }));
+Status Sweep::RemoveExpired(std::span<TableWriter* const> dependents) {
+  std::vector<TableWriter*> writers(dependents.begin(), dependents.end());
+  writers.push_back(&writer_);
+  std::ranges::sort(writers);
+  RETURN_IF_ERROR(committer_.Admit(
+      {}, {expired_.bytes() * writers.size(), expired_.size() * writers.size()},
+      {}));
+  std::vector<std::unique_lock<Mutex>> locks;
+  for (TableWriter* writer : writers) {
+    if (!locks.emplace_back(writer->mutex.TryLockFor(kSweepLockWait)))
+      return OkStatus();
+  }
+  // The next step is given the dependents that are left.
+  for (const TableWriter* dependent : dependents) {
+    if (!dependent->table.Current().ok()) return OkStatus();
+  }
+  const auto remove = [&](std::span<Draft* const> drafts) {
+    Draft& own =
+        *drafts[std::ranges::find(writers, &writer_) - writers.begin()];
+    ASSIGN_OR_RETURN(const ColumnBuffer keys, StillExpired(own));
+    own.SkipLookupOfRemovals();
+    const TableOptions& table = own.stored().options;
+    for (Draft* draft : drafts) {
+      const TableOptions& other = draft->stored().options;
+      if (other.key_dtype == table.key_dtype &&
+          other.key_shape == table.key_shape) {
+        draft->Copy({.removals = keys.column()});
+      }
+    }
+    return OkStatus();
+  };
+  RETURN_IF_ERROR(committer_.CommitLocked(writers, remove));
   expired_.Clear();
   return OkStatus();
 }
@@ -83,14 +106,14 @@ Status Sweep::RemoveExpired() {
 // Writers have not been held off since the scan. But looking each key up again
 // would cost more than all the rest, so only those that they may have written
 // are.
-Status Sweep::RemoveIfStillExpired(Draft& draft) const {
+StatusOr<ColumnBuffer> Sweep::StillExpired(Draft& draft) const {
   const StoredTable& stored = draft.stored();
+  ColumnBuffer certain(stored.layout.key_width);
   // New rows, or a new time to live, get a sweep of their own.
   if (stored.family->generation() != generation_ ||
       stored.options.time_to_live != time_to_live_) {
-    return OkStatus();
+    return certain;
   }
-  ColumnBuffer certain(stored.layout.key_width);
   ColumnBuffer doubtful(stored.layout.key_width);
   for (size_t i = 0; i < expired_.size(); ++i) {
     const std::string_view key = expired_.column()[i];
@@ -106,9 +129,7 @@ Status Sweep::RemoveIfStillExpired(Draft& draft) const {
       certain.Add(doubtful.column()[i]);
     }
   }
-  draft.Copy({.removals = certain.column()});
-  draft.SkipLookupOfRemovals();
-  return OkStatus();
+  return certain;
 }
 
 }  // namespace stowtable::internal

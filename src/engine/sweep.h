@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <span>
 
 #include "write/committer.h"
 
@@ -18,8 +19,9 @@ class Sweep {
         const CachedTable::Version& version);
 
   // Reads or removes some rows, or finds the table busy and does nothing.
-  // Returns whether more is left to do.
-  StatusOr<bool> Step();
+  // Returns whether more is left to do. Each of `dependents` that has keys of
+  // the same type loses the same ones, in the same commit.
+  StatusOr<bool> Step(std::span<TableWriter* const> dependents);
 
   int64_t rows_read() const { return rows_read_; }
   // The time spent on reading, which leaves out removing.
@@ -32,8 +34,8 @@ class Sweep {
  private:
   Status Begin();
   Status ReadSome();
-  Status RemoveExpired();
-  Status RemoveIfStillExpired(Draft& draft) const;
+  Status RemoveExpired(std::span<TableWriter* const> dependents);
+  StatusOr<ColumnBuffer> StillExpired(Draft& draft) const;
 
   Committer& committer_;
   TableWriter& writer_;

@@ -13,17 +13,30 @@ bool Expires(const StatusOr<CachedTable::Version>& version) {
   return version.ok() && HasExpiry(version->stored->options);
 }
 
+std::optional<TableName> ExpiresWith(
+    const StatusOr<CachedTable::Version>& version) {
+  if (!version.ok()) return std::nullopt;
+  const TableOptions& options = version->stored->options;
+  const auto owner = options.attributes.find(kExpiresWithAttribute);
+  if (owner == options.attributes.end()) return std::nullopt;
+  return TableName{options.container, owner->second};
+}
+
 }  // namespace
 
 bool Sweeper::Step(const std::vector<OpenTablePtr>& tables) {
+  std::map<TableName, std::vector<TableWriter*>> dependents;
   for (const OpenTablePtr& table : tables) {
-    if (Expires(table->cached.Current())) schedules_.try_emplace(table);
+    const auto version = table->cached.Current();
+    if (Expires(version)) schedules_.try_emplace(table);
+    if (const auto owner = ExpiresWith(version); owner && owner != table->key)
+      dependents[*owner].push_back(&table->writer);
   }
   bool more = false;
   for (auto entry = schedules_.begin(); entry != schedules_.end();) {
     auto& [table, schedule] = *entry;
     if (const auto version = table->cached.Current(); Expires(version)) {
-      more |= StepTable(*table, *version, schedule);
+      more |= StepTable(*table, *version, dependents[table->key], schedule);
       ++entry;
       continue;
     }
@@ -35,6 +48,7 @@ bool Sweeper::Step(const std::vector<OpenTablePtr>& tables) {
 }
 
 bool Sweeper::StepTable(OpenTable& table, const CachedTable::Version& version,
+                        std::span<TableWriter* const> dependents,
                         Schedule& schedule) {
   ExpiryPace& pace = table.writer.pace;
   const StoredTable& stored = *version.stored;
@@ -59,7 +73,7 @@ bool Sweeper::StepTable(OpenTable& table, const CachedTable::Version& version,
   pace.hold_after = schedule.added + PartOf(schedule.rows, 8) +
                     schedule.sweep->rows_read() / 4;
   const StatusOr<bool> more =
-      CatchAsStatus([&] { return schedule.sweep->Step(); });
+      CatchAsStatus([&] { return schedule.sweep->Step(dependents); });
   pace.first_expiry_micros =
       std::min<int64_t>(pace.first_expiry_micros,
                         absl::ToUnixMicros(schedule.sweep->longest_expired()));

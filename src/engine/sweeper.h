@@ -47,7 +47,7 @@ class Sweeper {
   };
 
   bool StepTable(OpenTable& table, const CachedTable::Version& version,
-                 Schedule& schedule);
+                 std::span<TableWriter* const> dependents, Schedule& schedule);
   bool IsDue(OpenTable& table, const Schedule& schedule) const;
   static void Finish(OpenTable& table, absl::Duration time_to_live,
                      const Status& status, Schedule& schedule);

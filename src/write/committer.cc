@@ -94,12 +94,16 @@ Status Committer::Admit(Writers writers, const Size& size,
     if (size.may_add_rows)
       RETURN_IF_ERROR(WaitForExpiry(writer->pace, options.deadline));
   }
-  return back_pressure_.Admit(JournalCost(size.bytes, size.rows),
-                              options.deadline, [this] {
-                                settings_.wake_background();
-                                CheckInterrupt(Holding::kNothing);
-                                return gate_.Writable();
-                              });
+  const auto poll = [this] {
+    settings_.wake_background();
+    CheckInterrupt(Holding::kNothing);
+    return gate_.Writable();
+  };
+  // After one huge write, a small one must not wait for an empty journal.
+  const uint64_t guess =
+      std::min(size.guessed_cost, back_pressure_.bound() / 16);
+  return back_pressure_.Admit(JournalCost(size.bytes, size.rows) + guess,
+                              options.deadline, poll);
 }
 
 Status Committer::WaitForExpiry(const ExpiryPace& pace, absl::Time deadline) {
@@ -168,6 +172,7 @@ Status Committer::CommitLocked(Writers writers, Edit edit,
     for (TableWrite& write : writes) {
       if (!write.prepared) continue;
       write.writer.table.Apply(*write.prepared);
+      write.writer.last_cost = write.prepared->cost;
       write.writer.pace.added +=
           std::max<int64_t>(write.prepared->state.rows - write.rows_before, 0);
     }

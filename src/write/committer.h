@@ -38,6 +38,9 @@ struct TableWriter {
   Mutex mutex{LockRank::kWriter};
   WriteQueue queue;
   ExpiryPace pace;
+  // The journal cost of the latest write, which stands in for that of the next
+  // if it is not known beforehand.
+  std::atomic<uint64_t> last_cost = 0;
   // While a sweep keeps it alive, the keys of all writes are added to this.
   std::weak_ptr<WrittenKeys> written ABSL_GUARDED_BY(mutex);
 };
@@ -56,6 +59,7 @@ class Committer {
     size_t bytes = 0;
     size_t rows = 0;
     bool may_add_rows = true;
+    uint64_t guessed_cost = 0;  // of the rest
   };
   // Distinct, and in order of address.
   using Writers = std::span<TableWriter* const>;

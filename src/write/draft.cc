@@ -105,6 +105,19 @@ std::string_view Draft::Keep(std::string_view bytes) {
   return {copy, bytes.copy(copy, bytes.size())};
 }
 
+Column Draft::Keep(const Column& items) {
+  if (items.empty()) return {};
+  const char* bytes = Keep({items.data(), items.bytes()}).data();
+  if (items.width() != kVariableWidth)
+    return {bytes, items.size(), items.width()};
+  uint32_t* offsets =
+      std::pmr::polymorphic_allocator<uint32_t>(&bytes_).allocate(items.size() +
+                                                                  1);
+  for (size_t i = 0; i <= items.size(); ++i)
+    offsets[i] = static_cast<uint32_t>(items.offset(i));
+  return {bytes, items.size(), offsets};
+}
+
 void Draft::MakeRoom(size_t rows) {
   if (changes_.size() + rows <= changes_.capacity()) return;
   const size_t room = std::max(changes_.size() + rows, 2 * changes_.size());
@@ -152,12 +165,8 @@ void Draft::Borrow(const Batch& changes) {
 }
 
 void Draft::Copy(const Batch& changes) {
-  ListFirstBatch();
-  MakeRoom(changes.size());
-  for (size_t i = 0; i < changes.size(); ++i) {
-    const Row row = changes[i];
-    Set({Keep(row.key), Keep(row.value), 0, row.removed});
-  }
+  Borrow(
+      {Keep(changes.keys), Keep(changes.values), {}, Keep(changes.removals)});
 }
 
 void Draft::Put(std::string_view key, std::string_view value) {

@@ -83,6 +83,7 @@ class Draft {
   void Set(const Row& change);
   const Row* FindChange(std::string_view key) const;
   std::string_view Keep(std::string_view bytes);
+  Column Keep(const Column& items);
 
   CachedTable& table_;
   const CachedTable::Version version_;
