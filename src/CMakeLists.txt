@@ -69,10 +69,15 @@ stowtable_layer(api engine)
 stowtable_layer(ops schema)
 stowtable_layer(formats schema)
 stowtable_layer(shard view)
+stowtable_layer(embedding schema)
 
 target_link_libraries(stowtable_storage PRIVATE RocksDB::rocksdb-shared)
 target_link_libraries(stowtable_formats PRIVATE ZLIB::ZLIB)
 target_include_directories(stowtable_formats SYSTEM PRIVATE
   "${STOWTABLE_FAST_FLOAT_INCLUDE}" "${STOWTABLE_JSON_INCLUDE}")
+# Initial values have the same bits everywhere, so each operation rounds by
+# itself. Without errno, square roots vectorize.
+target_compile_options(stowtable_embedding PRIVATE
+  -fno-fast-math -ffp-contract=off -fno-math-errno)
 
 add_subdirectory(c)

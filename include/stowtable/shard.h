@@ -21,6 +21,10 @@ namespace stowtable {
 inline constexpr char kShardIndexAttribute[] = "shard.index";
 inline constexpr char kShardCountAttribute[] = "shard.count";
 
+// With this attribute a table is not dealt out by Reshard: every new shard gets
+// a copy of shard 0. If its value is "same", the shards must have equal rows.
+inline constexpr char kShardCopyAttribute[] = "shard.copy";
+
 // Writes to `shards` the shard of each key of `key_size` elements. No release
 // will change the rule: start with h = 0; for each element set h to the 64-bit
 // XXH3 of its bytes with the seed h; the shard is h modulo `shard_count`. The
@@ -45,7 +49,7 @@ struct ReshardOptions {
 //
 // ALREADY_EXISTS if there is something at `folder`. INVALID_ARGUMENT unless,
 // for each table, the views hold every shard once, all of one type, and no key
-// twice. Otherwise fails as reading the views does.
+// twice that is to be dealt out. Otherwise fails as reading the views does.
 absl::StatusOr<std::vector<SnapshotInfo>> Reshard(
     const std::vector<View>& shards, int32_t shard_count,
     const std::string& folder, const ReshardOptions& options = {});

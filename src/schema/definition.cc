@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "schema/flat.h"
+#include "stowtable/shard.h"
 #include "table_generated.h"
 
 namespace stowtable {
@@ -185,6 +186,15 @@ std::string DescribeType(DType dtype, const Shape& shape) {
 std::string DescribeType(const TableOptions& options) {
   return DescribeType(options.key_dtype, options.key_shape) + " -> " +
          DescribeType(options.value_dtype, options.value_shape);
+}
+
+std::string ShardLabel(const TableOptions& table) {
+  const auto get = [&](const char* name, const char* otherwise) {
+    const auto found = table.attributes.find(name);
+    return found == table.attributes.end() ? otherwise : found->second;
+  };
+  return get(kShardIndexAttribute, "0") + " of " +
+         get(kShardCountAttribute, "1");
 }
 
 Status TableExists(const TableName& name) {

@@ -69,6 +69,8 @@ std::string Describe(const TableName& name);
 std::string ShapeText(std::span<const int64_t> shape);
 std::string DescribeType(DType dtype, const Shape& shape);
 std::string DescribeType(const TableOptions& options);
+// Such as `1 of 4`, from the attributes of shard.h.
+std::string ShardLabel(const TableOptions& table);
 
 // The refusals that opening, loading and dropping a table have in common.
 Status TableExists(const TableName& name);

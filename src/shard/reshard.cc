@@ -21,15 +21,6 @@ namespace {
 // For each table, its shard in each view.
 using ShardsByTable = std::map<TableName, TableSources>;
 
-std::string ShardLabel(const TableOptions& table) {
-  const auto get = [&](const char* name, const char* otherwise) {
-    const auto found = table.attributes.find(name);
-    return found == table.attributes.end() ? otherwise : found->second;
-  };
-  return get(kShardIndexAttribute, "0") + " of " +
-         get(kShardCountAttribute, "1");
-}
-
 TableOptions AsShard(TableOptions table, int32_t index, int32_t count) {
   table.attributes.erase(kShardIndexAttribute);
   table.attributes.erase(kShardCountAttribute);
@@ -109,10 +100,17 @@ class NewShard final : public TableSource {
     return rows_.Add(row);
   }
   absl::Status Flush() { return rows_.Flush(); }
+  // In place of any rows of its own.
+  void Repeat(TableSourcePtr original) {
+    state_.rows = original->state().rows;
+    original_ = std::move(original);
+  }
 
   const TableOptions& options() const override { return options_; }
   const TableState& state() const override { return state_; }
-  absl::StatusOr<BatchSourcePtr> Scan() const override { return rows_.Read(); }
+  absl::StatusOr<BatchSourcePtr> Scan() const override {
+    return original_ != nullptr ? original_->Scan() : rows_.Read();
+  }
   absl::Status Find(const Column& /*keys*/,
                     const Answers& /*answers*/) const override {
     return absl::InternalError("spilled rows can only be scanned");
@@ -122,7 +120,9 @@ class NewShard final : public TableSource {
   const TableOptions options_;
   TableState state_;
   SpilledRows rows_;
+  TableSourcePtr original_;
 };
+using NewShards = std::vector<std::shared_ptr<NewShard>>;
 
 // A history of its own, which is past every id and write of the old shards.
 TableState NewShardState(const TableSources& shards) {
@@ -135,18 +135,49 @@ TableState NewShardState(const TableSources& shards) {
   return state;
 }
 
-// Adds the table's new shards to `outputs`, one to each.
-absl::Status DealTable(const TableSources& shards,
-                       const std::shared_ptr<const File>& scratch, Meter& meter,
-                       std::vector<TableSources>& outputs) {
+bool IsCopied(const TableSources& shards) {
+  return shards.front()->options().attributes.contains(kShardCopyAttribute);
+}
+
+absl::StatusOr<uint64_t> DigestOf(const TableSource& table, Meter& meter) {
+  uint64_t digest = 0;
+  ASSIGN_OR_RETURN(const BatchSourcePtr rows, table.Scan());
+  RETURN_IF_ERROR(ForEachBatch(*rows, meter, [&digest](const Batch& batch) {
+    for (size_t i = 0; i < batch.size(); ++i)
+      digest = Hash(batch[i].value, Hash(batch[i].key, digest));
+    return absl::OkStatus();
+  }));
+  return digest;
+}
+
+const TableSourcePtr& ShardZero(const TableSources& shards) {
+  return *std::ranges::find_if(shards, [](const TableSourcePtr& shard) {
+    return ShardLabel(shard->options()).starts_with("0 of ");
+  });
+}
+
+absl::Status RepeatTable(const TableSources& shards, Meter& meter,
+                         const NewShards& copies) {
   const TableOptions& table = shards.front()->options();
-  const auto count = static_cast<int32_t>(outputs.size());
-  std::vector<std::shared_ptr<NewShard>> dealt;
-  for (int32_t index = 0; index < count; ++index) {
-    dealt.push_back(std::make_shared<NewShard>(
-        scratch, AsShard(table, index, count), NewShardState(shards)));
-    outputs[index].push_back(dealt.back());
+  for (const auto& copy : copies) copy->Repeat(ShardZero(shards));
+  if (table.attributes.at(kShardCopyAttribute) != "same")
+    return meter.Advance(TotalRows(shards));
+  ASSIGN_OR_RETURN(const uint64_t first, DigestOf(*shards.front(), meter));
+  for (size_t i = 1; i < shards.size(); ++i) {
+    ASSIGN_OR_RETURN(const uint64_t digest, DigestOf(*shards[i], meter));
+    if (digest == first) continue;
+    return Invalid(
+        "{} must be the same in every shard, but inputs 1 and {} differ; if a "
+        "training job was stopped in a step, resume it first",
+        Describe(table.name()), i + 1);
   }
+  return absl::OkStatus();
+}
+
+absl::Status DealTable(const TableSources& shards, Meter& meter,
+                       const NewShards& dealt) {
+  const TableOptions& table = shards.front()->options();
+  const auto count = static_cast<int32_t>(dealt.size());
   std::vector<BatchSourcePtr> scans;
   for (const auto& shard : shards) {
     ASSIGN_OR_RETURN(scans.emplace_back(), shard->Scan());
@@ -180,24 +211,38 @@ absl::StatusOr<std::vector<SnapshotInfo>> WriteShards(
     const ShardsByTable& tables, int32_t count, const std::string& folder,
     const snapshot::WritePlan& origin) {
   const Progress& progress = origin.progress;
-  int64_t rows = 0;
-  for (const auto& [name, shards] : tables) rows += TotalRows(shards);
-  Meter meter(progress, 2 * rows);
+  int64_t read = 0;
+  int64_t total = 0;
+  for (const auto& [name, shards] : tables) {
+    read += TotalRows(shards);
+    total += TotalRows(shards) + (IsCopied(shards)
+                                      ? count * ShardZero(shards)->state().rows
+                                      : TotalRows(shards));
+  }
+  Meter meter(progress, total);
   ASSIGN_OR_RETURN(File file, File::Scratch(folder));
   const auto scratch = std::make_shared<const File>(std::move(file));
   std::vector<TableSources> outputs(count);
   for (const auto& [name, shards] : tables) {
-    RETURN_IF_ERROR(DealTable(shards, scratch, meter, outputs));
+    NewShards made;
+    for (int32_t index = 0; index < count; ++index) {
+      made.push_back(std::make_shared<NewShard>(
+          scratch, AsShard(shards.front()->options(), index, count),
+          NewShardState(shards)));
+      outputs[index].push_back(made.back());
+    }
+    RETURN_IF_ERROR(IsCopied(shards) ? RepeatTable(shards, meter, made)
+                                     : DealTable(shards, meter, made));
   }
   std::vector<SnapshotInfo> written;
-  int64_t done = rows;
+  int64_t done = read;
   for (int32_t index = 0; index < count; ++index) {
     const snapshot::WritePlan plan{
         .time = origin.time,
         .label = fmt::format("shard {} of {}", index, count),
         .whole_store = origin.whole_store,
-        .progress = [&](int64_t here, int64_t /*total*/) {
-          return !progress || progress(done + here, 2 * rows);
+        .progress = [&](int64_t here, int64_t /*in this shard*/) {
+          return !progress || progress(done + here, total);
         }};
     ASSIGN_OR_RETURN(
         written.emplace_back(),
