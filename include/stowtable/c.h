@@ -1,16 +1,17 @@
 /* The C interface: libstowtable_c, and the only binary interface promised.
- * Within one STOWTABLE_ABI_MAJOR functions are only added, and the three plain
+ * Within one STOWTABLE_ABI_MAJOR functions are only added, and the plain
  * structs below never change.
  *
- * Each call does what its C++ namesake does; store.h, any_table.h and view.h
- * state durability and errors. In addition:
+ * Each call does what its C++ namesake does; store.h, any_table.h, view.h and
+ * embedding.h state durability and errors. In addition:
  *
  * - A call that can fail returns NULL or an error, which the caller frees. No
  *   exception leaves the library.
  * - A handle is given through the last parameter, and is NULL after an error.
  *   Handles may be freed in any order, and freeing NULL does nothing.
- * - Stores, tables and views are safe to use from any threads at once. Any
- *   other handle belongs to one thread at a time, unless it is only read.
+ * - Stores, tables, views, embeddings and optimizers are safe to use from any
+ *   threads at once. Any other handle belongs to one thread at a time, unless
+ *   it is only read.
  * - No pointer argument is kept after the call, but for a callback and its
  *   context in options. None may be NULL unless a comment says so. Calls that
  *   can fail check for that. */
@@ -38,15 +39,19 @@ typedef struct stowtable_buffer stowtable_buffer;
 typedef struct stowtable_commit stowtable_commit;
 typedef struct stowtable_cursor stowtable_cursor;
 typedef struct stowtable_cursor_options stowtable_cursor_options;
+typedef struct stowtable_embedding stowtable_embedding;
+typedef struct stowtable_embedding_options stowtable_embedding_options;
 typedef struct stowtable_error stowtable_error;
 typedef struct stowtable_listing stowtable_listing;
 typedef struct stowtable_loader stowtable_loader;
 typedef struct stowtable_move_options stowtable_move_options;
+typedef struct stowtable_optimizer stowtable_optimizer;
 typedef struct stowtable_options stowtable_options;
 typedef struct stowtable_recover_options stowtable_recover_options;
 typedef struct stowtable_report stowtable_report;
 typedef struct stowtable_rows stowtable_rows;
 typedef struct stowtable_snapshot_options stowtable_snapshot_options;
+typedef struct stowtable_step_options stowtable_step_options;
 typedef struct stowtable_store stowtable_store;
 typedef struct stowtable_table stowtable_table;
 typedef struct stowtable_table_changes stowtable_table_changes;
@@ -500,7 +505,7 @@ stowtable_error* stowtable_cursor_next(stowtable_cursor* cursor,
                                        size_t* rows);
 void stowtable_cursor_free(stowtable_cursor* cursor);
 
-/* ---- Updates: reads and writes of one table, applied as one ---- */
+/* ---- Updates: reads and writes of tables, applied as one ---- */
 
 /* Returns NULL to commit what it wrote. Otherwise nothing changes, and its
  * error, from any call or from stowtable_error_new, is the update's. It must
@@ -511,6 +516,16 @@ typedef stowtable_error* (*stowtable_edit)(void* context,
  * once, unless the update fails before it. */
 stowtable_error* stowtable_table_update(const stowtable_table* table,
                                         stowtable_edit edit, void* context);
+/* The same for several tables, with a transaction for each, in their order. It
+ * has `options`, which may be NULL, and not those of the tables' handles. */
+typedef stowtable_error* (*stowtable_edit_tables)(
+    void* context, stowtable_transaction* const* transactions);
+stowtable_error* stowtable_store_update(const stowtable_store* store,
+                                        const stowtable_table* const* tables,
+                                        size_t count,
+                                        const stowtable_write_options* options,
+                                        stowtable_edit_tables edit,
+                                        void* context);
 
 /* A transaction lasts until `edit` returns, and is not freed. It finds its own
  * writes, which nobody else sees yet. Arguments are as for a table. */
@@ -551,6 +566,89 @@ void stowtable_commit_set_options(stowtable_commit* commit,
 stowtable_error* stowtable_store_apply(const stowtable_store* store,
                                        const stowtable_commit* commit);
 void stowtable_commit_free(stowtable_commit* commit);
+
+/* ---- Embeddings: see embedding.h. `options` may be NULL throughout. ---- */
+
+enum {
+  STOWTABLE_INITIAL_CONSTANT = 0, /* the value, and 0 */
+  STOWTABLE_INITIAL_UNIFORM = 1,  /* the low and the high bound */
+  STOWTABLE_INITIAL_NORMAL = 2    /* the mean and the deviation */
+};
+enum { STOWTABLE_POOL_SUM = 0, STOWTABLE_POOL_MEAN = 1 };
+enum {
+  STOWTABLE_SGD = 0,
+  STOWTABLE_ADAGRAD = 1,
+  STOWTABLE_ROWWISE_ADAGRAD = 2,
+  STOWTABLE_SPARSE_ADAM = 3
+};
+
+/* `size` bags. `weights` has one element for each key, or is NULL. */
+typedef struct stowtable_bags {
+  const int64_t* offsets;
+  size_t size;
+  int pooling;
+  const float* weights;
+} stowtable_bags;
+
+/* `size` floats for the keys, or for their bags unless `bags` is NULL. */
+typedef struct stowtable_gradient {
+  stowtable_elements keys;
+  const stowtable_bags* bags;
+  const float* values;
+  size_t size;
+} stowtable_gradient;
+
+stowtable_error* stowtable_embedding_options_new(
+    stowtable_embedding_options** options);
+void stowtable_embedding_options_free(stowtable_embedding_options* options);
+void stowtable_embedding_options_set_initializer(
+    stowtable_embedding_options* options, int kind, float first, float second);
+void stowtable_embedding_options_set_seed(stowtable_embedding_options* options,
+                                          uint64_t seed);
+
+stowtable_error* stowtable_embedding_open(
+    const stowtable_store* store, const stowtable_table_options* table,
+    const stowtable_embedding_options* options,
+    stowtable_embedding** embedding);
+stowtable_error* stowtable_embedding_from(const stowtable_table* table,
+                                          stowtable_embedding** embedding);
+/* A new handle to its table. */
+stowtable_error* stowtable_embedding_table(const stowtable_embedding* embedding,
+                                           stowtable_table** table);
+/* Fills `size` floats: a vector for each key, or unless `bags` is NULL for each
+ * bag. */
+stowtable_error* stowtable_embedding_lookup(
+    const stowtable_embedding* embedding, stowtable_elements keys,
+    const stowtable_bags* bags, float* values, size_t size);
+void stowtable_embedding_free(stowtable_embedding* embedding);
+
+stowtable_error* stowtable_optimizer_open(const stowtable_store* store,
+                                          const stowtable_embedding* embedding,
+                                          int kind,
+                                          stowtable_optimizer** optimizer);
+stowtable_error* stowtable_optimizer_steps(const stowtable_optimizer* optimizer,
+                                           int64_t* steps);
+void stowtable_optimizer_free(stowtable_optimizer* optimizer);
+
+stowtable_error* stowtable_step_options_new(stowtable_step_options** options);
+void stowtable_step_options_free(stowtable_step_options* options);
+void stowtable_step_options_set_learning_rate(stowtable_step_options* options,
+                                              double rate);
+void stowtable_step_options_set_maximize(stowtable_step_options* options,
+                                         int maximize);
+void stowtable_step_options_set_epsilon(stowtable_step_options* options,
+                                        double epsilon);
+void stowtable_step_options_set_adagrad(stowtable_step_options* options,
+                                        double learning_rate_decay,
+                                        double initial_accumulator);
+void stowtable_step_options_set_betas(stowtable_step_options* options,
+                                      double beta1, double beta2);
+
+/* Adds a step with `count` gradients, which are summed and copied now. */
+void stowtable_commit_step(stowtable_commit* commit,
+                           const stowtable_optimizer* optimizer,
+                           const stowtable_gradient* gradients, size_t count,
+                           const stowtable_step_options* options);
 
 /* ---- Loaders: any number of rows, in bounded memory, published as one ---- */
 

@@ -1,7 +1,7 @@
 # The C interface, compiled once for libstowtable_c and the Python module.
 add_library(stowtable_c_objects OBJECT
-  callbacks.cc fields.cc handles.cc options.cc registry.cc report.cc store.cc
-  table.cc tensorflow.cc view.cc)
+  callbacks.cc embedding.cc fields.cc handles.cc options.cc registry.cc report.cc
+  store.cc table.cc tensorflow.cc view.cc)
 target_compile_definitions(stowtable_c_objects PRIVATE
   STOWTABLE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(stowtable_c_objects PUBLIC stowtable stowtable_internal)

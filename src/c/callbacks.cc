@@ -52,11 +52,10 @@ std::function<void(const Event&)> OnEventOf(stowtable_on_event on_event,
   };
 }
 
-absl::Status RunEdit(stowtable_edit edit, void* context,
-                     stowtable_transaction& transaction) {
+absl::Status RunEdit(absl::FunctionRef<stowtable_error*()> edit) {
   stowtable_error* error = nullptr;
   const absl::Cleanup free_error = [&error] { stowtable_error_free(error); };
-  RETURN_IF_ERROR(CallUser([&] { error = edit(context, &transaction); }));
+  RETURN_IF_ERROR(CallUser([&] { error = edit(); }));
   if (error == nullptr) return absl::OkStatus();
   return {static_cast<Code>(error->code), error->message};
 }

@@ -7,6 +7,7 @@
 
 #include <functional>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "stowtable/c.h"
 #include "stowtable/options.h"
@@ -18,7 +19,7 @@ Progress ProgressOf(stowtable_progress progress, void* context);
 std::function<void(const Event&)> OnEventOf(stowtable_on_event on_event,
                                             void* context);
 
-absl::Status RunEdit(stowtable_edit edit, void* context,
-                     stowtable_transaction& transaction);
+// `edit` calls the caller's function, whose error this frees.
+absl::Status RunEdit(absl::FunctionRef<stowtable_error*()> edit);
 
 }  // namespace stowtable::bindings

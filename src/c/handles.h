@@ -154,6 +154,11 @@ T& Need(T* pointer) {
   if (pointer == nullptr) throw Misuse("a required pointer is NULL");
   return *pointer;
 }
+// The pointer may be NULL if there are no elements.
+template <typename T>
+std::span<T> SpanOf(T* first, size_t size) {
+  return {size > 0 ? &Need(first) : first, size};
+}
 inline std::string Path(const char* path) { return &Need(path); }
 std::string_view Bytes(stowtable_string text);
 inline stowtable_string ToC(std::string_view text) {

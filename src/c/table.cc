@@ -218,9 +218,34 @@ stowtable_error* stowtable_table_update(const stowtable_table* table,
     return any.Update(
         [&](Transaction& steps) {
           stowtable_transaction transaction{steps, any};
-          return RunEdit(edit, context, transaction);
+          return RunEdit([&] { return edit(context, &transaction); });
         },
         WriteOptionsOf(table));
+  });
+}
+
+stowtable_error* stowtable_store_update(const stowtable_store* store,
+                                        const stowtable_table* const* tables,
+                                        size_t count,
+                                        const stowtable_write_options* options,
+                                        stowtable_edit_tables edit,
+                                        void* context) {
+  return Guard([&] {
+    Need(edit);
+    std::vector<AnyTable> all;
+    for (const stowtable_table* table : SpanOf(tables, count))
+      all.push_back(Need(table).value);
+    const auto run = [&](std::span<Transaction> steps) {
+      std::vector<stowtable_transaction> transactions;
+      transactions.reserve(count);
+      std::vector<stowtable_transaction*> handles(count);
+      for (size_t i = 0; i < count; ++i) {
+        transactions.push_back({steps[i], all[i]});
+        handles[i] = &transactions.back();
+      }
+      return RunEdit([&] { return edit(context, handles.data()); });
+    };
+    return StoreOf(store).Update(all, run, ValueOf(options).StartingNow());
   });
 }
 

@@ -3,7 +3,8 @@ find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(_core NB_SUPPRESS_WARNINGS
-  calls.cc convert.cc events.cc formats.cc module.cc ops.cc stores.cc tables.cc)
+  calls.cc commits.cc convert.cc dlpack.cc embeddings.cc events.cc formats.cc
+  module.cc ops.cc stores.cc tables.cc)
 target_link_libraries(_core PRIVATE stowtable_c_objects)
 # The module is also the C library, under that library's soname. Code that links
 # either, such as the TensorFlow op, therefore binds to the loaded module, and a

@@ -12,6 +12,9 @@ NB_MODULE(_core, module) {
   module.attr("version") = stowtable_version();
   python::BindTables(module);
   python::BindStores(module);
+  python::BindCommits(module);
+  python::BindEmbeddings(module);
+  python::BindDlpack(module);
   python::BindEvents(module);
   python::BindFormats(module);
   python::BindOps(module);

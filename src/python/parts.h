@@ -8,6 +8,9 @@ namespace stowtable::python {
 
 void BindTables(nanobind::module_& module);
 void BindStores(nanobind::module_& module);
+void BindCommits(nanobind::module_& module);
+void BindEmbeddings(nanobind::module_& module);
+void BindDlpack(nanobind::module_& module);
 void BindEvents(nanobind::module_& module);
 void BindFormats(nanobind::module_& module);
 void BindOps(nanobind::module_& module);

@@ -1,4 +1,4 @@
-// Stores, commits, loaders, views and shards.
+// Stores, loaders, views and shards.
 
 #include <atomic>
 
@@ -133,26 +133,6 @@ nb::object RecoverStore(nb::handle path, nb::handle fields) {
       .snapshot_only = BoolOf(fields["snapshot_only"]),
       .progress = ProgressOf(fields["progress"])};
   return ToPython(Run([&] { return Store::Recover(directory, options); }));
-}
-
-// `steps` holds (kind, table, keys, values), in order.
-void StoreApply(const PyStore& self, nb::handle steps, nb::handle write) {
-  Commit commit;
-  for (const nb::handle step : steps) {
-    const std::string kind = TextOf(step[0]);
-    const AnyTable& table = nb::cast<const Held<AnyTable>&>(step[1]).get();
-    if (kind == "remove") {
-      commit.Remove(table, Input(step[2], table.options().key_dtype));
-      continue;
-    }
-    const Rows rows(table.options(), step[2], step[3]);
-    if (kind == "insert") {
-      commit.Insert(table, rows.keys, rows.values);
-    } else {
-      commit.Accumulate(table, rows.keys, rows.values);
-    }
-  }
-  self.Run(&Store::Apply, commit, WriteOptionsOf(write));
 }
 
 // The caller keeps the progress function alive.
@@ -296,7 +276,6 @@ void BindStores(nb::module_& module) {
            [](const PyStore& self, nb::handle name) {
              self.Run(&Store::ResetContainer, TextOf(name));
            })
-      .def("apply", StoreApply)
       .def("load", StoreLoad)
       .def("view",
            [](const PyStore& self) {

@@ -116,25 +116,53 @@ void TableRemove(const PyTable& self, nb::handle keys, nb::handle write) {
   Run([&] { return table.Remove(input, options); });
 }
 
-void TableUpdate(const PyTable& self, nb::handle edit, nb::handle write) {
-  const AnyTable& table = self.get();
-  nb::object object;
-  const auto run_edit = [&](Transaction& transaction) {
-    PyTransaction* held = nullptr;
+// Runs `update`, which calls the function that it is given with transactions.
+// That passes a list of them to `edit`.
+template <typename Update>
+void RunEdit(nb::handle edit, const Update& update) {
+  nb::list objects;
+  const auto run_edit = [&](std::span<Transaction> transactions) {
+    std::vector<PyTransaction*> held;
+    held.reserve(transactions.size());
     const bool done = Callback([&] {
-      object = Hold(&transaction, nullptr);
-      held = nb::inst_ptr<PyTransaction>(object);
+      for (Transaction& transaction : transactions) {
+        const nb::object object = Hold(&transaction, nullptr);
+        objects.append(object);
+        held.push_back(nb::inst_ptr<PyTransaction>(object));
+      }
       // Through the C API, so that nothing here needs the GIL to unwind.
-      PyObject* result = PyObject_CallOneArg(edit.ptr(), object.ptr());
+      PyObject* result = PyObject_CallOneArg(edit.ptr(), objects.ptr());
       Py_XDECREF(result);
       return result != nullptr;
     });
-    // Python may keep the object beyond the Transaction's life.
-    if (held != nullptr) held->Reset();
+    // Python may keep the objects beyond the transactions' lives.
+    for (PyTransaction* transaction : held) transaction->Reset();
     return done ? absl::OkStatus() : absl::CancelledError("cancelled");
   };
+  Run([&] { return update(run_edit); });
+}
+
+void TableUpdate(const PyTable& self, nb::handle edit, nb::handle write) {
+  const AnyTable& table = self.get();
   const WriteOptions options = WriteOptionsOf(write);
-  Run([&] { return table.Update(run_edit, options); });
+  RunEdit(edit, [&](const auto& run) {
+    return table.Update(
+        [&run](Transaction& one) { return run(std::span(&one, 1)); }, options);
+  });
+}
+
+AnyTable TableOf(nb::handle table) {
+  return nb::cast<const PyTable&>(table).get();
+}
+
+void UpdateTables(const Held<Store>& held, nb::handle tables, nb::handle edit,
+                  nb::handle write) {
+  const Store& store = held.get();
+  std::vector<AnyTable> all = VectorOf(tables, TableOf);
+  const WriteOptions options = WriteOptionsOf(write);
+  RunEdit(edit, [&](const auto& run) {
+    return store.Update(std::move(all), run, options);
+  });
 }
 
 nb::object TableExport(const PyTable& self, nb::handle fields) {
@@ -206,6 +234,7 @@ nb::object CursorNext(Held<Cursor>& self, bool as_bytes) {
 
 void BindTables(nb::module_& module) {
   BindTransaction(module);
+  module.def("update_tables", UpdateTables);
   nb::class_<Held<Cursor>>(module, "Cursor")
       .def("rows", [](const Held<Cursor>& self) { return self.get().rows(); })
       .def("next", CursorNext);

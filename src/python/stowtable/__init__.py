@@ -8,7 +8,7 @@ with stowtable.open("data") as store:
 
 import os as _os
 
-from . import _core, ops, text
+from . import _core, embedding, ops, text
 from ._cursor import Cursor
 from ._errors import (
     AlreadyExistsError,
@@ -80,6 +80,7 @@ __all__ = [
     "UnknownOutcomeError",
     "View",
     "diff",
+    "embedding",
     "follow",
     "get_include",
     "get_library",

@@ -12,6 +12,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from . import _core
 from ._errors import InvalidArgumentError
 
 Array: TypeAlias = NDArray[Any]
@@ -41,7 +42,25 @@ def dtype_name(dtype: DTypeLike) -> str:
 def natural_dtype(data: Any) -> str:
     """The dtype that NumPy would give, without padding strings to find out."""
     is_string = isinstance(_first_leaf(data), str | bytes)
-    return "string" if is_string else dtype_name(np.asarray(data).dtype)
+    return "string" if is_string else dtype_name(np.asarray(over_tensor(data)).dtype)
+
+
+def over_tensor(data: Any, writable: bool = False) -> Any:
+    """An array over the memory of a CPU tensor that speaks DLPack, or else `data`."""
+    if isinstance(data, np.ndarray) or not hasattr(data, "__dlpack__"):
+        return data
+    # Reading a parameter's values is no part of any gradient.
+    if getattr(data, "requires_grad", False) and not writable:
+        data = data.detach()
+    # PyTorch may note a sign without applying it, which DLPack cannot say.
+    if hasattr(data, "is_neg") and data.is_neg():
+        return data
+    try:
+        array, is_bfloat16 = _core.from_dlpack(data.__dlpack__(), writable)
+    except (BufferError, RuntimeError, TypeError, ValueError):
+        # Such as another device, or Arrow's strings. NumPy takes them or says why.
+        return data
+    return array.view(numpy_dtype("bfloat16")) if is_bfloat16 else array
 
 
 @functools.cache
@@ -109,6 +128,28 @@ class Column:
             )
         return data
 
+    def room(self, out: Any, shape: Shape, *inputs: Any) -> Array:
+        """The user's array or tensor for results, once it is known to fit."""
+        out = over_tensor(out, writable=True)
+        if not isinstance(out, np.ndarray):
+            raise TypeError(
+                "out must be an array, or a CPU tensor that needs no gradient, "
+                f"not {type(out).__name__}"
+            )
+        if self.dtype == "string":
+            raise InvalidArgumentError("strings cannot be found into out")
+        fits = (out.dtype, out.shape) == (numpy_dtype(self.dtype), shape)
+        if not (fits and out.flags.carray):
+            raise InvalidArgumentError(
+                f"out must be a writable, contiguous {self.dtype} array "
+                f"of shape {shape}"
+            )
+        if any(
+            isinstance(x, np.ndarray) and np.may_share_memory(x, out) for x in inputs
+        ):
+            raise InvalidArgumentError("out overlaps the keys or the default")
+        return out
+
     def _strings(self, data: Any) -> tuple[Any, Shape]:
         if isinstance(data, str | bytes):
             return (data,), ()
@@ -121,7 +162,7 @@ class Column:
 
     def _numbers(self, data: Any, dtype: np.dtype[Any]) -> Array:
         self._refuse_gaps(data)
-        array = np.asarray(data)
+        array = np.asarray(over_tensor(data))
         if array.size == 0:
             return np.empty(array.shape, dtype)
         if array.dtype == dtype and not isinstance(data, list | tuple):

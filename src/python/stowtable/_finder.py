@@ -29,7 +29,7 @@ class Finder:
         keys: Any,
         default: Any = ...,
         *,
-        out: Array | None = ...,
+        out: Any = ...,
         return_found: Literal[False] = ...,
     ) -> Array: ...
     @overload
@@ -38,7 +38,7 @@ class Finder:
         keys: Any,
         default: Any = ...,
         *,
-        out: Array | None = ...,
+        out: Any = ...,
         return_found: Literal[True],
     ) -> tuple[Array, Array]: ...
     def find(
@@ -46,14 +46,14 @@ class Finder:
         keys: Any,
         default: Any = None,
         *,
-        out: Array | None = None,
+        out: Any = None,
         return_found: bool = False,
     ) -> Array | tuple[Array, Array]:
         """The value of each key, and on request a mask of those found.
 
         An absent key gets `default`: one element, one value, or one value for
         each key. None means zeros or empty strings. Numbers go to `out`, if
-        given, which must be contiguous and of the result's dtype and shape.
+        given: a contiguous array or CPU tensor of the result's dtype and shape.
         """
         return self._lookup(self._find, keys, default, out, return_found)
 
@@ -62,7 +62,7 @@ class Finder:
         call: Callable[..., Any],
         keys: Any,
         default: Any,
-        out: Array | None,
+        out: Any,
         return_found: bool,
         *more: object,
     ) -> Any:
@@ -75,10 +75,10 @@ class Finder:
             out = from_core(call(keys, default, room, found, *more), "string", shape)
         else:
             if out is None:
-                out = np.empty(shape, numpy_dtype(self._values.dtype))
+                out = array = np.empty(shape, numpy_dtype(self._values.dtype))
             else:
-                self._check_out(out, shape, keys, default)
-            call(keys, default, out, found, *more)
+                array = self._values.room(out, shape, keys, default)
+            call(keys, default, array, found, *more)
         return (out, found) if return_found else out
 
     def _default(self, default: Any, batch: Shape) -> Any:
@@ -96,21 +96,6 @@ class Finder:
             )
         return default
 
-    def _check_out(self, out: Array, shape: Shape, *inputs: Any) -> None:
-        name = self._values.dtype
-        if not isinstance(out, np.ndarray):
-            raise TypeError(f"out must be an array, not {type(out).__name__}")
-        if name == "string":
-            raise InvalidArgumentError("strings cannot be found into out")
-        if (out.dtype, out.shape) != (numpy_dtype(name), shape) or not out.flags.carray:
-            raise InvalidArgumentError(
-                f"out must be a writable, contiguous {name} array of shape {shape}"
-            )
-        if any(
-            isinstance(x, np.ndarray) and np.may_share_memory(x, out) for x in inputs
-        ):
-            raise InvalidArgumentError("out overlaps the keys or the default")
-
     def _rows(self, keys: Any, values: Any) -> tuple[Any, Any]:
         keys, batch = self._keys.batch(keys)
         return keys, self._values.matching(values, batch)
@@ -122,7 +107,7 @@ def _scalar(column: Column, number: float, sign: float) -> Any:
 
 
 class Transaction(Finder):
-    """What the function given to `Table.transact` reads and writes through.
+    """What the function given to `transact` reads and writes a table through.
 
     Reads see its earlier writes. Valid only during that call.
     """

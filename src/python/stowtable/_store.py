@@ -2,15 +2,16 @@
 
 import contextlib
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from types import EllipsisType
-from typing import Any, NoReturn, Unpack
+from typing import Any, NoReturn, TypeVar, Unpack
 
 from numpy.typing import DTypeLike
 
 from . import _core, _events
 from ._arrays import dtype_name
 from ._errors import NotFoundError
+from ._finder import Transaction
 from ._options import (
     AutoSnapshots,
     Definition,
@@ -34,12 +35,15 @@ from ._options import (
     seconds,
     shape_of,
     table_names,
+    write_options,
 )
 from ._pickling import refusal
 from ._reports import ImportResult, RecoveryReport, StoreStats, TableOptions, report
 from ._table import Table
 from ._view import TableSet, View
 from ._writes import Commit, Loader
+
+_Result = TypeVar("_Result")
 
 
 def _utf8(text: Text) -> bytes:
@@ -215,6 +219,30 @@ class Store(TableSet):
     ) -> Commit:
         """Starts gathering writes to several tables."""
         return Commit(self._core, timeout, durability)
+
+    def transact(
+        self,
+        tables: Iterable[Table],
+        edit: Callable[..., _Result],
+        *,
+        timeout: Duration | None = None,
+        durability: Durability | None = None,
+    ) -> _Result:
+        """`Table.transact` of several tables, as one commit.
+
+        `edit` gets a `Transaction` for each table, as its arguments.
+        """
+        if isinstance(tables, Table):
+            raise TypeError("expected a list of tables, not one table")
+        tables = list(tables)
+        results = []
+        _core.update_tables(
+            self._core,
+            [table._core for table in tables],
+            lambda cores: results.append(edit(*map(Transaction, tables, cores))),
+            write_options(timeout, durability),
+        )
+        return results[0]
 
     def view(self) -> View:
         """Every table as it is now. Holds disk space until it is gone."""

@@ -262,7 +262,7 @@ class Table(Finder, Copyable, MutableMapping[Any, Any]):
         """
         results = []
         self._core.update(
-            lambda core: results.append(edit(Transaction(self, core))),
+            lambda cores: results.append(edit(Transaction(self, cores[0]))),
             write_options(timeout, durability),
         )
         return results[0]

@@ -1,6 +1,5 @@
 """Writes that are gathered first and then published as one."""
 
-import copy
 from typing import Any, Self
 
 from . import _core
@@ -26,25 +25,23 @@ class Commit:
     ) -> None:
         self._store = store
         self._write = write_options(timeout, durability)
-        self._steps: list[tuple[Any, ...]] = []
+        self._core = _core.new_commit()
 
     def insert(self, table: Table, keys: Any, values: Any) -> Self:
-        return self._add("insert", table, *table._rows(keys, values))
+        self._core.insert(table._core, *table._rows(keys, values))
+        return self
 
     def accumulate(self, table: Table, keys: Any, deltas: Any) -> Self:
-        return self._add("accumulate", table, *table._deltas(keys, deltas))
+        self._core.accumulate(table._core, *table._deltas(keys, deltas))
+        return self
 
     def remove(self, table: Table, keys: Any) -> Self:
-        return self._add("remove", table, table._keys.batch(keys)[0])
-
-    def _add(self, kind: str, table: Table, *columns: Any) -> Self:
-        self._steps.append((kind, table._core, *map(copy.copy, columns)))
+        self._core.remove(table._core, table._keys.batch(keys)[0])
         return self
 
     def apply(self) -> None:
         """Makes the writes gathered so far. If that succeeds, forgets them."""
-        self._store.apply(self._steps, self._write)
-        self._steps = []
+        self._core.apply(self._store, self._write)
 
     def __enter__(self) -> Self:
         return self
