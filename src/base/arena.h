@@ -1,37 +1,45 @@
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <memory>
-#include <utility>
+#include <mutex>
 #include <vector>
 
+#include "absl/time/time.h"
 #include "base/mapping.h"
 
 namespace stowtable {
+
+// Memory that one arena leaves to the next. The kernel must zero a fresh page,
+// which costs several times what filling it does. Thread-safe.
+class SpareChunks {
+ public:
+  // Empty if there is none.
+  Mapping Take();
+  void Give(Mapping chunk) noexcept;
+  // Frees them all, unless one has come within this time.
+  void ReleaseIfIdle(absl::Duration time);
+
+ private:
+  std::mutex mutex_;
+  std::vector<Mapping> chunks_;
+  absl::Time given_at_;
+};
 
 // Hands out 8-byte aligned memory that is all freed together. Once there is
 // much of it, it lies on huge pages, for those who read it at random.
 class Arena {
  public:
-  char* Allocate(size_t bytes) {
-    bytes = (bytes + 7) / 8 * 8;
-    total_ += bytes;
-    if (total_ <= kChunkBytes)
-      return first_.emplace_back(std::make_unique_for_overwrite<char[]>(bytes))
-          .get();
-    if (chunks_.empty() || bytes > chunks_.back().size() - used_) {
-      Mapping chunk;
-      chunk.Grow(std::max(bytes, kChunkBytes));
-      chunks_.push_back(std::move(chunk));
-      used_ = 0;
-    }
-    return chunks_.back().data() + std::exchange(used_, used_ + bytes);
-  }
+  // Uses the spare chunks, and adds its own to them, for as long as they exist.
+  explicit Arena(std::weak_ptr<SpareChunks> spares = {})
+      : spares_(std::move(spares)) {}
+  Arena(Arena&&) = default;
+  ~Arena();
+
+  char* Allocate(size_t bytes);
 
  private:
-  static constexpr size_t kChunkBytes = 4 * Mapping::kHugePageBytes;
-
+  std::weak_ptr<SpareChunks> spares_;
   std::vector<std::unique_ptr<char[]>> first_;
   std::vector<Mapping> chunks_;
   size_t used_ = 0;  // of the last chunk

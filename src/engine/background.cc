@@ -69,6 +69,13 @@ void Engine::EachSecond() {
   for (const OpenTablePtr& table : tables_.All())
     table->cached.cache().HalveDemand();
   NoteStallsAndStop();
+  // Under a steady load the next fold has begun by then.
+  ReleaseSpareMemory(absl::Seconds(2));
+}
+
+void Engine::ReleaseSpareMemory(absl::Duration if_idle_for) {
+  if (const auto& spares = database_->spare_chunks())
+    spares->ReleaseIfIdle(if_idle_for);
 }
 
 // Any thread may meet these, and at any rate, so they are told from here.
@@ -186,6 +193,7 @@ Status Engine::CompactUntil(std::atomic<bool>& stop,
     RETURN_IF_ERROR(UnlessDropped(compact()));
     report(1);
   }
+  ReleaseSpareMemory(absl::ZeroDuration());
   database_->DropUnused().IgnoreError();
   return database_->Checkpoint();
 }

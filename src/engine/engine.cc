@@ -231,6 +231,7 @@ Status Engine::ShutDown() {
     for (const OpenTablePtr& table : tables_.All()) tables_.End(*table, closed);
     return settled;
   });
+  ReleaseSpareMemory(absl::ZeroDuration());
   database_->Close();
   return status;
 }

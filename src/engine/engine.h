@@ -80,6 +80,7 @@ class Engine {
   void StopThreads();
   void WakeWhatIsDue();
   void EachSecond();
+  void ReleaseSpareMemory(absl::Duration if_idle_for);
   void NoteStallsAndStop();
   void FoldWhatIsDue();
   void TendCaches();

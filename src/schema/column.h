@@ -57,6 +57,15 @@ class Column {
     if (offsets_ == nullptr) return {data_ + i * width_, width_};
     return {data_ + offsets_[i], offsets_[i + 1] - offsets_[i]};
   }
+  // For columns of one width.
+  bool operator==(const Column& other) const {
+    if (size_ != other.size_) return false;
+    for (size_t i = 1; width_ == kVariableWidth && i < size_; ++i) {
+      if (offset(i) != other.offset(i)) return false;
+    }
+    return std::string_view(data(), bytes()) ==
+           std::string_view(other.data(), other.bytes());
+  }
   Column Slice(size_t first, size_t end) const {
     if (offsets_ == nullptr)
       return {data_ + first * width_, end - first, width_};

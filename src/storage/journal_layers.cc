@@ -27,7 +27,11 @@ StatusOr<JournalLayerPtr> ReadLayer(const StoredTable& table,
                                     const Position& after,
                                     const Position& last) {
   auto layer = std::make_shared<JournalLayer>(
-      JournalLayer{after, after, SortedRows(table.layout)});
+      JournalLayer{after,
+                   after,
+                   SortedRows(table.layout),
+                   {},
+                   Arena(table.family->database().spare_chunks())});
   RETURN_IF_ERROR(ReadJournal(
       table, snapshot, after, last.number,
       [&](const Record& record) {

@@ -20,7 +20,7 @@ struct JournalLayer {
   SortedRows
       rows;  // the last change to each key; batch i is record after + 1 + i
   std::vector<uint64_t> chains = {};  // the hash after each record
-  Arena records = {};
+  Arena records;
 };
 using JournalLayerPtr = std::shared_ptr<const JournalLayer>;
 // Oldest first, each starting where the one before ends.

@@ -94,6 +94,7 @@ Draft::Draft(CachedTable& table, CachedTable::Version version)
       version_(std::move(version)),
       codec_(stored().options),
       ids_(stored().options, version_.state.counter),
+      last_keys_(codec_.layout().key_width),
       keys_(codec_.layout().key_width),
       values_(codec_.layout().value_width),
       removals_(codec_.layout().key_width),
@@ -188,8 +189,7 @@ Status Draft::Accumulate(const Column& keys, const Column& deltas) {
   if (sets_ == 0) first_batch_ = {keys, {totals, keys.size(), width}};
   MakeRoom(keys.size());
   std::vector<uint8_t> found(keys.size());
-  RETURN_IF_ERROR(
-      table_.Find(keys, {found.data(), totals}, CachedTable::Asker::kWriter));
+  RETURN_IF_ERROR(FindStored(keys, {found.data(), totals}));
   for (size_t i = 0; i < keys.size(); ++i) {
     char* total = totals + i * width;
     if (const Row* earlier = FindChange(keys[i])) {
@@ -208,10 +208,29 @@ StatusOr<int64_t> Draft::TakeIds(int64_t count) {
   return first;
 }
 
+Status Draft::FindStored(const Column& keys, const Answers& answers) {
+  RETURN_IF_ERROR(table_.Find(keys, answers, CachedTable::Asker::kWriter));
+  last_found_.clear();
+  last_keys_.Clear();
+  last_keys_.Add(keys);
+  last_found_.assign(answers.found, answers.found + keys.size());
+  return OkStatus();
+}
+
+// Most updates write the very keys that they have read. Under a budget, asking
+// again would read their pages again.
+Status Draft::FindWhichExist(const Column& keys, uint8_t* found) {
+  if (keys.empty()) return OkStatus();
+  if (keys.size() != last_found_.size() || keys != last_keys_.column())
+    return table_.Find(keys, {found}, CachedTable::Asker::kWriter);
+  std::ranges::copy(last_found_, found);
+  return OkStatus();
+}
+
 Status Draft::Find(const Column& keys, const Answers& answers) {
   RETURN_IF_ERROR(spoiled_);
   ListFirstBatch();
-  RETURN_IF_ERROR(table_.Find(keys, answers, CachedTable::Asker::kWriter));
+  RETURN_IF_ERROR(FindStored(keys, answers));
   for (size_t i = 0; i < keys.size() && !changes_.empty(); ++i) {
     if (const Row* change = FindChange(keys[i])) {
       answers.found[i] = 0;
@@ -259,11 +278,9 @@ StatusOr<std::optional<Record>> Draft::ToRecord(int64_t now_micros,
   // Which keys have rows already is what keeps the row count exact.
   const size_t upserts = batch.keys.size();
   std::vector<uint8_t> existed(batch.size(), 1);
-  constexpr auto kWriter = CachedTable::Asker::kWriter;
-  if (upserts > 0)
-    RETURN_IF_ERROR(table_.Find(batch.keys, {existed.data()}, kWriter));
+  RETURN_IF_ERROR(FindWhichExist(batch.keys, existed.data()));
   if (!batch.removals.empty() && !removals_exist_) {
-    RETURN_IF_ERROR(table_.Find(batch.removals, {&existed[upserts]}, kWriter));
+    RETURN_IF_ERROR(FindWhichExist(batch.removals, &existed[upserts]));
     for (size_t i = 0; i < batch.removals.size(); ++i) {
       if (existed[upserts + i] != 0) removed_rows_.Add(batch.removals[i]);
     }

@@ -74,6 +74,9 @@ class Draft {
   StatusOr<std::optional<Record>> ToRecord(int64_t now_micros, uint64_t commit);
 
  private:
+  // These two look past the draft's own changes.
+  Status FindStored(const Column& keys, const Answers& answers);
+  Status FindWhichExist(const Column& keys, uint8_t* found);
   void MakeRoom(size_t rows);
   void ListFirstBatch();
   StatusOr<Batch> LastChanges();
@@ -102,6 +105,10 @@ class Draft {
   // borrowed batch is not even listed in `changes_` until that is needed.
   Batch first_batch_;
   bool is_unlisted_ = false;
+
+  // The latest FindStored's keys, and which of them the table has.
+  ColumnBuffer last_keys_;
+  std::vector<uint8_t> last_found_;
 
   // What the record's rows point into, where they cannot be borrowed.
   ColumnBuffer keys_;

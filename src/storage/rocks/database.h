@@ -25,6 +25,7 @@
 #include <vector>
 
 #include "absl/functional/function_ref.h"
+#include "base/arena.h"
 #include "base/fork.h"
 #include "base/status.h"
 #include "base/threads/latencies.h"
@@ -93,6 +94,11 @@ class Database : public std::enable_shared_from_this<Database> {
   StatusOr<OpenGuard> KeepOpen();
   // These need an OpenGuard.
   DiskReserve& reserve() { return reserve_; }
+  // For journals that are read into memory. Null if the database is read-only,
+  // as no thread would then release them.
+  const std::shared_ptr<SpareChunks>& spare_chunks() const {
+    return spare_chunks_;
+  }
   rocksdb::DB& db() const { return *db_; }
   const RocksSettings& settings() const { return *settings_; }
   PieceCache& pieces() { return pieces_; }
@@ -177,6 +183,8 @@ class Database : public std::enable_shared_from_this<Database> {
   std::unique_ptr<rocksdb::DB> db_;
   DiskReserve reserve_;
   PieceCache pieces_;
+  const std::shared_ptr<SpareChunks> spare_chunks_ =
+      read_only() ? nullptr : std::make_shared<SpareChunks>();
   Mutex sealing_mutex_{LockRank::kSealing};
 
   std::atomic<int> guards_ = 0;
