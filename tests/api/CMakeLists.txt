@@ -6,6 +6,7 @@ stowtable_test(api_test SOURCES
 stowtable_test(surroundings_test SOURCES full_disk_test.cc surroundings_test.cc)
 # Replaces operator new, so it keeps to itself.
 stowtable_test(allocation_test SOURCES allocation_test.cc)
-stowtable_test(race_test LABEL concurrent SOURCES race_test.cc redefine_test.cc)
+stowtable_test(race_test LABEL concurrent SOURCES race_test.cc redefine_test.cc
+  transaction_test.cc)
 stowtable_test(waiting_test LABEL concurrent SOURCES expiry_pace_test.cc interrupt_test.cc)
 stowtable_test(shrink_test LABEL concurrent SOURCES shrink_test.cc)

@@ -17,6 +17,7 @@ endfunction()
 
 stowtable_c_test(Interface c_test c_test.c)
 stowtable_c_test(Callbacks c_callbacks_test callbacks_test.c throwing.cc)
+stowtable_c_test(Embedding c_embedding_test embedding_test.c)
 stowtable_c_test(Following c_following_test following_test.c)
 stowtable_c_test(Reports c_reports_test reports_test.c)
 stowtable_c_test(Upkeep c_upkeep_test upkeep_test.c)

@@ -10,6 +10,7 @@
 #include "base/status.h"
 #include "recovery/allocation_watch.h"
 #include "recovery/specimen.h"
+#include "stowtable/embedding.h"
 #include "support/support.h"
 
 namespace stowtable::test {
@@ -126,6 +127,34 @@ const Operation kOperations[] = {
 INSTANTIATE_TEST_SUITE_P(Allocation, FailingAllocation,
                          testing::ValuesIn(kOperations),
                          [](const auto& info) { return info.param.name; });
+
+TEST(Allocation, ATrainingStepIsTakenWholeOrNotAtAll) {
+  const TempDir root;
+  const Store store = Must(Store::Open(StoreIn(root.path())));
+  const Embedding rows = Must(Embedding::Open(
+      store,
+      {.shared_name = "t", .key_dtype = DType::kString, .value_shape = {1}}));
+  const Optimizer adagrad =
+      Must(Optimizer::Open(store, rows, OptimizerKind::kAdagrad));
+  const std::vector<std::string> keys = {"a", std::string(99, 'b'), "a"};
+  const std::vector<float> ones(keys.size(), 1);
+  const std::vector<Gradient> gradients = {{keys, ones}};
+  absl::Status status;
+  int64_t nth = 0;
+  while (FailAllocation(++nth, [&] {
+    Commit commit;
+    status = adagrad.Step(gradients, {}, commit);
+    if (status.ok()) status = store.Apply(commit);
+  })) {
+    if (status.ok()) break;
+    ASSERT_TRUE(absl::IsResourceExhausted(status)) << nth << ": " << status;
+    for (const TableInfo& table : Must(store.ListTables()))
+      ASSERT_EQ(table.rows, 0) << nth;
+  }
+  EXPECT_GT(nth, 20);
+  EXPECT_EQ(Must(adagrad.Steps()), 1);
+  EXPECT_EQ(Must(rows.table().Size()), 2);
+}
 
 TEST(Allocation, AFeedGoesOnOnceThereIsMemoryAgain) {
   std::atomic<int64_t> feeder_allocations_left = INT64_MAX;

@@ -275,7 +275,10 @@ void Workload::CommitToThree(Step& step) {
     commit
         .Accumulate(weights, KeysOf("weights", rows), ValuesOf("weights", rows))
         .Insert(words, KeysOf("words", rows), ValuesOf("words", rows))
-        .Remove(words, KeysOf("words", gone))
+        .Update({words},
+                [&gone](std::span<Transaction> tables) {
+                  return tables[0].Remove(KeysOf("words", gone));
+                })
         .Accumulate(counts, KeysOf("counts", gone), ValuesOf("counts", gone));
     return service.store().Apply(commit);
   };
