@@ -12,12 +12,12 @@ namespace {
 using PyEmbedding = Held<Embedding>;
 using PyOptimizer = Held<Optimizer>;
 
-// The arguments of a lookup. `bags` is None or (offsets, pooling, weights).
+// The arguments of a lookup. `bags` is () or (offsets, pooling, weights).
 class Request {
  public:
   Request(const Embedding& embedding, nb::handle keys, nb::handle bags)
       : keys_(keys, embedding.table().options().key_dtype) {
-    if (bags.is_none()) return;
+    if (nb::len(bags) == 0) return;
     bags_ = {offsets_.emplace(bags[0], false).as<const int64_t>(),
              EnumOf<Pooling>(bags[1]),
              weights_.emplace(bags[2], false).as<const float>()};
@@ -40,12 +40,12 @@ Initializer InitializerOf(nb::handle fields) {
 }
 
 nb::object OpenEmbedding(const Held<Store>& store, nb::handle table,
-                         nb::handle mode, nb::handle initializer,
-                         nb::handle seed) {
+                         nb::handle fields) {
   TableOptions definition = TableOptionsOf(table);
-  definition.mode = EnumOf<OpenMode>(mode);
-  EmbeddingOptions options = {OptionalOf(initializer, InitializerOf)};
-  if (!seed.is_none()) options.seed = nb::cast<uint64_t>(seed);
+  definition.mode = EnumOf<OpenMode>(fields["mode"]);
+  EmbeddingOptions options = {OptionalOf(fields["initializer"], InitializerOf)};
+  if (const nb::object seed = fields["seed"]; !seed.is_none())
+    options.seed = nb::cast<uint64_t>(seed);
   return Hold(store.Run(&Embedding::Open, definition, options), store.lease());
 }
 

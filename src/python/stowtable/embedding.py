@@ -58,6 +58,9 @@ class Initializer:
     def normal(cls, mean: float = 0, deviation: float = 1) -> Self:
         return cls("normal", mean, deviation)
 
+    def _fields(self) -> tuple[int, float, float]:
+        return choice("kind", self.kind, InitializerKind), self.first, self.second
+
 
 class Bags(NamedTuple):
     """Cuts a flat batch of keys into bags, each of which gives one vector."""
@@ -110,21 +113,15 @@ class Embedding:
             raise TypeError("an embedding has a width in place of a value_shape")
         if initializer is not None and not isinstance(initializer, Initializer):
             raise TypeError(f"expected an Initializer, not {initializer!r}")
-        core = _core.open_embedding(
-            store._core,
-            definition_fields(
-                (container, name, False), definition | {"value_shape": width}
-            ),
-            choice("mode", mode, OpenMode),
-            initializer
-            and (
-                choice("kind", initializer.kind, InitializerKind),
-                initializer.first,
-                initializer.second,
-            ),
-            None if seed is None else int(count("seed", seed, bits=64)),
+        table = definition_fields(
+            (container, name, False), definition | {"value_shape": width}
         )
-        return cls(Table(core.table()))
+        fields = {
+            "mode": choice("mode", mode, OpenMode),
+            "initializer": initializer and initializer._fields(),
+            "seed": None if seed is None else int(count("seed", seed, bits=64)),
+        }
+        return cls(Table(_core.open_embedding(store._core, table, fields).table()))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.table,)
@@ -140,7 +137,7 @@ class Embedding:
         if out is None:
             out = array = np.empty(shape, np.float32)
         else:
-            array = self.table._values.room(out, shape, keys, *(pooled or ()))
+            array = self.table._values.room(out, shape, keys, *pooled)
         self._core.lookup(keys, pooled, array)
         return out
 
@@ -148,7 +145,7 @@ class Embedding:
         """Both for the extension, and the shape of the batch of vectors."""
         keys, batch = self.table._keys.batch(keys)
         if bags is None:
-            return keys, None, batch
+            return keys, (), batch
         offsets, shape = _OFFSETS.convert(bags.offsets)
         if len(batch) != 1 or len(shape) != 1:
             raise InvalidArgumentError(
@@ -169,6 +166,7 @@ class Optimizer:
 
     def __init__(self, store: Store, embedding: Embedding, kind: OptimizerKind) -> None:
         self.embedding = embedding
+        self._gradient = Column("gradient", "float32", (embedding.width,))
         self._core = _core.open_optimizer(
             store._core, embedding._core, choice("kind", kind, OptimizerKind)
         )
@@ -199,8 +197,7 @@ class Optimizer:
         terms = []
         for keys, values, bags in gradients:
             keys, pooled, batch = embedding._request(keys, bags)
-            column = Column("gradient", "float32", (embedding.width,))
-            terms.append((keys, pooled, column.matching(values, batch)))
+            terms.append((keys, pooled, self._gradient.matching(values, batch)))
         beta1, beta2 = betas
         options = (
             *(learning_rate, maximize, epsilon),

@@ -1,0 +1,206 @@
+"""Several processes, each with a store, that take their steps together.
+
+Each rank commits by itself, and then waits to hear that all have. So no rank is
+ever more than one step ahead. Its commit includes the rows as they were before,
+and a rank that finds itself ahead, after a failure or a restart, puts them back.
+"""
+
+import pickle
+import weakref
+from collections.abc import Callable, Sequence
+from typing import Any, Self
+
+import numpy as np
+import torch
+import torch.distributed as dist
+
+from .._arrays import Array
+from .._errors import (
+    DataLossError,
+    Error,
+    FailedPreconditionError,
+    InvalidArgumentError,
+)
+from .._store import Store
+from .._table import Table
+from .._view import View
+from .._writes import Commit
+from . import _saved
+
+_UNDO_TABLE = "stowtable.last_step"
+
+# Tables, each with keys that a commit writes.
+Written = Sequence[tuple[Table, Array]]
+
+_BY_PATH: weakref.WeakValueDictionary[str, "Ranks"] = weakref.WeakValueDictionary()
+
+
+class Ranks:
+    """One rank's part. Every rank must make the same calls, in the same order."""
+
+    def __init__(self, store: Store | View, group: Any) -> None:
+        self.index: int = dist.get_rank(group)
+        self.count: int = dist.get_world_size(group)
+        self._store: Any = store
+        self._group = dist.group.WORLD if group is None else group
+        # The steps that all ranks have, unless a failure has left that in doubt.
+        self._whole_steps: int | None = None
+
+    @classmethod
+    def of(cls, store: Store | View, group: Any) -> Self:
+        """All the layers of a store share one, as they share its commits."""
+        ranks = cls(store, group)
+        if not isinstance(store, Store):
+            return ranks
+        known: Any = cls.known(store)
+        if known is None or known._group is not ranks._group:
+            known = _BY_PATH[store.path] = ranks
+        return known
+
+    @staticmethod
+    def known(store: Store) -> "Ranks | None":
+        ranks = _BY_PATH.get(store.path)
+        return None if ranks is None or ranks._store.closed else ranks
+
+    def exchange(self, topic: str, make: Callable[[], Sequence[Any]]) -> list[Any]:
+        """Sends each rank its item of what `make` returns, and lists what came.
+
+        If `make` raises on any rank then all do, so that none is left waiting.
+        """
+        items, failure = self._trade(topic, make)
+        if failure is not None:
+            raise failure
+        return items
+
+    def _trade(
+        self, topic: str, make: Callable[[], Sequence[Any]]
+    ) -> tuple[list[Any], Exception | None]:
+        """Returns a failure that every rank knows of, and raises any other."""
+        failure = None
+        try:
+            letters = [pickle.dumps((topic, None, item), 5) for item in make()]
+        except Exception as error:
+            failure = error
+            kind = type(error) if isinstance(error, Error) else RuntimeError
+            letters = [pickle.dumps((topic, kind, str(error)))] * self.count
+        replies = [pickle.loads(reply.data) for reply in self._all_to_all(letters)]
+        for rank, (their_topic, kind, item) in enumerate(replies):
+            if their_topic != topic:
+                raise InvalidArgumentError(
+                    f"rank {self.index} is at {topic}, but rank {rank} at "
+                    f"{their_topic}; every rank must make the same calls"
+                )
+            if kind is not None:
+                failure = failure or kind(f"rank {rank}: {item}")
+        return [item for _, _, item in replies], failure
+
+    def gather(self, topic: str, make: Callable[[], Any]) -> list[Any]:
+        """`exchange` of one item with all."""
+        return self.exchange(topic, lambda: [make()] * self.count)
+
+    def _all_to_all(self, letters: list[bytes]) -> list[Array]:
+        sizes = torch.tensor([len(letter) for letter in letters], device="cpu")
+        coming = torch.empty_like(sizes)
+        dist.all_to_all_single(coming, sizes, group=self._group)
+        sent = torch.frombuffer(bytearray().join(letters), dtype=torch.uint8)
+        received = sent.new_empty(int(coming.sum()))
+        dist.all_to_all_single(
+            received, sent, coming.tolist(), sizes.tolist(), group=self._group
+        )
+        return [part.numpy() for part in received.split(coming.tolist())]
+
+    def settle(self) -> None:
+        """Brings the stores to the last step that all of them have."""
+        self._whole_steps = None
+        last: dict[str, Any] = {}
+
+        def read() -> int:
+            last.update(_saved.read(self._undo_table()) or {"step": 0})
+            return last["step"]
+
+        steps = self.gather("resuming", read)
+        if max(steps) > min(steps) + 1:
+            raise DataLossError(
+                f"the ranks' stores are at the steps {steps}, too far apart to join. "
+                "One is missing, or has lost steps that were not synced; restore "
+                "them all from snapshots of one step"
+            )
+        is_ahead = last["step"] > min(steps)
+        self.gather("going back", lambda: self._undo(last) if is_ahead else None)
+        self._whole_steps = min(steps)
+
+    def apply(self, commit: Commit, finish: Callable[[], Written]) -> None:
+        """Applies every rank's commit, or none. `finish` completes it first."""
+
+        def apply_own() -> list[int]:
+            if whole_steps is None:
+                raise FailedPreconditionError(
+                    "an earlier step broke off, and may have been taken back; "
+                    "restore the job"
+                )
+            before = [_rows_now(table, keys) for table, keys in finish()]
+            record = _saved.to_rows({"step": whole_steps + 1, "before": before})
+            commit.insert(self._undo_table(), *record).apply()
+            return [whole_steps + 1] * self.count
+
+        whole_steps, self._whole_steps = self._whole_steps, None
+        # If a rank is gone this raises, and the next start settles the matter.
+        steps, failure = self._trade("a commit", apply_own)
+        if failure is not None:
+            self.settle()
+            raise failure
+        self._whole_steps = steps[0]
+
+    def _undo_table(self) -> Table:
+        table = _saved.open_table(self._store, _UNDO_TABLE, "", shard_attributes(self))
+        check_shard(table, self)
+        return table
+
+    def _undo(self, last: dict[str, Any]) -> None:
+        if "before" not in last:
+            raise DataLossError(
+                "the store has gone back one step already, and another rank's is "
+                "further behind; restore them all from snapshots of one step"
+            )
+        with self._store.commit(durability="power_loss") as commit:
+            for container, name, keys, values, found in last["before"]:
+                table = self._store.table(name, container=container)
+                keys = (
+                    np.array(keys, object) if isinstance(keys, list) else keys.numpy()
+                )
+                commit.insert(table, keys[found.numpy()], values)
+                commit.remove(table, keys[~found.numpy()])
+            record = _saved.to_rows({"step": last["step"] - 1})
+            commit.insert(self._undo_table(), *record)
+
+
+def _rows_now(table: Table, keys: Array) -> tuple[Any, ...]:
+    is_string = table.key_dtype == "string"
+    distinct: Any = list(dict.fromkeys(keys)) if is_string else np.unique(keys)
+    values, found = table.find(distinct, return_found=True)
+    return (
+        table.container,
+        table.name,
+        distinct if is_string else torch.from_numpy(distinct),
+        torch.from_numpy(values[found]),
+        torch.from_numpy(found),
+    )
+
+
+def shard_attributes(ranks: Ranks | None) -> dict[str, str]:
+    """Those of shard.h. A whole table has none."""
+    if ranks is None or ranks.count == 1:
+        return {}
+    return {"shard.index": str(ranks.index), "shard.count": str(ranks.count)}
+
+
+def check_shard(table: Table, ranks: Ranks | None) -> None:
+    stored, wanted = (
+        f"{given.get('shard.index', 0)} of {given.get('shard.count', 1)}"
+        for given in (table.attributes, shard_attributes(ranks))
+    )
+    if stored != wanted:
+        raise InvalidArgumentError(
+            f"{table!r} is shard {stored}, not {wanted}; "
+            "`stowtable reshard` changes the count"
+        )
