@@ -100,6 +100,21 @@ std::vector<Step> Tour(Workload& workload) {
   return steps;
 }
 
+// The store looks for a due snapshot ten times a second, and the whole tour may
+// take less than that. So this one waits for a snapshot before it reopens.
+std::vector<Step> TourWithASnapshot(Workload& workload) {
+  std::vector<Step> steps = Tour(workload);
+  Step& reopen = *std::find_if(
+      steps.rbegin(), steps.rend(),
+      [](const Step& step) { return step.action == Action::kReopen; });
+  reopen.run = [run = reopen.run](Service& service) {
+    const std::string folder = StoreIn(service.root()) + "/snapshots";
+    EXPECT_TRUE(Eventually([&] { return View::Open(folder).ok(); }));
+    return run(service);
+  };
+  return steps;
+}
+
 class EverySync : public testing::TestWithParam<unsigned> {};
 
 // What is durable changes only at a sync, and the most is owed just before the
@@ -107,7 +122,9 @@ class EverySync : public testing::TestWithParam<unsigned> {};
 TEST_P(EverySync, KeepsWhatWasPromised) {
   Random random(Seed());
   Life life;
-  ASSERT_NO_FATAL_FAILURE(Record(life, GetParam(), 0, Tour, random));
+  const bool snapshots = (GetParam() & kAutoSnapshots) != 0;
+  ASSERT_NO_FATAL_FAILURE(Record(life, GetParam(), 0,
+                                 snapshots ? TourWithASnapshot : Tour, random));
   int cuts = 0;
   bool had_snapshot = false;
   Image durable;
@@ -128,7 +145,7 @@ TEST_P(EverySync, KeepsWhatWasPromised) {
     had_snapshot = aftermath->has_automatic_snapshot;
     ++cuts;
   }
-  EXPECT_EQ(had_snapshot, (GetParam() & kAutoSnapshots) != 0);
+  EXPECT_EQ(had_snapshot, snapshots);
   fmt::print("count: {} power cuts\n", cuts);
 }
 
