@@ -1,11 +1,10 @@
 #include "recovery/allocation_watch.h"
 
-#include <execinfo.h>
 #include <link.h>
 #include <malloc.h>
+#include <unwind.h>
 
 #include <algorithm>
-#include <array>
 #include <cstdlib>
 #include <cstring>
 #include <new>
@@ -46,12 +45,19 @@ AddressRange FindRocksDb() {
 
 bool IsInsideRocksDb() {
   static const AddressRange rocksdb = FindRocksDb();
-  std::array<void*, 48> frames{};
-  const int count = ::backtrace(frames.data(), frames.size());
-  return std::any_of(frames.begin(), frames.begin() + count, [](void* frame) {
-    const auto address = reinterpret_cast<uintptr_t>(frame);
-    return rocksdb.begin <= address && address < rocksdb.end;
-  });
+  bool inside = false;
+  // Unwinding is slow, and backtrace() cannot stop at the first frame found.
+  ::_Unwind_Backtrace(
+      [](_Unwind_Context* frame, void* out) {
+        const uintptr_t address = ::_Unwind_GetIP(frame);
+        if (address < rocksdb.begin || rocksdb.end <= address) {
+          return _URC_NO_REASON;
+        }
+        *static_cast<bool*>(out) = true;
+        return _URC_END_OF_STACK;
+      },
+      &inside);
+  return inside;
 }
 
 AllocationWatch::AllocationWatch(Hook hook) : hook_(std::move(hook)) {
