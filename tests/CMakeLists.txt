@@ -4,6 +4,14 @@ include(GoogleTest)
 # Tests spend their time in the library, and would take far longer to optimize.
 add_compile_options(-O0)
 
+# Programs and libraries can share a precompiled header only if they agree on
+# this flag, and CMake would give programs -fPIE.
+set(CMAKE_POSITION_INDEPENDENT_CODE OFF)
+add_compile_options(-fPIC)
+
+add_library(stowtable_test_strings OBJECT support/strings.cc)
+target_compile_options(stowtable_test_strings PRIVATE -O2)
+
 add_library(stowtable_test_support STATIC
   support/pause.cc support/support.cc support/surroundings.cc)
 target_include_directories(stowtable_test_support PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
@@ -11,6 +19,11 @@ target_compile_definitions(stowtable_test_support PRIVATE
   STOWTABLE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_link_libraries(stowtable_test_support PUBLIC
   stowtable::stowtable stowtable_internal GTest::gtest GTest::gtest_main)
+target_sources(stowtable_test_support PRIVATE $<TARGET_OBJECTS:stowtable_test_strings>)
+
+stowtable_precompile(stowtable_test_headers support/precompiled.h)
+target_link_libraries(stowtable_test_headers PRIVATE GTest::gtest)
+target_precompile_headers(stowtable_test_support REUSE_FROM stowtable_test_headers)
 
 # stowtable_test(NAME SOURCES file... [LABEL label] [LIBRARIES target...])
 # One program, each of whose tests is a ctest test. The target <label>_tests
@@ -22,6 +35,7 @@ function(stowtable_test name)
   endif()
   add_executable(${name} ${arg_SOURCES})
   target_link_libraries(${name} PRIVATE stowtable_test_support ${arg_LIBRARIES})
+  target_precompile_headers(${name} REUSE_FROM stowtable_test_headers)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
     NO_PRETTY_VALUES PROPERTIES LABELS ${arg_LABEL} TIMEOUT 600)
   if(NOT TARGET ${arg_LABEL}_tests)
