@@ -22,8 +22,8 @@ class Loading : public TinyStoreTest {
     const Ints values = Range(0, std::ssize(keys));
     for (size_t at = 0; at < keys.size(); at += 100) {
       const size_t count = std::min<size_t>(100, keys.size() - at);
-      const absl::Status added = loader.Add(Elements(keys).Slice(at, count),
-                                            Elements(values).Slice(at, count));
+      absl::Status added = loader.Add(Elements(keys).Slice(at, count),
+                                      Elements(values).Slice(at, count));
       if (!added.ok()) return added;
     }
     return loader.Finish();

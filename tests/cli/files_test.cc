@@ -94,7 +94,8 @@ TEST_F(CliFiles, RealFilesSurviveImportSnapshotRestoreAndExport) {
     unsigned char digest[SHA256_DIGEST_LENGTH];
     SHA256(reinterpret_cast<const unsigned char*>(lines.data()), lines.size(),
            digest);
-    EXPECT_EQ(HexOf(digest, sizeof digest), entry["rows_sha256"])
+    EXPECT_EQ(HexOf(digest, sizeof digest),
+              entry["rows_sha256"].get<std::string>())
         << entry["file"];
     Out("rm -r data copy t.stow");
   }

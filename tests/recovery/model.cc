@@ -162,7 +162,7 @@ absl::StatusOr<Model> ReadModel(const Store& store) {
   }
   if (!model.tables.contains("ids")) return model;
   ASSIGN_OR_RETURN(const AnyTable ids, store.GetTable(OptionsOf("ids").name()));
-  const absl::Status peek = ids.Update([&](Transaction& edit) -> absl::Status {
+  absl::Status peek = ids.Update([&](Transaction& edit) -> absl::Status {
     ASSIGN_OR_RETURN(model.next_id, edit.TakeIds(1));
     return absl::AbortedError("only looking");
   });

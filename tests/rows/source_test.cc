@@ -32,8 +32,7 @@ BatchSourcePtr Listed(const Listing& rows, size_t step = 2,
 absl::StatusOr<Listing> Drain(const BatchSourcePtr& source) {
   Listing rows;
   for (BatchReader in;; in.Advance()) {
-    if (const absl::Status status = in.Refill(*source); !status.ok())
-      return status;
+    if (absl::Status status = in.Refill(*source); !status.ok()) return status;
     if (in.done()) break;
     const Row row = in.row();
     EXPECT_EQ(row.stamp, std::ssize(row.value));

@@ -237,6 +237,7 @@ TEST(SnapshotFile, OnlyLookupsMakeTheMappingResident) {
 TEST(HashIndex, EqualHashesSpillOverAndWrapRound) {
   constexpr uint64_t kLastBucket = ~uint64_t{0} << 32;
   std::vector<snapshot::IndexEntry> entries;
+  entries.reserve(100);
   for (uint16_t row = 0; row < 100; ++row) {
     entries.push_back({kLastBucket, {row, 0}});
   }

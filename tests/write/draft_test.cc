@@ -20,6 +20,7 @@ std::vector<std::string> Stored(const Record& record) {
   const std::string bytes(record.encoded.view().substr(sizeof record.header));
   const Batch batch = Must(DecodeBatch(bytes, kWordsLayout));
   std::vector<std::string> changes;
+  changes.reserve(batch.size());
   for (size_t i = 0; i < batch.size(); ++i) {
     changes.push_back(fmt::format("{}={}", batch[i].key,
                                   batch[i].removed ? "-" : batch[i].value));

@@ -153,7 +153,7 @@ class ImportCommand : public Command {
     RETURN_IF_ERROR(store.status());
     absl::StatusOr<ImportResult> result =
         ImportFiles(*store, name_, files_, options_);
-    const absl::Status closed = store->Close();
+    absl::Status closed = store->Close();
     if (result.ok() && !closed.ok()) return closed;
     return result;
   }
@@ -167,9 +167,9 @@ class ImportCommand : public Command {
     absl::StatusOr<ImportResult> result = ImportInto(store);
     if (result.ok() && !options_.dry_run) return result;
 
-    const absl::Status removed = absl::IsNotFound(before.status())
-                                     ? RemoveTree(path_)
-                                     : RemoveAllBut(before);
+    absl::Status removed = absl::IsNotFound(before.status())
+                               ? RemoveTree(path_)
+                               : RemoveAllBut(before);
     if (result.ok() && !removed.ok()) return removed;
     return result;
   }

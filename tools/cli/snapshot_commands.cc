@@ -18,7 +18,7 @@ namespace {
 absl::StatusOr<std::vector<TableInfo>> PickTables(
     const View& view, const std::vector<TableName>& names,
     const std::string& path) {
-  const std::vector<TableInfo> all = view.ListTables();
+  std::vector<TableInfo> all = view.ListTables();
   if (names.empty()) return all;
   std::vector<TableInfo> picked;
   for (const TableName& name : std::set(names.begin(), names.end())) {
