@@ -141,6 +141,7 @@ Columns ColumnsOfBareRow(const std::vector<Cell>& cells) {
 absl::Status MatchShards(const Columns& columns,
                          std::vector<std::string>& first_names) {
   std::vector<std::string> names;
+  names.reserve(columns.values.size());
   for (const size_t column : columns.values) {
     names.push_back(absl::AsciiStrToLower(columns.names[column]));
   }

@@ -225,7 +225,7 @@ StatusOr<StoreFile> Directory::Create(const TableSources& tables,
                                       const Progress& progress) const {
   const StoreFile building{RandomId(), StoreFile::Phase::kBuilding};
   StoreFile store_file{building.id};
-  const Status status = CatchAsStatus([&] {
+  Status status = CatchAsStatus([&] {
     if (!made_) RETURN_IF_ERROR(AdoptDirectory(path_));
     RETURN_IF_ERROR(WriteStoreFile(store_file_path(), building));
     RETURN_IF_ERROR(

@@ -32,7 +32,7 @@ StatusOr<std::optional<Chain>> Series::OpenSoundLast(
   if (empty()) return std::nullopt;
   StatusOr<Chain> chain = OpenChain(chains_.back().back());
   if (!chain.ok()) return std::nullopt;
-  const Status sound =
+  Status sound =
       chain->last().info.id == trusted ? OkStatus() : chain->Verify(progress);
   if (absl::IsCancelled(sound)) return sound;
   if (!sound.ok()) return std::nullopt;

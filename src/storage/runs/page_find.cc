@@ -67,7 +67,7 @@ class PageFinder {
   StatusOr<std::shared_ptr<const Cached>> ReadAndCache(PieceCache::Key key,
                                                        const Extent& extent,
                                                        bool may_wait) {
-    const auto piece = std::make_shared<Cached>();
+    auto piece = std::make_shared<Cached>();
     const auto parse = [&](std::string_view bytes) {
       return piece->parsed.Parse(bytes, file_.AddressOf(extent));
     };

@@ -15,7 +15,7 @@ StatusOr<std::shared_ptr<const SegmentFile>> SegmentFile::Of(
   Database& database = segment.home().database();
   const PieceCache::Key key = RootKey(segment.info().id);
   if (auto cached = database.pieces().Find<SegmentFile>(key)) return cached;
-  const std::shared_ptr<SegmentFile> file(new SegmentFile(segment));
+  std::shared_ptr<SegmentFile> file(new SegmentFile(segment));
   RETURN_IF_ERROR(file->Open());
   if (file->sections_.size() != segment.info().sections)
     return DataLoss("segment {:016x} does not match its seal", file->id_);
