@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
@@ -31,6 +32,8 @@ struct Settings {
   std::string on_import;
   int shard_index = 0;
   int shard_count = 1;
+  // Names and values in turn. A new table gets them, and an old one needs them.
+  std::vector<std::string> attributes;
 };
 
 // An open table and a share in its store. Destroying it drops nothing.
@@ -42,7 +45,8 @@ class Attachment {
         "table \"", absl::Utf8SafeCHexEscape(settings.name), "\" in \"",
         absl::CHexEscape(stowtable_store_path(store())), "\"");
     TF_RETURN_IF_ERROR(OpenTable(settings));
-    return CheckShard(settings);
+    TF_RETURN_IF_ERROR(CheckShard(settings));
+    return CheckAttributes(settings);
   }
 
   const stowtable_store* store() const { return store_.get(); }
@@ -82,6 +86,11 @@ class Attachment {
                                       value.data(), value.size());
     stowtable_table_options_set_initial_num_buckets(
         options, settings.initial_num_buckets);
+    for (size_t i = 0; i < settings.attributes.size(); i += 2) {
+      stowtable_table_options_set_attribute(options,
+                                            ToC(settings.attributes[i]),
+                                            ToC(settings.attributes[i + 1]));
+    }
     if (settings.shard_count > 1) {
       stowtable_table_options_set_attribute(
           options, ToC(kShardIndex), ToC(absl::StrCat(settings.shard_index)));
@@ -105,6 +114,20 @@ class Attachment {
     return InvalidArgument(description_, " is shard ", absl::CHexEscape(has),
                            ", not shard ", wanted,
                            "; `stowtable reshard` changes the count");
+  }
+
+  Status CheckAttributes(const Settings& settings) const {
+    for (size_t i = 0; i < settings.attributes.size(); i += 2) {
+      const std::string& name = settings.attributes[i];
+      const std::string& wanted = settings.attributes[i + 1];
+      stowtable_string has = ToC("");
+      stowtable_table_attribute(table(), ToC(name), &has);
+      if (FromC(has) == wanted) continue;
+      return InvalidArgument(
+          description_, " has \"", absl::CHexEscape(FromC(has)), "\" as its ",
+          absl::CHexEscape(name), ", not \"", absl::CHexEscape(wanted), "\"");
+    }
+    return absl::OkStatus();
   }
 
   // As in shard.h.

@@ -61,6 +61,7 @@ inline void CloseStore(stowtable_store* store) {
 }
 using OwnedStore = Owned<stowtable_store, CloseStore>;
 using OwnedTable = Owned<stowtable_table, stowtable_table_free>;
+using OwnedCommit = Owned<stowtable_commit, stowtable_commit_free>;
 using OwnedRows = Owned<stowtable_rows, stowtable_rows_free>;
 
 inline stowtable_string ToC(std::string_view text) {

@@ -1,6 +1,6 @@
-// The ops: one that attaches to a durable table, and one that assigns shards.
-// Their names and attributes are written into SavedModels, so attributes may
-// only be added, with defaults.
+// Every op's definition, and the kernels that attach to a table and assign
+// shards. The names and attributes are written into SavedModels, so attributes
+// may only be added, with defaults.
 
 #include "tensorflow/core/framework/op.h"
 
@@ -8,6 +8,8 @@
 #include <string>
 #include <utility>
 
+#include "commit_kernel.h"
+#include "embedding_kernels.h"
 #include "resource.h"
 #include "tensorflow/core/framework/op_kernel.h"
 #include "tensorflow/core/framework/shape_inference.h"
@@ -52,6 +54,8 @@ REGISTER_OP("StowtableTable")
     .Attr("on_import: {'refuse', 'keep', 'replace'} = 'refuse'")
     .Attr("shard_index: int >= 0 = 0")
     .Attr("shard_count: int >= 1 = 1")
+    // Names and values in turn, such as an embedding's initializer and seed.
+    .Attr("table_attributes: list(string) = []")
     // In a SavedModel, so the environment may override store and on_import.
     .Attr("saved: bool = false")
     // For graphs, which run this op at every step: the kernel keeps the handle.
@@ -77,7 +81,11 @@ Status ReadSettings(tf::OpKernelConstruction& op, Settings& s) {
   read("on_import", s.on_import);
   read("shard_index", s.shard_index);
   read("shard_count", s.shard_count);
+  read("table_attributes", s.attributes);
   TF_RETURN_IF_ERROR(status);
+  if (s.attributes.size() % 2 != 0) {
+    return InvalidArgument("table_attributes needs a value for each name");
+  }
   if (s.name.empty()) return InvalidArgument("shared_name must not be empty");
   if (ToC(s.value_dtype) == 0) {
     return InvalidArgument("a durable table cannot hold values of type ",
@@ -207,6 +215,67 @@ class ShardOfKernel final : public tf::OpKernel {
 
 REGISTER_KERNEL_BUILDER(Name("StowtableShardOf").Device(tf::DEVICE_CPU),
                         ShardOfKernel);
+
+Status InferNoOutputs(InferenceContext* /*context*/) {
+  return absl::OkStatus();
+}
+
+// Each list has an element for each write. A removal's values are not read.
+REGISTER_OP("StowtableCommit")
+    .Input("tables: N * resource")
+    .Input("keys: key_dtypes")
+    .Input("values: value_dtypes")
+    .Attr("writes: list({'insert', 'accumulate', 'remove'})")
+    .Attr("N: int >= 1")
+    .Attr("key_dtypes: list({int32, int64, string})")
+    .Attr("value_dtypes: list(type)")
+    .SetIsStateful()
+    .SetShapeFn(InferNoOutputs);
+
+REGISTER_KERNEL_BUILDER(Name("StowtableCommit").Device(tf::DEVICE_CPU),
+                        CommitKernel);
+
+// The anchor has the shape [0, width]. It is there to receive the gradient,
+// which TensorFlow computes only on the way to a variable.
+REGISTER_OP("StowtableEmbeddingLookup")
+    .Input("table: resource")
+    .Input("keys: key_dtype")
+    .Input("anchor: float")
+    .Output("rows: float")
+    .Attr("key_dtype: {int32, int64, string}")
+    .SetIsStateful()
+    .SetShapeFn([](InferenceContext* c) {
+      tf::shape_inference::ShapeHandle anchor;
+      tf::shape_inference::ShapeHandle rows;
+      TF_RETURN_IF_ERROR(c->WithRank(c->input(2), 2, &anchor));
+      TF_RETURN_IF_ERROR(
+          c->Concatenate(c->input(1), c->Vector(c->Dim(anchor, 1)), &rows));
+      c->set_output(0, rows);
+      return absl::OkStatus();
+    });
+
+REGISTER_KERNEL_BUILDER(Name("StowtableEmbeddingLookup").Device(tf::DEVICE_CPU),
+                        EmbeddingLookupKernel);
+
+// The scalars are inputs, since they may change from step to step and since an
+// attribute has only the precision of a float.
+REGISTER_OP("StowtableEmbeddingStep")
+    .Input("tables: N * resource")
+    .Input("keys: key_dtypes")
+    .Input("gradients: N * float")
+    .Input("learning_rate: double")
+    .Input("epsilon: double")
+    .Input("initial_accumulator: double")
+    .Input("beta1: double")
+    .Input("beta2: double")
+    .Attr("optimizer: {'sgd', 'adagrad', 'rowwise_adagrad', 'sparse_adam'}")
+    .Attr("N: int >= 1")
+    .Attr("key_dtypes: list({int32, int64, string})")
+    .SetIsStateful()
+    .SetShapeFn(InferNoOutputs);
+
+REGISTER_KERNEL_BUILDER(Name("StowtableEmbeddingStep").Device(tf::DEVICE_CPU),
+                        EmbeddingStepKernel);
 
 }  // namespace
 }  // namespace stowtable_op

@@ -15,6 +15,7 @@
 #include "absl/time/clock.h"
 #include "attachment.h"
 #include "bridge.h"
+#include "embedding.h"
 #include "tensorflow/core/framework/lookup_interface.h"
 
 namespace stowtable_op {
@@ -45,8 +46,7 @@ class DurableTable final : public tf::lookup::LookupInterface {
 
   Status Insert(tf::OpKernelContext* /*context*/, const Tensor& keys,
                 const Tensor& values) override {
-    TF_RETURN_IF_ERROR(RefuseSentinels(keys));
-    TF_RETURN_IF_ERROR(RefuseOtherShards(keys));
+    TF_RETURN_IF_ERROR(CheckNewKeys(keys));
     const absl::ReaderMutexLock lock(&ImportMutex());
     return Check(
         stowtable_table_insert(table(), Elements(keys), Elements(values)));
@@ -106,35 +106,20 @@ class DurableTable final : public tf::lookup::LookupInterface {
     return ImportRows(context, live_keys, live_values);
   }
 
- private:
-  // Keeps writes from landing between an import's look at a table and its
-  // replacing it. One for all, since many resources may lead to one table.
-  static absl::Mutex& ImportMutex() {
-    static auto* const mutex = new absl::Mutex;
-    return *mutex;
-  }
+  // The rest is for our own kernels.
 
+  const stowtable_store* store() const { return attached_.store(); }
   const stowtable_table* table() const { return attached_.table(); }
-  int64_t key_width() const { return settings_.key_shape.num_elements(); }
-  int64_t value_width() const { return settings_.value_shape.num_elements(); }
+  Embedding& embedding() { return embedding_; }
 
-  Status Lookup(const Tensor& keys, const Tensor& default_value, Tensor& values,
-                uint8_t* found) const {
-    stowtable_results results = {ToC(value_dtype()), values.data(),
-                                 static_cast<size_t>(values.NumElements()),
-                                 nullptr};
-    Owned<stowtable_buffer, stowtable_buffer_free> buffer;
-    std::vector<stowtable_string> strings;
-    if (value_dtype() == tf::DT_STRING) {
-      TF_RETURN_IF_ERROR(Check(stowtable_buffer_new(buffer.out())));
-      strings.resize(results.size);
-      results.data = strings.data();
-      results.buffer = buffer.get();
-    }
-    TF_RETURN_IF_ERROR(Check(stowtable_table_find(
-        table(), Elements(keys), Elements(default_value), results, found)));
-    CopyInto(values, 0, {STOWTABLE_STRING, strings.data(), strings.size()});
-    return absl::OkStatus();
+  // Whether both lead to one table, given that they are of one store.
+  bool HasNameOf(const DurableTable& other) const {
+    const auto container = [](const Settings& settings) -> std::string_view {
+      if (settings.container.empty()) return "localhost";
+      return settings.container;
+    };
+    return settings_.name == other.settings_.name &&
+           container(settings_) == container(other.settings_);
   }
 
   // The store could hold them, but the bucket arrays of a checkpoint cannot.
@@ -158,6 +143,42 @@ class DurableTable final : public tf::lookup::LookupInterface {
       }
       return absl::OkStatus();
     });
+  }
+
+  // Whether these keys may be given rows.
+  Status CheckNewKeys(const Tensor& keys) const {
+    TF_RETURN_IF_ERROR(RefuseSentinels(keys));
+    return RefuseOtherShards(keys);
+  }
+
+  // Keeps writes from landing between an import's look at a table and its
+  // replacing it. One for all, since many resources may lead to one table.
+  static absl::Mutex& ImportMutex() {
+    static auto* const mutex = new absl::Mutex;
+    return *mutex;
+  }
+
+ private:
+  int64_t key_width() const { return settings_.key_shape.num_elements(); }
+  int64_t value_width() const { return settings_.value_shape.num_elements(); }
+
+  Status Lookup(const Tensor& keys, const Tensor& default_value, Tensor& values,
+                uint8_t* found) const {
+    stowtable_results results = {ToC(value_dtype()), values.data(),
+                                 static_cast<size_t>(values.NumElements()),
+                                 nullptr};
+    Owned<stowtable_buffer, stowtable_buffer_free> buffer;
+    std::vector<stowtable_string> strings;
+    if (value_dtype() == tf::DT_STRING) {
+      TF_RETURN_IF_ERROR(Check(stowtable_buffer_new(buffer.out())));
+      strings.resize(results.size);
+      results.data = strings.data();
+      results.buffer = buffer.get();
+    }
+    TF_RETURN_IF_ERROR(Check(stowtable_table_find(
+        table(), Elements(keys), Elements(default_value), results, found)));
+    CopyInto(values, 0, {STOWTABLE_STRING, strings.data(), strings.size()});
+    return absl::OkStatus();
   }
 
   // Such a row could never be found. A checkpoint of a table with another
@@ -202,8 +223,7 @@ class DurableTable final : public tf::lookup::LookupInterface {
                        Tensor& values) const {
     OwnedRows rows;
     TF_RETURN_IF_ERROR(Check(stowtable_tensorflow_export_buckets(
-        attached_.store(), table(), Elements(settings_.sentinels),
-        rows.out())));
+        store(), table(), Elements(settings_.sentinels), rows.out())));
     return ToMatrices(context, rows, keys, values);
   }
 
@@ -311,15 +331,16 @@ class DurableTable final : public tf::lookup::LookupInterface {
     stowtable_snapshot_options_add_table(
         options.get(), ToC(settings_.container), ToC(settings_.name));
     const std::string path = absl::StrCat(
-        stowtable_store_path(attached_.store()), "/before-import-",
+        stowtable_store_path(store()), "/before-import-",
         absl::FormatTime("%Y%m%dT%H%M%E6SZ", absl::Now(), absl::UTCTimeZone()),
         ".stow");
-    return Check(stowtable_store_write_snapshot(attached_.store(), path.c_str(),
-                                                options.get()));
+    return Check(
+        stowtable_store_write_snapshot(store(), path.c_str(), options.get()));
   }
 
   const Settings settings_;
   Attachment attached_;
+  Embedding embedding_{attached_};
 };
 
 }  // namespace stowtable_op
