@@ -1,12 +1,15 @@
-"""Durable lookup tables for TensorFlow. docs/tensorflow.md is the manual.
+"""Durable tables and embeddings for TensorFlow. docs/tensorflow.md is the manual.
 
 Build the op once with `python -m stowtable.tensorflow.build`. Importing this
 package registers it, which every process that runs the tables must do.
 """
 
 from stowtable.tensorflow import _library
+from stowtable.tensorflow._commit import Commit
+from stowtable.tensorflow._embedding import Embedding
 from stowtable.tensorflow._export import export_checkpoint, export_saved_model
 from stowtable.tensorflow._import import SavedTable, import_table, list_tables
+from stowtable.tensorflow._optimizers import SGD, Adagrad, RowwiseAdagrad, SparseAdam
 from stowtable.tensorflow._sharded import ShardedHashTable
 from stowtable.tensorflow._tables import (
     DenseHashTable,
@@ -15,10 +18,16 @@ from stowtable.tensorflow._tables import (
 )
 
 __all__ = [
+    "SGD",
+    "Adagrad",
+    "Commit",
     "DenseHashTable",
+    "Embedding",
     "MutableHashTable",
+    "RowwiseAdagrad",
     "SavedTable",
     "ShardedHashTable",
+    "SparseAdam",
     "export_checkpoint",
     "export_saved_model",
     "import_table",

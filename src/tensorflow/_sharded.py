@@ -43,6 +43,9 @@ class ShardedHashTable(tf.Module):
     applied their part, and a reader may see one part before another. Repeating
     an insert or a removal is safe.
 
+    No gradient reaches the rows, so `model.fit` and optimizers leave them as they
+    are. For rows that train, use Embedding, which has one store.
+
     Args:
       store: each shard's store, on its own server. "{shard}" in the path stands
         for the shard's index.
@@ -142,7 +145,11 @@ class ShardedHashTable(tf.Module):
     def lookup(
         self, keys: Any, dynamic_default_values: Any = None, name: str | None = None
     ) -> tf.Tensor:
-        """The values of `keys`. A default is one value, or one for each key."""
+        """The values of `keys`. A default is one value, or one for each key.
+
+        The result is a constant to a GradientTape: a loss that it feeds trains no
+        row. Looking up floats while a tape records gives a warning that says so.
+        """
         with tf.name_scope(name or f"{self.name}_lookup"):
             owners = self.shard_of(keys)
             value_shape = tf.constant(self._default_value.shape.as_list(), tf.int32)

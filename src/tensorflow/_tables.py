@@ -2,11 +2,20 @@
 
 import os
 import threading
+import warnings
 from typing import Any, Literal, get_args
 
 from stowtable.tensorflow import _library
 
 import tensorflow as tf
+
+try:
+    from tensorflow.python.eager.record import could_possibly_record as _is_taping
+except ImportError:
+    # TensorFlow has no public way to ask, and only a warning depends on it.
+    def _is_taping() -> bool:
+        return False
+
 
 PathLike = str | os.PathLike[str]
 Name = str | bytes
@@ -67,12 +76,27 @@ def _attach(table: Any, empty_key: Any, deleted_key: Any, **more: Any) -> tf.Ten
     return handle
 
 
+def _warn_if_taping(table: Any) -> None:
+    if _is_taping() and tf.as_dtype(table.value_dtype).is_floating:
+        warnings.warn(
+            "No gradient reaches a stowtable table through its lookup, so no "
+            "optimizer will train its rows. To train them, use "
+            "stowtable.tensorflow.Embedding. If they are frozen or you write them "
+            "yourself, look them up outside the tape or filter this warning.",
+            # Past `lookup` and the wrapper that keeps AutoGraph out of it.
+            stacklevel=4,
+        )
+
+
 class MutableHashTable(tf.lookup.experimental.MutableHashTable):
     """TensorFlow's MutableHashTable, with its rows in a store.
 
     A write is durable when its op has run. Destroying the object only detaches
     it from the table. Arguments up to `experimental_is_anonymous`, which has no
     effect, are TensorFlow's.
+
+    No gradient reaches the rows, so `model.fit` and optimizers leave them as they
+    are. For rows that train, use Embedding.
 
     Args:
       store: the store's directory, which is created, but not its parents.
@@ -117,11 +141,24 @@ class MutableHashTable(tf.lookup.experimental.MutableHashTable):
         unused = "" if self.key_dtype == tf.string else 0
         return _attach(self, unused, unused, **more)
 
+    @tf.autograph.experimental.do_not_convert
+    def lookup(
+        self, keys: Any, dynamic_default_values: Any = None, name: str | None = None
+    ) -> tf.Tensor:
+        """The values of `keys`, or the default. Safe from any threads at once.
+
+        The result is a constant to a GradientTape: a loss that it feeds trains no
+        row. Looking up floats while a tape records gives a warning that says so.
+        """
+        _warn_if_taping(self)
+        return super().lookup(keys, dynamic_default_values, name)
+
 
 class DenseHashTable(tf.lookup.experimental.DenseHashTable):
     """TensorFlow's DenseHashTable, with its rows in a store.
 
-    The arguments after TensorFlow's own are those of MutableHashTable.
+    The arguments after TensorFlow's own are those of MutableHashTable. As there,
+    no gradient reaches the rows. For rows that train, use Embedding.
     """
 
     def __init__(
@@ -166,6 +203,16 @@ class DenseHashTable(tf.lookup.experimental.DenseHashTable):
             dense=True,
             initial_num_buckets=self._initial_num_buckets,
         )
+
+    @tf.autograph.experimental.do_not_convert
+    def lookup(self, keys: Any, name: str | None = None) -> tf.Tensor:
+        """The values of `keys`, or the default. Safe from any threads at once.
+
+        The result is a constant to a GradientTape: a loss that it feeds trains no
+        row. Looking up floats while a tape records gives a warning that says so.
+        """
+        _warn_if_taping(self)
+        return super().lookup(keys, name)
 
 
 _overrides_lock = threading.Lock()

@@ -1,5 +1,6 @@
 import gc
 import threading
+import warnings
 
 import numpy as np
 import pytest
@@ -198,3 +199,31 @@ def test_a_dropped_table_gives_errors_and_not_defaults(tmp_path):
     with pytest.raises(tf.errors.NotFoundError):
         table.lookup([1])
     assert table.size() == -1
+
+
+def one_shard(store):
+    return stf.ShardedHashTable(
+        tf.int64, tf.float32, -1.0, store=store, shared_name="t", devices=["/cpu:0"]
+    )
+
+
+@pytest.mark.parametrize("make", [mutable, dense, one_shard])
+def test_a_lookup_warns_only_where_a_gradient_would_vanish(make, tmp_path):
+    table = make(tmp_path)
+    ids = stf.MutableHashTable(tf.int64, tf.int64, 0, store=tmp_path, shared_name="i")
+
+    def gradient():
+        with tf.GradientTape() as tape:
+            rows = table.lookup([1])
+            tape.watch(rows)
+            loss = rows * rows
+        return tape.gradient(loss, rows)
+
+    for call in (gradient, tf.function(gradient)):
+        with pytest.warns(UserWarning, match="No gradient reaches"):
+            assert call() == -2
+    with warnings.catch_warnings():
+        warnings.filterwarnings("error", "No gradient reaches")
+        assert table.lookup([1]) == tf.function(lambda: table.lookup([1]))() == -1
+        with tf.GradientTape():
+            assert ids.lookup([1]) == 0

@@ -3,6 +3,7 @@
 import os
 import subprocess
 
+import keras
 import numpy as np
 import stowtable.tensorflow as stf
 import tensorflow as tf
@@ -23,6 +24,27 @@ def dense(store, name="t", **options):
     return stf.DenseHashTable(
         tf.int64, tf.float32, -1.0, -1, -2, 8, store=store, shared_name=name, **options
     )
+
+
+def embedding(store, name="e", **options):
+    options = {"durability": "process_crash", "name": name} | options
+    return stf.Embedding(3, store=store, shared_name=name, **options)
+
+
+def rater(layer, optimizer, **options):
+    """A model from two keys to a number, which always starts the same."""
+    dtype = getattr(layer, "key_dtype", "int64")
+    head = keras.layers.Dense(1, kernel_initializer=keras.initializers.Constant(0.5))
+    model = keras.Sequential(
+        [keras.Input([2], dtype=dtype), layer, keras.layers.Flatten(), head]
+    )
+    model.compile(optimizer, "mse", **options)
+    return model
+
+
+def steps(path, name="e"):
+    """An embedding's count of steps, read without TensorFlow."""
+    return int(stowtable.open_snapshot(path).table(f"{name}.steps").find("steps", 0))
 
 
 def stock_mutable():
