@@ -164,9 +164,8 @@ def main(folder: Path) -> None:
 
     served, job = follow(folder, trainer)
     print(f"held-out error in stars (root mean square) after {job.restore()} steps:")
-    print(
-        f"  the mean alone  {held_out[2].sub(ratings[2].mean()).square().mean() ** 0.5:.4f}"
-    )
+    guess = (held_out[2] - ratings[2].mean()).square().mean().sqrt()
+    print(f"  the mean alone  {guess:.4f}")
     print(f"  stowtable       {error(served, held_out):.4f}")
     print(f"  plain PyTorch   {train_plainly(ratings, held_out):.4f}")
 

@@ -9,7 +9,7 @@ and branches, so nothing is kept on the side between a lookup and a step.
 import warnings
 from typing import Any
 
-import keras  # type: ignore[import-not-found]
+import keras
 from stowtable.tensorflow import _library
 from stowtable.tensorflow._tables import MutableHashTable
 

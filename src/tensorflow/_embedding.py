@@ -5,7 +5,7 @@ import os
 import warnings
 from typing import Any, Self
 
-import keras  # type: ignore[import-not-found]
+import keras
 from stowtable.tensorflow._anchor import Anchor
 from stowtable.tensorflow._tables import (
     Durability,

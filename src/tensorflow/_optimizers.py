@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Sequence
 from typing import Any
 
-import keras  # type: ignore[import-not-found]
+import keras
 from stowtable.tensorflow import _library
 from stowtable.tensorflow._anchor import Anchor
 

@@ -1,5 +1,3 @@
-#include <fmt/ranges.h>
-
 #include <algorithm>
 #include <cmath>
 #include <numbers>
@@ -20,13 +18,17 @@ TEST_F(InitialValues, ArePinned) {
   const auto normal = OpenRows("n", 3, {Initializer::Normal(1, 0.5), 7});
   const auto words = OpenRows("w", 2, {}, {.key_dtype = DType::kString});
   const Ints keys = {0, INT64_MIN};
-  EXPECT_EQ(fmt::format("{:a}", fmt::join(Vectors(uniform, keys), " ")), "U");
-  EXPECT_EQ(fmt::format("{:a}", fmt::join(Vectors(normal, keys), " ")), "N");
+  EXPECT_EQ(Vectors(uniform, keys),
+            (Floats{-0x1.f29adcp-1, 0x1.80729cp+0, -0x1.8ecda4p-1,
+                    -0x1.063d38p-2, 0x1.9b0ffp-1, -0x1.bbdea8p-1}));
+  EXPECT_EQ(Vectors(normal, keys),
+            (Floats{0x1.f742aap-1, 0x1.105e46p+0, 0x1.9db4f4p-1, 0x1.8ea23cp-1,
+                    0x1.637918p-1, 0x1.21e236p+0}));
   EXPECT_EQ(
-      fmt::format("{:a}", fmt::join(Vectors(words, Words{"", "pear"}), " ")),
-      "W");
+      Vectors(words, Words{"", "pear"}),
+      (Floats{0x1.0d2164p+0, -0x1.27e9cp-1, 0x1.0dde7p+1, 0x1.f95674p-1}));
   const Floats many = Vectors(OpenRows("many", 65), Range(0, 2000));
-  EXPECT_EQ(Hash(BytesOfItems(many)), 0U);
+  EXPECT_EQ(Hash(BytesOfItems(many)), 17855857018102603367U);
 }
 
 // The rule of docs/formats.md, with the C library's functions.
@@ -82,10 +84,10 @@ TEST_F(InitialValues, DependOnTheSeedAndTheKeyAlone) {
 }
 
 TEST_F(InitialValues, GoWithTheTable) {
-  Reopen({.feed_interval = absl::Milliseconds(10)});
   const Ints keys = {1, 2};
   const Floats values =
       Vectors(OpenRows("t", 3, {Initializer::Uniform(-0.1F, 0.3F)}), keys);
+  Reopen({.feed_interval = absl::Milliseconds(10)});
   ASSERT_OK(store_.WriteSnapshot(dir_ / "t.stow"));
   for (const auto& view :
        {View::Open(dir_ / "t.stow"), View::Open(path_), View::Follow(path_)}) {
