@@ -7,33 +7,36 @@ Each run takes up the rows that the last one left, so the loss keeps falling.
 
 import argparse
 
-import keras  # type: ignore[import-not-found]
-import numpy as np
 import stowtable.tensorflow as stf
+import tensorflow as tf
 
 WIDTH = 4
 
 
 def train(store: str) -> None:
-    # keras.layers.Embedding, with where to keep the rows in place of their number.
-    users = stf.Embedding(WIDTH, store=store, shared_name="users")
-    items = stf.Embedding(WIDTH, store=store, shared_name="items", key_dtype="string")
+    # tf.lookup.experimental.MutableHashTable, plus where to keep the rows.
+    users = stf.MutableHashTable(
+        tf.int64, tf.float32, [0.0] * WIDTH, store=store, shared_name="users"
+    )
 
-    user, item = keras.Input([], dtype="int64"), keras.Input([], dtype="string")
-    rating = keras.layers.Dot(axes=1)([users(user), items(item)])
-    model = keras.Model([user, item], rating)
-    # Each step is one commit: both tables, and Adagrad's state for them.
-    model.compile(stf.Adagrad(0.1), "mse")
+    @tf.function
+    def step(ids: tf.Tensor, ratings: tf.Tensor) -> tf.Tensor:
+        rows = users.lookup(ids)
+        with tf.GradientTape() as tape:
+            tape.watch(rows)
+            loss = tf.reduce_mean((tf.reduce_sum(rows, 1) - ratings) ** 2)
+        users.insert(ids, rows - 0.02 * tape.gradient(loss, rows))
+        return loss
 
-    print(f"{int(users.table.size())} users at the start")
-    ids = np.array([17, 4_000_000_000, -3])
-    titles = np.array(["tea", "tea", "rye"], object)
-    ratings = np.array([1.0, 5.0, 3.0])
-    history = model.fit([ids, titles], ratings, epochs=10, verbose=0).history
-    print(f"loss {history['loss'][-1]:.3f}")
+    print(f"{int(users.size())} users at the start")
+    ids = tf.constant([17, 4_000_000_000, -3], tf.int64)
+    ratings = tf.constant([1.0, 5.0, 3.0])
+    for _ in range(10):
+        loss = step(ids, ratings)
+    print(f"loss {float(loss):.3f}")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser()
-    parser.add_argument("store", help="the directory that keeps the tables")
+    parser.add_argument("store", help="the directory that keeps the table")
     train(parser.parse_args().store)

@@ -3,14 +3,15 @@ import re
 import runpy
 from pathlib import Path
 
+import pytest
 from tf_support import is_free, stored
 
 ROOT = Path(__file__).parents[3]
-EXAMPLE = ROOT / "examples" / "tensorflow" / "embeddings.py"
 
 
-def test_the_example_resumes(tmp_path, capsys):
-    train = runpy.run_path(str(EXAMPLE))["train"]
+@pytest.mark.parametrize("example", ["embeddings.py", "keras_model.py"])
+def test_the_example_resumes(tmp_path, capsys, example):
+    train = runpy.run_path(str(ROOT / "examples" / "tensorflow" / example))["train"]
     runs = []
     for _ in range(2):
         train(str(tmp_path))
