@@ -25,7 +25,7 @@ import stowtable.torch as st
 
 WIDTH = 32
 BATCH = 512
-EPOCHS = 10
+EPOCHS = 6
 RATE = 0.07
 DEVIATION = 0.05
 

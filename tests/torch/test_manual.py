@@ -21,7 +21,7 @@ def test_the_recommender_resumes_and_is_as_good_as_pytorchs(tmp_path):
         pytest.skip(result.stderr)
     assert (result.returncode, result.stderr) == (0, "")
     first, second = map(int, re.findall(r"starting at step (\d+)", result.stdout))
-    assert first == 0 < second < 1750 and "after 1750 steps" in result.stdout
+    assert first == 0 < second < 1050 and "after 1050 steps" in result.stdout
     mean, ours, plain = map(float, re.findall(r"  (\d\.\d+)\n", result.stdout))
     assert ours < mean - 0.15 and ours == pytest.approx(plain, abs=0.01)
 

@@ -8,7 +8,6 @@ import argparse
 import contextlib
 import importlib.util
 import multiprocessing
-import os
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -109,17 +108,17 @@ def measure(contender: Any, case: Case, threads: int) -> np.ndarray:
 def race(case: Case, contenders: dict[str, Any]) -> None:
     order = "Zipf" if case.exponent else "uniform"
     print(f"\n{case.width} floats, {order}: ms a step", end="")
-    print("; threads, mean, median, p99, and the mean over PyTorch's")
+    print("; threads, mean, median, p99, and the mean over PyTorch's best")
     baseline = None
     for name, contender in contenders.items():
-        # Each gets the number of PyTorch's threads that suits it.
+        # The peers always get the number of PyTorch's threads that suits them.
+        tries_all = name not in ("power_loss", "budget")
         runs = {}
-        for threads in sorted({1, os.cpu_count() or 1}):
+        for threads in sorted({1, torch.get_num_threads()}) if tries_all else [1]:
             context = multiprocessing.get_context("spawn")
             with ProcessPoolExecutor(1, context) as process:
-                runs[threads] = process.submit(
-                    measure, contender, case, threads
-                ).result()
+                run = process.submit(measure, contender, case, threads)
+                runs[threads] = run.result()
         baseline = baseline or min(times.mean() for times in runs.values())
         for threads, times in runs.items():
             figures = times.mean(), *np.percentile(times, [50, 99])
@@ -140,7 +139,7 @@ def main() -> None:
     parser.add_argument("--rows", type=int, default=4_000_000)
     parser.add_argument("--widths", type=int, nargs="+", default=[16, 64])
     parser.add_argument("--exponents", type=float, nargs="+", default=[0, 0.99])
-    parser.add_argument("--steps", type=int, default=3000)
+    parser.add_argument("--steps", type=int, default=2000)
     parser.add_argument("--only", nargs="+", choices=contenders, default=contenders)
     parser.add_argument("--folder", help="where the stores go; it should be a disk")
     options = parser.parse_args()

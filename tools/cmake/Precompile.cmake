@@ -21,6 +21,8 @@ endfunction()
 function(stowtable_precompile_for_layers)
   stowtable_precompile(stowtable_layer_headers)
   get_directory_property(targets DIRECTORY src BUILDSYSTEM_TARGETS)
+  # This one has flags of its own.
+  list(REMOVE_ITEM targets stowtable_embedding)
   foreach(target ${targets} stowtable_c_objects)
     get_target_property(type ${target} TYPE)
     if(type STREQUAL OBJECT_LIBRARY)
