@@ -92,7 +92,8 @@ class Embedding {
   size_t width() const { return table_.options().value_shape[0]; }
 
   // A vector for each key, or for each bag. These write nothing, and fail as
-  // AnyTable::Find does.
+  // AnyTable::Find does. Like a step, they are FAILED_PRECONDITION for an
+  // absent key if the table has lost the initializer that it had.
   absl::Status Lookup(Elements keys, std::span<float> out) const;
   absl::Status Lookup(Elements keys, const Bags& bags,
                       std::span<float> out) const;

@@ -76,6 +76,7 @@ Status Store::Apply(const Commit& commit, const WriteOptions& options) const {
     };
     if (step.given.kind == Kind::kUpdate) {
       std::vector<Transaction> transactions;
+      transactions.reserve(step.writers.size());
       for (TableWriter* writer : step.writers) {
         transactions.push_back(
             internal::Access::Make<Transaction>(draft_of(writer)));

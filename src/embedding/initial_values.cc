@@ -195,6 +195,14 @@ Status FillAbsent(const AnyTable& table, Elements keys,
   if (std::ranges::find(found, 0) == found.end()) return OkStatus();
   ASSIGN_OR_RETURN(const TableInfo info, table.Info());
   ASSIGN_OR_RETURN(const auto stored, InitialValues::Stored(info.options));
+  if (!stored.initializer &&
+      table.options().attributes.contains(kInitializerAttribute)) {
+    return Error(
+        Code::kFailedPrecondition,
+        "{} has lost its initializer, as when it is replaced; open the "
+        "embedding again",
+        Describe(info.options.name()));
+  }
   InitialValues{stored.initializer.value_or(Initializer::Zeros()),
                 stored.seed.value_or(0)}
       .Fill(keys, found, rows);

@@ -198,7 +198,7 @@ Status Optimizer::Step(const std::vector<Gradient>& gradients,
     const auto step = std::make_shared<PreparedStep>(
         PreparedStep{table, kind_, options, *std::move(sum)});
     commit.Update(tables_, [step](std::span<Transaction> tables) {
-      const Status status = step->Take(tables);
+      Status status = step->Take(tables);
       if (!absl::IsInvalidArgument(status)) return status;
       return At(Describe(step->table.options().name()), status);
     });

@@ -76,8 +76,13 @@ Status Sweep::RemoveExpired(std::span<TableWriter* const> dependents) {
       {}));
   std::vector<std::unique_lock<Mutex>> locks;
   for (TableWriter* writer : writers) {
-    if (!locks.emplace_back(writer->mutex.TryLockFor(kSweepLockWait)))
-      return OkStatus();
+    const auto wait = locks.empty() ? kSweepLockWait : kSweepLockWait / 20;
+    if (locks.emplace_back(writer->mutex.TryLockFor(wait))) continue;
+    // Before the next try, the tables that are free get time for their writers.
+    const bool held_others = locks.size() > 1;
+    locks.clear();
+    if (held_others) locks.push_back(writer->mutex.TryLockFor(kSweepLockWait));
+    return OkStatus();
   }
   // The next step is given the dependents that are left.
   for (const TableWriter* dependent : dependents) {

@@ -97,5 +97,30 @@ TEST_P(Transactions, RowsExpireWithThoseOfTheTableThatTheirsNames) {
   EXPECT_EQ(Must(words.Size()), 1);
 }
 
+TEST_P(Transactions, ASweepThatWaitsForOneTableLeavesTheOtherFree) {
+  const IntTable owner = OpenInts("owner", {.time_to_live = absl::Seconds(10)});
+  const IntTable dependent =
+      OpenInts("dependent", {.attributes = {{kExpiresWithAttribute, "owner"}}});
+  // Either may be the first that a sweep locks.
+  for (const auto& [held, other] :
+       {std::pair(owner, dependent), std::pair(dependent, owner)}) {
+    ASSERT_OK(owner.Insert(1, 1));
+    ASSERT_OK(dependent.Insert(1, 1));
+    ASSERT_OK(store_.Update({held}, [&, &other = other](auto) {
+      seconds_ += 11;
+      std::thread([&other] {
+        for (int i = 0; i < 100; ++i) {
+          EXPECT_OK(other.Insert(2, i));
+          absl::SleepFor(absl::Milliseconds(3));
+        }
+      }).join();
+      EXPECT_EQ(Lookup(owner, {1}), Lookup(dependent, {1}));
+      return absl::OkStatus();
+    }));
+    ASSERT_OK(store_.Compact());
+    EXPECT_EQ(Lookup(dependent, {1}), Ints{-1});
+  }
+}
+
 }  // namespace
 }  // namespace stowtable

@@ -35,7 +35,7 @@ class WithEmbeddings : public Base {
                     const std::vector<Gradient>& gradients,
                     const StepOptions& options = {.learning_rate = 1}) const {
     Commit commit;
-    const absl::Status status = optimizer.Step(gradients, options, commit);
+    absl::Status status = optimizer.Step(gradients, options, commit);
     return status.ok() ? this->store_.Apply(commit) : status;
   }
   int64_t RowsOf(const std::string& name) const {

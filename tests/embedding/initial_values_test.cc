@@ -109,6 +109,16 @@ TEST_F(InitialValues, AreZerosInAPlainTableUntilItIsOpenedAsAnEmbedding) {
   EXPECT_EQ(Vectors(early, Ints{1, 2}), (Floats{8, 9, 4, 4}));
 }
 
+TEST_F(InitialValues, ThatAReplacementTookAwayAreNotGuessed) {
+  const Embedding rows = OpenRows("t", 1);
+  const Optimizer sgd = Train(rows, OptimizerKind::kSgd);
+  ASSERT_OK(Must(store_.Load({.shared_name = "t", .value_shape = {1}},
+                             {.mode = LoadMode::kReplace}))
+                .Finish());
+  EXPECT_ERROR(Step(sgd, {{Ints{1}, Floats{1}}}), kFailedPrecondition,
+               "lost its initializer");
+}
+
 TEST_F(InitialValues, ThatDifferFromThoseStoredAreRefused) {
   OpenRows("t", 2, {Initializer::Uniform(0, 0.1F), 5});
   const TableOptions table{.shared_name = "t", .value_shape = {2}};

@@ -15,7 +15,7 @@ class Steps : public WithEmbeddings<StoreTest> {
     Commit commit;
     commit.Accumulate(position_, Ints{0}, Ints{1});
     EXPECT_OK(sgd_.Step({{Ints{7}, Floats{1}}}, {.learning_rate = 1}, commit));
-    const absl::Status status =
+    absl::Status status =
         adagrad_.Step({{Ints{1, 2, 1}, gradient}}, options, commit);
     if (!status.ok()) return status;
     return store_.Apply(commit, {.durability = Durability::kProcessCrash});

@@ -161,3 +161,11 @@ def test_export_parquet_keeps_the_mode_and_the_link(ints, tmp_path):
         ints.export_parquet(tmp_path / "absent" / "a.parquet")
     with pytest.raises(IsADirectoryError):
         ints.export_parquet(tmp_path)
+
+
+@pytest.mark.filterwarnings("error")
+def test_arrow_arrays_are_read_and_never_written(ints):
+    ints.insert(pa.array([1]), pa.array([2]))
+    assert ints[1] == 2
+    with pytest.raises(TypeError, match="out must be"):
+        ints.find([1], out=pa.array([0]))

@@ -102,7 +102,8 @@ def parts(store):
 
 
 def step(job, parts, position, factor=1.0):
-    parts["model"].zero_grad()
+    parts["dense"].zero_grad()
+    parts["sparse"].zero_grad()
     (parts["model"](ids(1)) * factor).backward()
     with job.step(position):
         parts["dense"].step()
@@ -140,6 +141,36 @@ def test_a_job_is_never_overwritten_or_mismatched_unawares(store, parts, tmp_pat
     with pytest.raises(RuntimeError, match="of step 1, but .* is at step 2"):
         st.Job(store, **parts).restore()
     assert st.Job(store, **parts).restore(strict=False) == 1
+
+
+def test_a_job_can_go_back_to_before_its_first_step(store, parts):
+    job, bias = st.Job(store, name="mine", **parts), parts["model"][1].bias
+    assert job.restore("start") == "start"
+    first = bias.item()
+    with pytest.raises(InvalidArgumentError, match="nan"):
+        step(job, parts, 1, factor=float("nan"))
+    assert (job.restore("start"), bias.item(), bias.grad) == ("start", first, None)
+    parts["model"](ids(1)).backward()
+    parts["sparse"].step()
+    with pytest.raises(RuntimeError, match="of step 0, but .* is at step 1"):
+        job.restore()
+
+
+def test_a_lookup_never_misses_a_step_of_its_block(store, parts):
+    parts["model"](ids(1)).backward()
+    with pytest.raises(FailedPreconditionError, match="not committed yet"):
+        with st.Job(store).step():
+            parts["sparse"].step()
+            parts["model"](ids(1))
+
+
+def test_a_part_that_could_not_be_loaded_is_refused_at_any_step(store, parts):
+    job = st.Job(store, **parts)
+    step(job, parts, 1)
+    parts["sparse"].param_groups[0]["lr"] = np.cos(1)
+    with pytest.raises(InvalidArgumentError, match="plain Python values"):
+        step(job, parts, 2)
+    assert job.restore() == 1
 
 
 def test_a_state_may_shrink(store):

@@ -6,9 +6,11 @@ import subprocess
 import sys
 import time
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import torch
+from torch.utils.checkpoint import checkpoint
 from torch_support import ids, open_store, rows, zeros
 
 import stowtable
@@ -116,7 +118,8 @@ def test_every_zero_grad_reaches_the_rows(store, zeroed, set_to_none):
     owner = {"model": model, "layer": layer, "sparse": sparse, "dense": dense}[zeroed]
     for key in 1, 2:
         for _ in range(2):
-            layer(ids(key)).sum().backward()
+            penalty = sum((each + 1).square().sum() for each in model.parameters())
+            (layer(ids(key)).sum() + penalty).backward()
             torch.nn.utils.clip_grad_norm_(model.parameters(), 1)
         dense.step()
         sparse.step()
@@ -132,10 +135,35 @@ def test_gradients_that_nobody_applies_are_remarked_on(store):
     with pytest.warns(RuntimeWarning, match="is not being trained"):
         train(layer, dense, 1)
 
-    sparse = st.SGD(layer.parameters())
-    train(layer, dense, 1)
-    with pytest.warns(RuntimeWarning, match="zeroed before this step"):
-        sparse.step()
+    sparse = st.SGD(layer.named_parameters(), lr=1, foreach=False)
+    sparse.zero_grad()
+    layer(ids(1)).backward()
+    layer.anchor.grad.data.zero_()
+    with pytest.warns(RuntimeWarning, match="zeroed before any step"):
+        train(layer, sparse, 2)
+    assert rows(layer) == {2: -1}
+
+
+def test_only_gradients_that_autograd_accumulates_count(store):
+    layer, scale = zeros(store), torch.ones((), requires_grad=True)
+    optimizer = st.SGD(layer, lr=1)
+    loss = checkpoint(lambda: layer(ids(1)) * scale, use_reentrant=False)
+    torch.autograd.grad(loss, [*layer.parameters(), scale], retain_graph=True)
+    loss.backward(inputs=[scale], retain_graph=True)
+    loss.backward(inputs=list(layer.parameters()))
+    optimizer.step()
+    assert rows(layer) == {1: -1}
+
+
+def test_threads_may_share_a_layer(store):
+    layer = zeros(store)
+    optimizer = st.SGD(layer, lr=1)
+    with ThreadPoolExecutor(4) as threads:
+        for _ in range(50):
+            list(threads.map(lambda _: layer(ids(1)).backward(), range(8)))
+            optimizer.step()
+            optimizer.zero_grad()
+    assert rows(layer) == {1: -400}
 
 
 def test_the_gradient_scaler_is_refused(store):
@@ -176,7 +204,7 @@ def test_a_state_dict_has_the_step_and_loads_only_at_that_step(store, tmp_path):
     optimizer = st.SGD(model)
     train(model, optimizer, 1)
     state = model.state_dict()
-    assert list(state) == ["0.stowtable_steps", "1.weight", "1.bias"]
+    assert list(state) == ["0.anchor", "0.stowtable_steps", "1.weight", "1.bias"]
     build(store).load_state_dict(state)
     with pytest.raises(RuntimeError, match="of step 1, but .* is at step 0"):
         build(open_store(tmp_path / "empty")).load_state_dict(state)

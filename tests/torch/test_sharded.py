@@ -153,7 +153,7 @@ def test_ranks_killed_at_any_moment(tmp_path, seed):
 def test_a_failure_on_one_rank_is_every_ranks_and_changes_nothing(tmp_path):
     def work(store, rank, count):
         zeros = st.Initializer.zeros()
-        with pytest.raises(InvalidArgumentError, match="seed 0.*rank 1 has.*seed 1"):
+        with pytest.raises(InvalidArgumentError, match="'0'.*rank 1 has.*seed '1'"):
             st.ShardedEmbedding(store, "seeded", 1, seed=rank)
         layer = st.ShardedEmbedding(store, "t", 1, initializer=zeros)
         other = st.ShardedEmbedding(store, "other", 1)
@@ -177,6 +177,31 @@ def test_a_failure_on_one_rank_is_every_ranks_and_changes_nothing(tmp_path):
     run(tmp_path, 2, work)
 
 
+@pytest.mark.parametrize("fails_after", [0, 1])
+def test_an_exception_in_one_ranks_step_lets_all_try_again(tmp_path, fails_after):
+    def work(store, rank, count):
+        layer = st.ShardedEmbedding(store, "t", 1, initializer=st.Initializer.zeros())
+        optimizer, job = st.SGD(layer, lr=1), st.Job(store, layer=layer)
+        position, failures = job.restore(0), 0
+        while position < 4:
+            (layer(torch.arange(9)).sum() * 10**position).backward()
+            try:
+                with job.step(position + 1):
+                    for stage in range(2):
+                        if (rank, position, failures, stage) == (1, 1, 0, fails_after):
+                            raise MemoryError("no room")
+                        if stage == 0:
+                            optimizer.step()
+                optimizer.zero_grad()
+                position += 1
+            except (MemoryError, RuntimeError) as error:
+                assert "no room" in str(error)
+                position, failures = job.restore(0), failures + 1
+        assert failures == 1 and set(rows(layer).values()) == {-2222}
+
+    run(tmp_path, 2, work)
+
+
 def test_stores_that_do_not_belong_together_are_refused(tmp_path):
     def refused(store, rank, count, error, message):
         with pytest.raises(error, match=message):
@@ -189,7 +214,7 @@ def test_stores_that_do_not_belong_together_are_refused(tmp_path):
             with pytest.raises(InvalidArgumentError, match="0 of 2.*0 of 1"):
                 st.Embedding(source, "numbers")
     (tmp_path / "1").rename(tmp_path / "lost")
-    run(tmp_path, 2, refused, DataLossError, r"at the steps \[3, 0\]")
+    run(tmp_path, 2, refused, DataLossError, r"at the steps \[4, 0\]")
     assert steps_of(tmp_path, 1) == [3]
 
 

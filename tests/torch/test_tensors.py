@@ -1,5 +1,6 @@
 """Tables take CPU tensors as they take arrays, and without a copy."""
 
+import numpy as np
 import pytest
 import torch
 
@@ -71,3 +72,25 @@ def test_an_out_that_does_not_fit_is_refused(store):
     for out in torch.ones(2, 2, requires_grad=True), torch.ones(2, 2, device="meta"):
         with pytest.raises(TypeError, match="CPU tensor"):
             table.find([1, 2], out=out)
+
+
+def test_autograd_hears_of_an_out_that_it_had_saved(store):
+    out, weight = torch.ones(1), torch.ones(1, requires_grad=True)
+    loss = out * weight
+    store.table("t", value_dtype="float32").find([1], out=out)
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        loss.backward()
+
+
+def test_any_tensor_that_speaks_dlpack(store):
+    class Tensor:
+        def __init__(self, array):
+            self.__dlpack__ = array.__dlpack__
+
+    table = store.table("t", value_dtype="int64")
+    fixed, out = np.frombuffer(np.arange(2).tobytes(), np.int64), np.ones(2, np.int64)
+    table.insert(Tensor(fixed), Tensor(fixed))
+    table.find([1, 0], out=Tensor(out))
+    assert out.tolist() == [1, 0]
+    with pytest.raises(TypeError, match="out must be"):
+        table.find([1, 0], out=Tensor(fixed))

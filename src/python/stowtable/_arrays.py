@@ -6,6 +6,7 @@ the table's dtype, and strings as a flat sequence.
 
 import functools
 import operator
+import sys
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -47,20 +48,34 @@ def natural_dtype(data: Any) -> str:
 
 def over_tensor(data: Any, writable: bool = False) -> Any:
     """An array over the memory of a CPU tensor that speaks DLPack, or else `data`."""
-    if isinstance(data, np.ndarray) or not hasattr(data, "__dlpack__"):
+    torch: Any = sys.modules.get("torch")
+    is_torch = isinstance(data, getattr(torch, "Tensor", ()))
+    # Other libraries' own way to NumPy copies no more, and knows what is immutable.
+    if not is_torch and (hasattr(data, "__array__") or not hasattr(data, "__dlpack__")):
         return data
-    # Reading a parameter's values is no part of any gradient.
-    if getattr(data, "requires_grad", False) and not writable:
-        data = data.detach()
-    # PyTorch may note a sign without applying it, which DLPack cannot say.
-    if hasattr(data, "is_neg") and data.is_neg():
-        return data
+    if is_torch:
+        # PyTorch may note a sign without applying it, which DLPack cannot say.
+        if data.is_neg():
+            return data
+        if not writable:
+            data = data.detach()
     try:
-        array, is_bfloat16 = _core.from_dlpack(data.__dlpack__(), writable)
+        array, is_bfloat16 = _core.from_dlpack(_capsule(data), writable)
     except (BufferError, RuntimeError, TypeError, ValueError):
-        # Such as another device, or Arrow's strings. NumPy takes them or says why.
+        # Such as a tensor on another device, for which NumPy has a message.
         return data
+    if is_torch and writable:
+        # Autograd then knows if values that it had saved are overwritten.
+        torch.autograd.graph.increment_version(data)
     return array.view(numpy_dtype("bfloat16")) if is_bfloat16 else array
+
+
+def _capsule(tensor: Any) -> object:
+    try:
+        # Only from this version on can it say that it is read-only.
+        return tensor.__dlpack__(max_version=(1, 0))
+    except TypeError:
+        return tensor.__dlpack__()
 
 
 @functools.cache

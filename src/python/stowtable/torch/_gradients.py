@@ -1,11 +1,14 @@
 """How a layer's gradients get from autograd to an optimizer.
 
-The rows are no tensor, so they have no `.grad`. Each layer has an empty
-parameter instead, its anchor. That makes autograd come to the layer, and tells
-the layer when a model's gradients are zeroed.
+The rows are no tensor, so they have no `.grad`. Each layer has a parameter of one
+element instead, its anchor, and keeps its gradients for as long as the anchor
+keeps its own: they count once autograd accumulates into the anchor, and go once
+anything zeroes it. So that this shows, autograd is given a marker to accumulate.
 """
 
+import threading
 import warnings
+import weakref
 from collections.abc import Callable
 from typing import Any
 
@@ -14,45 +17,36 @@ import torch
 from .._arrays import Array
 from ..embedding import Gradient
 
+# The smallest normal float16, which is next to nothing in a norm.
+_MARKER = 2.0**-14
+
+
+class _Arrivals(list[Gradient]):
+    """Those of one backward pass. Its graph keeps them alive."""
+
 
 class Pending:
-    """What `.grad` would hold: the gradients since the last `zero_grad`."""
+    """What `.grad` would hold: the gradients since the last `zero_grad`.
+
+    Any threads may run backward passes at once.
+    """
 
     def __init__(self, label: str) -> None:
         self.has_optimizer = False
         self._label = label
+        self._lock = threading.Lock()
         self._gradients: list[Gradient] = []
-        # The version of the anchor's gradient when a step last took these.
-        self._taken_at: int | None = None
+        self._are_taken = False
         self._lost_some = False
+        self._watched: weakref.ref[torch.Tensor] | None = None
+        self._arrivals = weakref.WeakValueDictionary[int, _Arrivals]()
 
-    def clear(self) -> None:
-        self._gradients, self._taken_at, self._lost_some = [], None, False
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Only layers that serve are copied, and they have no gradients.
+        return Pending, (self._label,)
 
-    def add(self, anchor: torch.Tensor, gradient: Gradient) -> None:
-        self._follow(anchor)
-        # Autograd sets it only after the layer's last use in the graph.
-        if anchor.grad is None:
-            anchor.grad = torch.zeros_like(anchor)
-        self._gradients.append(gradient)
-        self._taken_at, self._lost_some = None, False
-
-    def take(self, anchor: torch.Tensor) -> list[Gradient]:
-        """For a step. As in PyTorch, they stay until they are zeroed."""
-        self._follow(anchor)
-        if self._lost_some:
-            self._lost_some = False
-            warnings.warn(
-                f"the gradients of {self._label} were zeroed before this step; call "
-                "zero_grad() only once every optimizer has stepped",
-                RuntimeWarning,
-                stacklevel=2,
-            )
-        if self._gradients:
-            self._taken_at = anchor.grad._version
-        return self._gradients
-
-    def warn_if_unclaimed(self) -> None:
+    def watch(self, anchor: torch.Tensor) -> None:
+        """For each lookup that will have a gradient."""
         if self._gradients and not self.has_optimizer:
             warnings.warn(
                 f"{self._label} gets gradients but is not being trained. Give it to "
@@ -61,23 +55,68 @@ class Pending:
                 RuntimeWarning,
                 stacklevel=2,
             )
+        # A dense optimizer follows the marker, which would add to a penalty.
+        anchor.data.zero_()
+        with self._lock:
+            # Moving a model may replace its parameters.
+            if self._watched is None or self._watched() is not anchor:
+                self._watched = weakref.ref(anchor)
+                anchor.register_hook(self._before_accumulating)
+                anchor.register_post_accumulate_grad_hook(self._after_accumulating)
 
-    def _follow(self, anchor: torch.Tensor) -> None:
-        if anchor.grad is None:
-            lost = self._lost_some or bool(self._gradients and self._taken_at is None)
-            self.clear()
-            self._lost_some = lost
-        # Before a step, a change in place may as well be clipping as zeroing.
-        elif self._taken_at not in (None, anchor.grad._version):
-            self.clear()
+    def arrivals(self) -> _Arrivals:
+        """Where the gradients of the backward pass that is running wait."""
+        task = torch._C._current_graph_task_id()
+        return self._arrivals.setdefault(task, _Arrivals())
+
+    def clear(self) -> None:
+        with self._lock:
+            self._gradients, self._lost_some = [], False
+
+    def take(self, anchor: torch.Tensor) -> list[Gradient]:
+        """For a step. As in PyTorch, they stay until they are zeroed."""
+        with self._lock:
+            self._forget_if_zeroed(anchor)
+            gradients, lost_some = self._gradients.copy(), self._lost_some
+            self._are_taken, self._lost_some = True, False
+        if lost_some:
+            warnings.warn(
+                f"gradients of {self._label} were zeroed before any step had taken "
+                "them. If that was meant, use its own optimizer's zero_grad()",
+                RuntimeWarning,
+                stacklevel=2,
+            )
+        return gradients
+
+    def _before_accumulating(self, gradient: torch.Tensor) -> torch.Tensor:
+        with self._lock:
+            marker = self._forget_if_zeroed(self._watched and self._watched())
+        # Clipping wears the marker down, and many of them would add up.
+        return torch.full_like(gradient, _MARKER if marker < _MARKER / 2 else 0)
+
+    def _after_accumulating(self, anchor: torch.Tensor) -> None:
+        if arrivals := self.arrivals():
+            with self._lock:
+                self._gradients += arrivals
+                self._are_taken = False
+
+    def _forget_if_zeroed(self, anchor: Any) -> float:
+        """Returns what is left of the marker."""
+        gradient = None if anchor is None else anchor.grad
+        marker = 0 if gradient is None else gradient.item()
+        if self._gradients and marker == 0:
+            self._lost_some |= self.has_optimizer and not self._are_taken
+            self._gradients = []
+        return marker
+
+
+# From the gradient of a lookup's result, it gives that of the rows if they are
+# being trained, and that of the weights if they need one.
+Split = Callable[[Array], tuple[Gradient | None, torch.Tensor | None]]
 
 
 class Tracked(torch.autograd.Function):
-    """Makes a tensor of looked-up rows, and passes its gradient to `receive`.
-
-    `weights` is None or a tensor that the rows depend on. `receive` gets a copy
-    of the gradient, and returns that of the weights if they need one.
-    """
+    """Makes a tensor of looked-up rows, which may also depend on `weights`."""
 
     @staticmethod
     def forward(
@@ -85,9 +124,10 @@ class Tracked(torch.autograd.Function):
         anchor: torch.Tensor,
         weights: torch.Tensor | None,
         rows: Array,
-        receive: Callable[[Array], torch.Tensor | None],
+        pending: Pending,
+        split: Split,
     ) -> torch.Tensor:
-        ctx.anchor, ctx.receive = anchor, receive
+        ctx.anchor, ctx.pending, ctx.split = anchor, pending, split
         return torch.from_numpy(rows)
 
     @staticmethod
@@ -95,4 +135,8 @@ class Tracked(torch.autograd.Function):
     def backward(ctx: Any, gradient: torch.Tensor) -> tuple[Any, ...]:
         # Autograd may give the same memory to a parameter, which changes it.
         copy = gradient.clone(memory_format=torch.contiguous_format)
-        return torch.zeros_like(ctx.anchor), ctx.receive(copy.numpy()), None, None
+        of_rows, of_weights = ctx.split(copy.numpy())
+        if of_rows is not None:
+            ctx.arrivals = ctx.pending.arrivals()
+            ctx.arrivals.append(of_rows)
+        return torch.zeros_like(ctx.anchor), of_weights, None, None, None

@@ -10,7 +10,7 @@ from numpy.typing import DTypeLike
 
 from .. import embedding
 from .._arrays import Array, dtype_name
-from .._errors import InvalidArgumentError, NotFoundError
+from .._errors import FailedPreconditionError, InvalidArgumentError, NotFoundError
 from .._options import Duration, Text
 from .._store import Store
 from .._view import View
@@ -96,14 +96,14 @@ class Layer(torch.nn.Module):
             check_shard(stored, self.ranks)
             self._rows = embedding.Embedding(stored)
 
-        self.store = store
+        self.store: Any = store
         self.table = self._rows.table
         self.embedding_dim = self._rows.width
         self.padding_idx = padding_idx
         if padding_idx is not None:
             self.table._keys.matching(padding_idx, ())
         self.anchor = torch.nn.Parameter(
-            torch.empty(0, device=device, dtype=dtype), requires_grad=self.is_writable
+            torch.zeros(1, device=device, dtype=dtype), requires_grad=self.is_writable
         )
         self._pending = Pending(f"the embedding {self.table.name!r}")
         LAYERS.add(self)
@@ -152,10 +152,9 @@ class Layer(torch.nn.Module):
     def _save_to_state_dict(
         self, destination: dict[str, Any], prefix: str, keep_vars: bool
     ) -> None:
+        super()._save_to_state_dict(destination, prefix, keep_vars)
         # Within a job's step, this is the count that its commit will leave.
-        step = Step.open()
-        coming = step.counts[self.table.container, self.table.name] if step else 0
-        destination[prefix + STEPS_ENTRY] = torch.tensor(self.steps + coming)
+        destination[prefix + STEPS_ENTRY] = torch.tensor(self.steps + self._coming())
 
     def _load_from_state_dict(
         self,
@@ -169,6 +168,8 @@ class Layer(torch.nn.Module):
     ) -> None:
         label = f"the embedding {self.table.name!r}"
         saved = state_dict.get(prefix + STEPS_ENTRY)
+        if prefix + "anchor" in state_dict:
+            self.anchor.data.copy_(state_dict[prefix + "anchor"])
         if prefix + "weight" in state_dict:
             error_msgs.append(
                 f"{label} does not load {prefix}weight; put the rows in its table "
@@ -184,10 +185,22 @@ class Layer(torch.nn.Module):
                 f"{STEPS_ENTRY} and pass strict=False"
             )
 
+    def _coming(self) -> int:
+        """Its steps in the job's step that this thread is in."""
+        step = Step.open()
+        if step is None or not self.is_writable:
+            return 0
+        return step.counts[self.table.container, self.table.name]
+
     def _keys(self, ids: Any) -> Array:
         """A copy of the ids as the table's keys, which outlasts their buffer."""
         if torch.jit.is_tracing():
             raise RuntimeError("a trace would keep the rows of one batch for ever")
+        if self._coming() > 0:
+            raise FailedPreconditionError(
+                f"the embedding {self.table.name!r} has a step that is not committed "
+                "yet, which a lookup would miss; end the block of job.step first"
+            )
         if isinstance(ids, torch.Tensor):
             ids = ids.numpy(force=True)
         keys, shape = self.table._keys.convert(ids)
@@ -205,10 +218,12 @@ class Layer(torch.nn.Module):
         return np.reshape([key in spellings for key in keys.flat], keys.shape) != 0
 
     def _wants_gradient(self) -> bool:
-        if not (self.anchor.requires_grad and torch.is_grad_enabled()):
-            return False
-        self._pending.warn_if_unclaimed()
-        return self.is_writable
+        wants = (
+            self.is_writable and self.anchor.requires_grad and torch.is_grad_enabled()
+        )
+        if wants:
+            self._pending.watch(self.anchor)
+        return wants
 
     def _deliver(self, rows: torch.Tensor, ids: Any) -> torch.Tensor:
         device = ids.device if isinstance(ids, torch.Tensor) else self.anchor.device
@@ -236,14 +251,15 @@ class Embedding(Layer):
         if not self._wants_gradient():
             return self._deliver(torch.from_numpy(rows), input)
 
-        def receive(gradient: Array) -> None:
+        def split(gradient: Array) -> tuple[Gradient, None]:
             ids, values = keys.reshape(-1), gradient.reshape(-1, self.embedding_dim)
             if self.padding_idx is not None:
                 counts = ~self._is_padding(ids)
                 ids, values = ids[counts], values[counts]
-            self._pending.add(self.anchor, Gradient(ids, values))
+            return Gradient(ids, values), None
 
-        return self._deliver(Tracked.apply(self.anchor, None, rows, receive), input)
+        tracked = Tracked.apply(self.anchor, None, rows, self._pending, split)
+        return self._deliver(tracked, input)
 
     def _lookup(self, keys: Array) -> Array:
         rows = self._rows.lookup(keys)
@@ -305,15 +321,15 @@ class EmbeddingBag(Layer):
         elif not trains_rows:
             return self._deliver(torch.from_numpy(rows), input)
 
-        def receive(gradient: Array) -> torch.Tensor | None:
-            if trains_rows:
-                self._pending.add(self.anchor, Gradient(keys, gradient, bags))
+        def split(gradient: Array) -> tuple[Gradient | None, torch.Tensor | None]:
+            of_rows = Gradient(keys, gradient, bags) if trains_rows else None
             if members is None:
-                return None
+                return of_rows, None
             each = np.repeat(gradient, np.diff(starts, append=len(keys)), axis=0)
-            return torch.from_numpy(np.einsum("ij,ij->i", each, members))
+            return of_rows, torch.from_numpy(np.einsum("ij,ij->i", each, members))
 
-        return self._deliver(Tracked.apply(self.anchor, weights, rows, receive), input)
+        tracked = Tracked.apply(self.anchor, weights, rows, self._pending, split)
+        return self._deliver(tracked, input)
 
     def _weights(self, weights: torch.Tensor | None, keys: Array) -> Any:
         if weights is None:

@@ -1,18 +1,19 @@
 """Optimizers whose step is one commit. The arithmetic is in C++."""
 
 from collections.abc import Callable, Iterable
-from typing import Any, ClassVar, NoReturn
+from typing import Any, ClassVar, NoReturn, TypeAlias
 
 import torch
 
 from .. import embedding
 from .._errors import FailedPreconditionError, InvalidArgumentError
 from ._layers import LAYERS, Layer, refuse_options
+from ._ranks import telling
 from ._sharded import route_gradients
 from ._step import Step
 
 # Layers, modules that hold some, their parameters, or groups of these in dicts.
-Params = torch.nn.Module | Iterable[Any]
+Params: TypeAlias = torch.nn.Module | Iterable[Any]
 
 
 def _layers_in(params: Any) -> list[Layer]:
@@ -25,6 +26,8 @@ def _layers_in(params: Any) -> list[Layer]:
             f"a parameter of shape {tuple(params.shape)} is not of a stowtable "
             "layer; give it to one of torch.optim's optimizers"
         )
+    if isinstance(params, tuple) and len(params) == 2 and isinstance(params[0], str):
+        return _layers_in(params[1])  # from named_parameters()
     if isinstance(params, str | bytes) or not isinstance(params, Iterable):
         raise TypeError(f"expected stowtable's layers, not {type(params).__name__}")
     return [layer for each in params for layer in _layers_in(each)]
@@ -35,7 +38,8 @@ class _Optimizer(torch.optim.Optimizer):
 
     The state of each row is in the store, where a new optimizer finds it; one of
     another kind is an InvalidArgumentError. `state_dict` has only the settings.
-    One thread at a time, though several optimizers may train one table at once.
+    `foreach` and `fused` have no effect. One thread at a time, though several
+    optimizers may train one table at once.
     """
 
     _kind: ClassVar[embedding.OptimizerKind]
@@ -92,17 +96,15 @@ class _Optimizer(torch.optim.Optimizer):
         the job's. InvalidArgumentError, changing nothing, if a gradient or a
         resulting row has a NaN or an infinity.
         """
-        loss = None
-        if closure is not None:
-            with torch.enable_grad():
-                loss = closure()
         layers = [layer for layer, _ in self._trained.values()]
         store = layers[0].store
         ranks = next((layer.ranks for layer in layers if layer.ranks), None)
         job_step = Step.open()
         step = job_step or Step(store, ranks)
-        with step.joined(store):
-            if vars(self).pop("found_inf", None) is not None:
+        with telling(ranks), step.joined(store):
+            with torch.enable_grad():
+                loss = None if closure is None else closure()
+            if self.__dict__.pop("found_inf", None) is not None:
                 raise InvalidArgumentError(
                     "GradScaler cannot see the gradients of stored rows; "
                     "use bfloat16, which needs no scaling"
@@ -159,6 +161,8 @@ class SGD(_Optimizer):
         nesterov: bool = False,
         *,
         maximize: bool = False,
+        foreach: bool | None = None,
+        fused: bool | None = None,
     ) -> None:
         defaults = {"lr": lr, "maximize": maximize}
         # They stay out of the defaults, where a scheduler would think them usable.
@@ -174,7 +178,7 @@ class SGD(_Optimizer):
 class Adagrad(_Optimizer):
     """`torch.optim.Adagrad`, without weight decay, as for sparse gradients."""
 
-    _kind = "adagrad"
+    _kind: ClassVar[embedding.OptimizerKind] = "adagrad"
 
     def __init__(
         self,
@@ -184,8 +188,10 @@ class Adagrad(_Optimizer):
         weight_decay: float = 0,
         initial_accumulator_value: float = 0,
         eps: float = 1e-10,
+        foreach: bool | None = None,
         *,
         maximize: bool = False,
+        fused: bool | None = None,
     ) -> None:
         defaults = {
             "lr": lr,

@@ -5,10 +5,12 @@ ever more than one step ahead. Its commit includes the rows as they were before,
 and a rank that finds itself ahead, after a failure or a restart, puts them back.
 """
 
+import contextlib
+import functools
 import pickle
 import weakref
-from collections.abc import Callable, Sequence
-from typing import Any, Self
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NoReturn, Self
 
 import numpy as np
 import torch
@@ -28,6 +30,9 @@ from .._writes import Commit
 from . import _saved
 
 _UNDO_TABLE = "stowtable.last_step"
+_COMMIT = "a commit"
+# Marks an exception that the other ranks have heard of, or cannot hear of.
+_TOLD = "_stowtable_told"
 
 # Tables, each with keys that a commit writes.
 Written = Sequence[tuple[Table, Array]]
@@ -65,34 +70,49 @@ class Ranks:
     def exchange(self, topic: str, make: Callable[[], Sequence[Any]]) -> list[Any]:
         """Sends each rank its item of what `make` returns, and lists what came.
 
-        If `make` raises on any rank then all do, so that none is left waiting.
+        If `make` raises on any rank then all do, so that none is left waiting. So
+        they do if their topics differ. Any commit among them is taken back first.
         """
-        items, failure = self._trade(topic, make)
-        if failure is not None:
-            raise failure
-        return items
-
-    def _trade(
-        self, topic: str, make: Callable[[], Sequence[Any]]
-    ) -> tuple[list[Any], Exception | None]:
-        """Returns a failure that every rank knows of, and raises any other."""
-        failure = None
+        failure: Exception | None = None
         try:
             letters = [pickle.dumps((topic, None, item), 5) for item in make()]
         except Exception as error:
             failure = error
             kind = type(error) if isinstance(error, Error) else RuntimeError
             letters = [pickle.dumps((topic, kind, str(error)))] * self.count
-        replies = [pickle.loads(reply.data) for reply in self._all_to_all(letters)]
-        for rank, (their_topic, kind, item) in enumerate(replies):
-            if their_topic != topic:
-                raise InvalidArgumentError(
-                    f"rank {self.index} is at {topic}, but rank {rank} at "
-                    f"{their_topic}; every rank must make the same calls"
-                )
+        try:
+            replies = [pickle.loads(x.data) for x in self._all_to_all(letters)]
+            if failure := failure or self._failure_in(replies):
+                if any(their_topic == _COMMIT for their_topic, _, _ in replies):
+                    self.settle()
+                raise failure
+        except Exception as error:
+            setattr(error, _TOLD, True)
+            raise
+        return [item for _, _, item in replies]
+
+    @staticmethod
+    def _failure_in(replies: list[Any]) -> Exception | None:
+        for rank, (_, kind, message) in enumerate(replies):
             if kind is not None:
-                failure = failure or kind(f"rank {rank}: {item}")
-        return [item for _, _, item in replies], failure
+                return kind(f"rank {rank}: {message}")
+        for rank, (topic, _, _) in enumerate(replies):
+            if topic != replies[0][0]:
+                return InvalidArgumentError(
+                    f"rank 0 is at {replies[0][0]}, but rank {rank} at {topic}; "
+                    "every rank must make the same calls"
+                )
+        return None
+
+    @contextlib.contextmanager
+    def telling(self) -> Iterator[None]:
+        """An exception within is raised on the others too, by their next exchange."""
+        try:
+            yield
+        except Exception as error:
+            if hasattr(error, _TOLD):
+                raise
+            self.exchange("an error", functools.partial(_raise, error))
 
     def gather(self, topic: str, make: Callable[[], Any]) -> list[Any]:
         """`exchange` of one item with all."""
@@ -135,7 +155,7 @@ class Ranks:
         def apply_own() -> list[int]:
             if whole_steps is None:
                 raise FailedPreconditionError(
-                    "an earlier step broke off, and may have been taken back; "
+                    "an earlier step broke off, so the ranks may be a step apart; "
                     "restore the job"
                 )
             before = [_rows_now(table, keys) for table, keys in finish()]
@@ -145,11 +165,7 @@ class Ranks:
 
         whole_steps, self._whole_steps = self._whole_steps, None
         # If a rank is gone this raises, and the next start settles the matter.
-        steps, failure = self._trade("a commit", apply_own)
-        if failure is not None:
-            self.settle()
-            raise failure
-        self._whole_steps = steps[0]
+        self._whole_steps = self.exchange(_COMMIT, apply_own)[0]
 
     def _undo_table(self) -> Table:
         table = _saved.open_table(self._store, _UNDO_TABLE, "", shard_attributes(self))
@@ -174,6 +190,10 @@ class Ranks:
             commit.insert(self._undo_table(), *record)
 
 
+def _raise(error: Exception) -> NoReturn:
+    raise error
+
+
 def _rows_now(table: Table, keys: Array) -> tuple[Any, ...]:
     is_string = table.key_dtype == "string"
     distinct: Any = list(dict.fromkeys(keys)) if is_string else np.unique(keys)
@@ -185,6 +205,10 @@ def _rows_now(table: Table, keys: Array) -> tuple[Any, ...]:
         torch.from_numpy(values[found]),
         torch.from_numpy(found),
     )
+
+
+def telling(ranks: Ranks | None) -> contextlib.AbstractContextManager[None]:
+    return contextlib.nullcontext() if ranks is None else ranks.telling()
 
 
 def shard_attributes(ranks: Ranks | None) -> dict[str, str]:

@@ -55,7 +55,7 @@ class ShardedEmbedding(Embedding):
             Embedding.__init__(self, store, name, embedding_dim, padding_idx, **options)
             table, attributes = self.table, self.table.attributes
             return ", ".join(
-                f"{setting} {value}"
+                f"{setting} {value!r}"
                 for setting, value in {
                     "table": table,
                     "initializer": attributes.get("embedding.initializer"),
@@ -75,30 +75,20 @@ class ShardedEmbedding(Embedding):
             self.ranks.settle()
 
     def _keys(self, ids: Any) -> Array:
-        try:
+        with self.ranks.telling():
             return super()._keys(ids)
-        except Exception as error:
-            refusal = error
-
-        def refuse() -> Any:
-            raise refusal
-
-        # The other ranks are waiting for this one's keys.
-        return self.ranks.gather(self._topic(), refuse)[0]
-
-    def _topic(self) -> str:
-        return f"a lookup in {self.table.name!r}"
 
     def _lookup(self, keys: Array) -> Array:
+        topic = f"a lookup in {self.table.name!r}"
         places: list[Array] = []
 
         def ask() -> list[Array]:
             places.extend(_places(keys, self.ranks))
             return [keys[each] for each in places]
 
-        asked = self.ranks.exchange(self._topic(), ask)
+        asked = self.ranks.exchange(topic, ask)
         answers = self.ranks.exchange(
-            self._topic(), lambda: [Embedding._lookup(self, each) for each in asked]
+            topic, lambda: [Embedding._lookup(self, each) for each in asked]
         )
         rows = np.empty((len(keys), self.embedding_dim), np.float32)
         for each, answer in zip(places, answers, strict=True):
