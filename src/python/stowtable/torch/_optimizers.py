@@ -88,7 +88,6 @@ class _Optimizer(torch.optim.Optimizer):
             layer._pending.clear()
             layer.anchor.grad = None
 
-    @torch.compiler.disable
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
         """Trains every layer that has gradients, as one commit.
 
@@ -96,6 +95,11 @@ class _Optimizer(torch.optim.Optimizer):
         the job's. InvalidArgumentError, changing nothing, if a gradient or a
         resulting row has a NaN or an infinity.
         """
+        return self._take_step(closure)
+
+    # Some releases of torch.compile drop this mark from the method they are given.
+    @torch.compiler.disable
+    def _take_step(self, closure: Callable[[], Any] | None) -> Any:
         layers = [layer for layer, _ in self._trained.values()]
         store = layers[0].store
         ranks = next((layer.ranks for layer in layers if layer.ranks), None)
