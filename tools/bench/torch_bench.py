@@ -24,6 +24,8 @@ import stowtable.torch as st
 
 BATCH = 4096
 RATE = 0.05
+# The last two are processor time, of the training thread and of the process.
+COLUMNS = "mean", "median", "p99", "thread", "process"
 
 # A contender gives a function that takes one step on a batch of ids.
 Trainer = Callable[[torch.Tensor], None]
@@ -91,24 +93,27 @@ def draw(case: Case) -> torch.Tensor:
     return torch.from_numpy(random.permutation(case.rows)[ranks].reshape(-1, BATCH))
 
 
-def measure(contender: Any, case: Case, threads: int) -> np.ndarray:
-    """The milliseconds of each step, once every row has been trained once."""
+def measure(contender: Any, case: Case, threads: int) -> list[float]:
+    """The COLUMNS, in milliseconds, once every row has been trained once."""
     torch.set_num_threads(threads)
     batches = draw(case)
     with contender(case) as step:
         for ids in torch.randperm(case.rows).reshape(-1, BATCH):
             step(ids)
+        before = np.array([time.thread_time(), time.process_time()])
         ends = [time.perf_counter()]
         for ids in batches:
             step(ids)
             ends.append(time.perf_counter())
-    return np.diff(ends) * 1e3
+        busy = ([time.thread_time(), time.process_time()] - before) / case.steps
+    times = np.diff(ends)
+    return [1e3 * x for x in (times.mean(), *np.percentile(times, [50, 99]), *busy)]
 
 
 def race(case: Case, contenders: dict[str, Any]) -> None:
     order = "Zipf" if case.exponent else "uniform"
-    print(f"\n{case.width} floats, {order}: ms a step", end="")
-    print("; threads, mean, median, p99, and the mean over PyTorch's best")
+    heads = "".join(f"{head:>8}" for head in ("threads", *COLUMNS, "ratio"))
+    print(f"\n{f'{case.width} floats, {order}':<20}{heads}")
     baseline = None
     for name, contender in contenders.items():
         # The peers always get the number of PyTorch's threads that suits them.
@@ -119,11 +124,10 @@ def race(case: Case, contenders: dict[str, Any]) -> None:
             with ProcessPoolExecutor(1, context) as process:
                 run = process.submit(measure, contender, case, threads)
                 runs[threads] = run.result()
-        baseline = baseline or min(times.mean() for times in runs.values())
-        for threads, times in runs.items():
-            figures = times.mean(), *np.percentile(times, [50, 99])
+        baseline = baseline or min(figures[0] for figures in runs.values())
+        for threads, figures in runs.items():
             cells = "".join(f"{x:8.2f}" for x in (*figures, figures[0] / baseline))
-            print(f"{name:<16}{threads:>3}{cells}", flush=True)
+            print(f"{name:<20}{threads:>8}{cells}", flush=True)
 
 
 def main() -> None:
@@ -139,7 +143,7 @@ def main() -> None:
     parser.add_argument("--rows", type=int, default=4_000_000)
     parser.add_argument("--widths", type=int, nargs="+", default=[16, 64])
     parser.add_argument("--exponents", type=float, nargs="+", default=[0, 0.99])
-    parser.add_argument("--steps", type=int, default=2000)
+    parser.add_argument("--steps", type=int, default=1500)
     parser.add_argument("--only", nargs="+", choices=contenders, default=contenders)
     parser.add_argument("--folder", help="where the stores go; it should be a disk")
     options = parser.parse_args()

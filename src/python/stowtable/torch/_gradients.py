@@ -134,8 +134,8 @@ class Tracked(torch.autograd.Function):
     @torch.autograd.function.once_differentiable
     def backward(ctx: Any, gradient: torch.Tensor) -> tuple[Any, ...]:
         # Autograd may give the same memory to a parameter, which changes it.
-        copy = gradient.clone(memory_format=torch.contiguous_format)
-        of_rows, of_weights = ctx.split(copy.numpy())
+        # NumPy copies it without waiting for PyTorch's pool of threads.
+        of_rows, of_weights = ctx.split(gradient.numpy(force=True).copy())
         if of_rows is not None:
             ctx.arrivals = ctx.pending.arrivals()
             ctx.arrivals.append(of_rows)
