@@ -13,7 +13,8 @@ from .._table import Table
 from .._view import View
 from . import _saved
 from ._layers import STEPS_ENTRY, Layer
-from ._ranks import Ranks, shard_attributes, telling
+from ._peers import telling
+from ._ranks import Ranks, shard_attributes
 from ._step import Step
 
 
@@ -88,8 +89,8 @@ class Job:
         It also holds the parts as they are at the end, and `position`, which may be
         tensors and plain Python values. It has the store's durability when the
         block has been left; until then, a layer that has stepped refuses lookups.
-        After an exception nothing is stored, and `restore`
-        takes the parts back to where the embeddings are.
+        After an exception nothing is stored, and `restore` takes the parts back to
+        where the embeddings are.
         """
         store = self._store
         if not isinstance(store, Store):

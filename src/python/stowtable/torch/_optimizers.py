@@ -8,7 +8,7 @@ import torch
 from .. import embedding
 from .._errors import FailedPreconditionError, InvalidArgumentError
 from ._layers import LAYERS, Layer, refuse_options
-from ._ranks import telling
+from ._peers import telling
 from ._sharded import route_gradients
 from ._step import Step
 

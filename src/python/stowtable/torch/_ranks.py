@@ -5,21 +5,16 @@ ever more than one step ahead. Its commit includes the rows as they were before,
 and a rank that finds itself ahead, after a failure or a restart, puts them back.
 """
 
-import contextlib
-import functools
-import pickle
 import weakref
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NoReturn, Self
+from collections.abc import Callable, Sequence
+from typing import Any, Self
 
 import numpy as np
 import torch
-import torch.distributed as dist
 
 from .._arrays import Array
 from .._errors import (
     DataLossError,
-    Error,
     FailedPreconditionError,
     InvalidArgumentError,
 )
@@ -28,11 +23,10 @@ from .._table import Table
 from .._view import View
 from .._writes import Commit
 from . import _saved
+from ._peers import Peers
 
 _UNDO_TABLE = "stowtable.last_step"
 _COMMIT = "a commit"
-# Marks an exception that the other ranks have heard of, or cannot hear of.
-_TOLD = "_stowtable_told"
 
 # Tables, each with keys that a commit writes.
 Written = Sequence[tuple[Table, Array]]
@@ -40,14 +34,12 @@ Written = Sequence[tuple[Table, Array]]
 _BY_PATH: weakref.WeakValueDictionary[str, "Ranks"] = weakref.WeakValueDictionary()
 
 
-class Ranks:
-    """One rank's part. Every rank must make the same calls, in the same order."""
+class Ranks(Peers):
+    """The ranks, as seen from the one that has `store`."""
 
     def __init__(self, store: Store | View, group: Any) -> None:
-        self.index: int = dist.get_rank(group)
-        self.count: int = dist.get_world_size(group)
+        super().__init__(group)
         self._store: Any = store
-        self._group = dist.group.WORLD if group is None else group
         # The steps that all ranks have, unless a failure has left that in doubt.
         self._whole_steps: int | None = None
 
@@ -67,67 +59,9 @@ class Ranks:
         ranks = _BY_PATH.get(store.path)
         return None if ranks is None or ranks._store.closed else ranks
 
-    def exchange(self, topic: str, make: Callable[[], Sequence[Any]]) -> list[Any]:
-        """Sends each rank its item of what `make` returns, and lists what came.
-
-        If `make` raises on any rank then all do, so that none is left waiting. So
-        they do if their topics differ. Any commit among them is taken back first.
-        """
-        failure: Exception | None = None
-        try:
-            letters = [pickle.dumps((topic, None, item), 5) for item in make()]
-        except Exception as error:
-            failure = error
-            kind = type(error) if isinstance(error, Error) else RuntimeError
-            letters = [pickle.dumps((topic, kind, str(error)))] * self.count
-        try:
-            replies = [pickle.loads(x.data) for x in self._all_to_all(letters)]
-            if failure := failure or self._failure_in(replies):
-                if any(their_topic == _COMMIT for their_topic, _, _ in replies):
-                    self.settle()
-                raise failure
-        except Exception as error:
-            setattr(error, _TOLD, True)
-            raise
-        return [item for _, _, item in replies]
-
-    @staticmethod
-    def _failure_in(replies: list[Any]) -> Exception | None:
-        for rank, (_, kind, message) in enumerate(replies):
-            if kind is not None:
-                return kind(f"rank {rank}: {message}")
-        for rank, (topic, _, _) in enumerate(replies):
-            if topic != replies[0][0]:
-                return InvalidArgumentError(
-                    f"rank 0 is at {replies[0][0]}, but rank {rank} at {topic}; "
-                    "every rank must make the same calls"
-                )
-        return None
-
-    @contextlib.contextmanager
-    def telling(self) -> Iterator[None]:
-        """An exception within is raised on the others too, by their next exchange."""
-        try:
-            yield
-        except Exception as error:
-            if hasattr(error, _TOLD):
-                raise
-            self.exchange("an error", functools.partial(_raise, error))
-
-    def gather(self, topic: str, make: Callable[[], Any]) -> list[Any]:
-        """`exchange` of one item with all."""
-        return self.exchange(topic, lambda: [make()] * self.count)
-
-    def _all_to_all(self, letters: list[bytes]) -> list[Array]:
-        sizes = torch.tensor([len(letter) for letter in letters], device="cpu")
-        coming = torch.empty_like(sizes)
-        dist.all_to_all_single(coming, sizes, group=self._group)
-        sent = torch.frombuffer(bytearray().join(letters), dtype=torch.uint8)
-        received = sent.new_empty(int(coming.sum()))
-        dist.all_to_all_single(
-            received, sent, coming.tolist(), sizes.tolist(), group=self._group
-        )
-        return [part.numpy() for part in received.split(coming.tolist())]
+    def _recover(self, topics: set[str]) -> None:
+        if _COMMIT in topics:
+            self.settle()
 
     def settle(self) -> None:
         """Brings the stores to the last step that all of them have."""
@@ -190,10 +124,6 @@ class Ranks:
             commit.insert(self._undo_table(), *record)
 
 
-def _raise(error: Exception) -> NoReturn:
-    raise error
-
-
 def _rows_now(table: Table, keys: Array) -> tuple[Any, ...]:
     is_string = table.key_dtype == "string"
     distinct: Any = list(dict.fromkeys(keys)) if is_string else np.unique(keys)
@@ -205,10 +135,6 @@ def _rows_now(table: Table, keys: Array) -> tuple[Any, ...]:
         torch.from_numpy(values[found]),
         torch.from_numpy(found),
     )
-
-
-def telling(ranks: Ranks | None) -> contextlib.AbstractContextManager[None]:
-    return contextlib.nullcontext() if ranks is None else ranks.telling()
 
 
 def shard_attributes(ranks: Ranks | None) -> dict[str, str]:
