@@ -61,6 +61,8 @@ def train(store, rank, count, steps, hook=None):
             hook(rank, step)
         chance = random.Random(step)
         batch = [chance.randrange(step + 5) for _ in range(chance.randint(1, 9))]
+        if step % 5 == 0:
+            batch += range(-12 * step - 12, -12 * step)  # new keys for every shard
         mine = batch[len(batch) * rank // count : len(batch) * (rank + 1) // count]
         numbers(torch.tensor(mine, dtype=torch.int64)).square().sum().backward()
         out = words([str(key) for key in mine])
