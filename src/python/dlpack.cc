@@ -14,6 +14,10 @@ namespace {
 // Returns (the array, whether its uint16 elements stand for bfloat16).
 template <typename... Access>
 nb::object ArrayOver(nb::ndarray<nb::device::cpu, Access...> tensor) {
+  // Such as one that wraps others. NumPy would take the null for a request to
+  // allocate.
+  if (tensor.data() == nullptr && tensor.size() > 0)
+    throw nb::value_error("the tensor has no memory of its own");
   const bool is_bfloat16 =
       tensor.dtype() ==
       nb::dlpack::dtype{static_cast<uint8_t>(nb::dlpack::dtype_code::Bfloat),

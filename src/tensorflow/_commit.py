@@ -106,5 +106,8 @@ class Commit:
         return self
 
     def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
-        if error_type is None:
-            self.apply()
+        try:
+            if error_type is None:
+                self.apply()
+        finally:
+            self._writes = []

@@ -88,6 +88,9 @@ class _TrainsRows(keras.optimizers.Optimizer):
                 grads[i] = variable
         if stored and len(grads) != len(variables):
             raise ValueError(f"{len(grads)} gradients for {len(variables)} variables")
+        if stored and self.built:
+            # Keras would find this out only after the rows had been committed.
+            self._check_variables_are_known(variables)
         # In a graph the other weights must wait, in case the step is refused.
         with tf.control_dependencies([self._step(stored)] if stored else []):
             super().apply(grads, trainable_variables)

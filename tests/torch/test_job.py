@@ -1,5 +1,6 @@
 """A job that is killed ends as one that never was."""
 
+import contextlib
 import os
 import random
 import signal
@@ -171,6 +172,10 @@ def test_a_part_that_could_not_be_loaded_is_refused_at_any_step(store, parts):
     with pytest.raises(InvalidArgumentError, match="plain Python values"):
         step(job, parts, 2)
     assert job.restore() == 1
+    step(job, parts, b"x")
+    with contextlib.suppress(InvalidArgumentError):
+        step(job, parts, b"")
+    assert job.restore() in (b"x", b"")
 
 
 def test_a_state_may_shrink(store):

@@ -152,7 +152,11 @@ def test_only_gradients_that_autograd_accumulates_count(store):
     loss.backward(inputs=[scale], retain_graph=True)
     loss.backward(inputs=list(layer.parameters()))
     optimizer.step()
+    optimizer.zero_grad()
     assert rows(layer) == {1: -1}
+    (layer.anchor.grad,) = torch.autograd.grad(layer(ids(1)), layer.anchor)
+    with pytest.warns(RuntimeWarning, match="not by assigning"):
+        optimizer.step()
 
 
 def test_threads_may_share_a_layer(store):

@@ -7,6 +7,7 @@ import random
 import signal
 import time
 
+import numpy as np
 import pytest
 import torch
 import torch.distributed as dist
@@ -65,7 +66,7 @@ def train(store, rank, count, steps, hook=None):
             batch += range(-12 * step - 12, -12 * step)  # new keys for every shard
         mine = batch[len(batch) * rank // count : len(batch) * (rank + 1) // count]
         numbers(torch.tensor(mine, dtype=torch.int64)).square().sum().backward()
-        out = words([str(key) for key in mine])
+        out = words([np.str_(key) if key else b"" for key in mine])
         if mine and step % 4:
             out.square().sum().backward()
         with job.step(step + 1):
@@ -242,3 +243,36 @@ def test_beside_distributed_data_parallel(tmp_path):
     with open_store(tmp_path / "alone") as store:
         expected = fit(store)
     run(tmp_path, 2, lambda *given: torch.testing.assert_close(fit(*given), expected))
+
+
+def test_an_idle_rank_under_distributed_data_parallel_repeats_nothing(tmp_path):
+    class Model(torch.nn.Module):
+        def __init__(self, store):
+            super().__init__()
+            options = {"initializer": st.Initializer.zeros()}
+            # Groups of the same ranks count as one.
+            self.layer, self.unused = (
+                st.ShardedEmbedding(store, name, 1, group=dist.new_group(), **options)
+                for name in "ab"
+            )
+            self.bias = torch.nn.Parameter(torch.zeros(()))
+
+        def forward(self, keys):
+            out = self.layer(keys)
+            return self.bias + (out.sum() if keys else 0)
+
+    def work(store, rank, count):
+        model = Model(store)
+        assert model.layer.ranks is model.unused.ranks
+        wrapped = torch.nn.parallel.DistributedDataParallel(
+            model, find_unused_parameters=True
+        )
+        optimizer = st.SGD(model, lr=1)
+        for step in range(3):
+            loss = wrapped([rank] if rank == 0 or step == 0 else [])
+            model.zero_grad()
+            loss.backward()
+            optimizer.step()
+        assert model.layer([0, 1]).flatten().tolist() == [-3, -1]
+
+    run(tmp_path, 2, work)

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import torch
+from torch.testing._internal.two_tensor import TwoTensor
 
 import stowtable
 
@@ -94,3 +95,12 @@ def test_any_tensor_that_speaks_dlpack(store):
     assert out.tolist() == [1, 0]
     with pytest.raises(TypeError, match="out must be"):
         table.find([1, 0], out=Tensor(fixed))
+
+
+def test_a_tensor_without_memory_of_its_own_stores_no_garbage(store):
+    table = store.table("t", value_shape=2)
+    with pytest.raises((RuntimeError, TypeError)):
+        table.insert([1], TwoTensor(torch.ones(1, 2), torch.ones(1, 2)))
+    with pytest.raises(TypeError, match="out must be"):
+        table.find([1], out=torch._efficientzerotensor(1, 2))
+    assert len(table) == 0

@@ -54,8 +54,10 @@ def over_tensor(data: Any, writable: bool = False) -> Any:
     if not is_torch and (hasattr(data, "__array__") or not hasattr(data, "__dlpack__")):
         return data
     if is_torch:
-        # PyTorch may note a sign without applying it, which DLPack cannot say.
-        if data.is_neg():
+        # DLPack cannot say that a sign is yet to be applied, or that a subclass
+        # keeps its values elsewhere.
+        wraps = type(data).__torch_dispatch__ is not torch.Tensor.__torch_dispatch__
+        if wraps or data.is_neg():
             return data
         if not writable:
             data = data.detach()

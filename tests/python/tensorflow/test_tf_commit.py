@@ -147,3 +147,13 @@ def test_threads_lose_no_commit(tmp_path):
     for thread in threads:
         thread.join()
     assert (a.lookup(0), b.lookup(0)) == (-100, 100)
+
+
+def test_a_block_that_was_left_by_an_exception_leaves_no_writes(tmp_path):
+    table, commit = mutable(tmp_path), stf.Commit()
+    with pytest.raises(KeyError), commit:
+        commit.accumulate(table, [1], [1.0])
+        raise KeyError
+    with commit:
+        commit.accumulate(table, [1], [1.0])
+    assert stored(tmp_path) == {1: 1}

@@ -1,5 +1,8 @@
 """The layer and its optimizers. test_tf_embedding_files.py saves and loads them."""
 
+import importlib
+import sys
+
 import keras
 import numpy as np
 import pytest
@@ -342,3 +345,22 @@ def test_the_other_weights_may_have_their_own_optimizer(tmp_path):
     fit(model)
     assert steps(tmp_path) == 2
     assert (model.get_weights()[1] != 0.5).all()
+
+
+def test_a_step_that_keras_refuses_commits_nothing(tmp_path):
+    layer, optimizer, bias = embedding(tmp_path), stf.SGD(), keras.Variable(0.0)
+    optimizer.build(layer.trainable_weights)
+    with pytest.raises(ValueError, match="Unknown variable"):
+        descend(optimizer, [*layer.trainable_weights, bias], lambda: layer(ALL) + bias)
+    assert layer.table.size() == 0
+
+
+def test_the_tables_do_not_need_keras(monkeypatch):
+    for name in "", "._embedding", "._anchor":
+        monkeypatch.delitem(sys.modules, "stowtable.tensorflow" + name)
+    monkeypatch.setattr(stowtable, "tensorflow", stf)
+    monkeypatch.setitem(sys.modules, "keras", None)
+    again = importlib.import_module("stowtable.tensorflow")
+    assert again.MutableHashTable is stf.MutableHashTable
+    with pytest.raises(ImportError, match="Embedding needs Keras"):
+        _ = again.Embedding

@@ -38,6 +38,8 @@ class Pending:
         self._gradients: list[Gradient] = []
         self._are_taken = False
         self._lost_some = False
+        # A backward pass has had gradients that it has not accumulated.
+        self._was_bypassed = False
         self._watched: weakref.ref[torch.Tensor] | None = None
         self._arrivals = weakref.WeakValueDictionary[int, _Arrivals]()
 
@@ -48,12 +50,10 @@ class Pending:
     def watch(self, anchor: torch.Tensor) -> None:
         """For each lookup that will have a gradient."""
         if self._gradients and not self.has_optimizer:
-            warnings.warn(
-                f"{self._label} gets gradients but is not being trained. Give it to "
-                "an optimizer of stowtable.torch, since torch.optim's cannot reach "
-                "its rows, or freeze it with requires_grad_(False)",
-                RuntimeWarning,
-                stacklevel=2,
+            self._warn(
+                "gets gradients but is not being trained. Give it to an optimizer of "
+                "stowtable.torch, since torch.optim's cannot reach its rows, or "
+                "freeze it with requires_grad_(False)"
             )
         # A dense optimizer follows the marker, which would add to a penalty.
         anchor.data.zero_()
@@ -66,6 +66,7 @@ class Pending:
 
     def arrivals(self) -> _Arrivals:
         """Where the gradients of the backward pass that is running wait."""
+        self._was_bypassed = True
         task = torch._C._current_graph_task_id()
         return self._arrivals.setdefault(task, _Arrivals())
 
@@ -73,20 +74,26 @@ class Pending:
         with self._lock:
             self._gradients, self._lost_some = [], False
 
-    def take(self, anchor: torch.Tensor) -> list[Gradient]:
-        """For a step. As in PyTorch, they stay until they are zeroed."""
+    def take(self, anchor: torch.Tensor, again: bool) -> list[Gradient]:
+        """For a step. Until they are zeroed, the next may take them `again`."""
         with self._lock:
-            self._forget_if_zeroed(anchor)
-            gradients, lost_some = self._gradients.copy(), self._lost_some
-            self._are_taken, self._lost_some = True, False
+            marker = self._forget_if_zeroed(anchor)
+            is_fresh = again or not self._are_taken
+            gradients = self._gradients.copy() if is_fresh else []
+            lost_some, self._lost_some = self._lost_some, False
+            was_bypassed, self._was_bypassed = self._was_bypassed, False
+            self._are_taken = True
         if lost_some:
-            warnings.warn(
-                f"gradients of {self._label} were zeroed before any step had taken "
-                "them. If that was meant, use its own optimizer's zero_grad()",
-                RuntimeWarning,
-                stacklevel=2,
+            self._warn(
+                "had gradients zeroed before any step had taken them. If that was "
+                "meant, use its own optimizer's zero_grad()"
             )
+        elif was_bypassed and marker != 0 and not gradients:
+            self._warn("is trained by backward(), and not by assigning to .grad")
         return gradients
+
+    def _warn(self, what: str) -> None:
+        warnings.warn(f"{self._label} {what}", RuntimeWarning, stacklevel=3)
 
     def _before_accumulating(self, gradient: torch.Tensor) -> torch.Tensor:
         with self._lock:
@@ -95,10 +102,12 @@ class Pending:
         return torch.full_like(gradient, _MARKER if marker < _MARKER / 2 else 0)
 
     def _after_accumulating(self, anchor: torch.Tensor) -> None:
-        if arrivals := self.arrivals():
-            with self._lock:
-                self._gradients += arrivals
-                self._are_taken = False
+        arrivals = self.arrivals()
+        with self._lock:
+            self._gradients += arrivals
+            self._are_taken &= not arrivals
+            self._was_bypassed = False
+        arrivals.clear()
 
     def _forget_if_zeroed(self, anchor: Any) -> float:
         """Returns what is left of the marker."""
@@ -128,6 +137,7 @@ class Tracked(torch.autograd.Function):
         split: Split,
     ) -> torch.Tensor:
         ctx.anchor, ctx.pending, ctx.split = anchor, pending, split
+        ctx.arrivals = []
         return torch.from_numpy(rows)
 
     @staticmethod
@@ -137,6 +147,7 @@ class Tracked(torch.autograd.Function):
         # NumPy copies it without waiting for PyTorch's pool of threads.
         of_rows, of_weights = ctx.split(gradient.numpy(force=True).copy())
         if of_rows is not None:
-            ctx.arrivals = ctx.pending.arrivals()
-            ctx.arrivals.append(of_rows)
+            arrivals = ctx.pending.arrivals()
+            arrivals.append(of_rows)
+            ctx.arrivals.append(arrivals)
         return torch.zeros_like(ctx.anchor), of_weights, None, None, None

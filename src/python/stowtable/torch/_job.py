@@ -59,7 +59,7 @@ class Job:
         self._parts = parts
         self._table: Table | None = None
         self._may_save = False
-        self._loadable: set[type] = set()
+        self._loadable: set[object] = set()
 
     def restore(self, default: Any = None, *, strict: bool = True) -> Any:
         """Loads the parts as the last step left them, and returns its position.
@@ -142,8 +142,9 @@ class Job:
         step.insert(self._table, keys, rows)
 
 
-def _types_in(state: Any) -> Iterator[type]:
-    yield type(state)
+def _types_in(state: Any) -> Iterator[object]:
+    # Empty bytes are pickled in a way of their own.
+    yield b"" if isinstance(state, bytes) and not state else type(state)
     if isinstance(state, dict):
         state = [*state, *state.values()]
     if isinstance(state, list | tuple | set):

@@ -113,7 +113,12 @@ class _Optimizer(torch.optim.Optimizer):
                     "GradScaler cannot see the gradients of stored rows; "
                     "use bfloat16, which needs no scaling"
                 )
-            gradients = {layer: layer._pending.take(layer.anchor) for layer in layers}
+            # DistributedDataParallel hides a zeroing, by giving an idle rank's anchor
+            # the others' gradient. So a sharded layer's are not taken twice.
+            gradients = {
+                layer: layer._pending.take(layer.anchor, again=layer.ranks is None)
+                for layer in layers
+            }
             if ranks is not None:
                 gradients |= route_gradients(ranks, gradients)
             for group in self.param_groups:

@@ -11,6 +11,7 @@ from typing import Any, Self
 
 import numpy as np
 import torch
+import torch.distributed as dist
 
 from .._arrays import Array
 from .._errors import (
@@ -50,9 +51,21 @@ class Ranks(Peers):
         if not isinstance(store, Store):
             return ranks
         known: Any = cls.known(store)
-        if known is None or known._group is not ranks._group:
+        members = known and known._members()
+        if members is None:
             known = _BY_PATH[store.path] = ranks
+        elif members != ranks._members():
+            raise InvalidArgumentError(
+                f"{store!r} belongs to the ranks {members}, not {ranks._members()}"
+            )
         return known
+
+    def _members(self) -> list[int] | None:
+        """None once the group has been destroyed."""
+        try:
+            return dist.get_process_group_ranks(self._group)
+        except (KeyError, ValueError):
+            return None
 
     @staticmethod
     def known(store: Store) -> "Ranks | None":
@@ -124,9 +137,15 @@ class Ranks(Peers):
             commit.insert(self._undo_table(), *record)
 
 
+def _plain_str(key: str | bytes) -> str:
+    """torch.load refuses subclasses of str, and some bytes."""
+    encoded = key if isinstance(key, bytes) else key.encode(errors="surrogateescape")
+    return encoded.decode(errors="surrogateescape")
+
+
 def _rows_now(table: Table, keys: Array) -> tuple[Any, ...]:
     is_string = table.key_dtype == "string"
-    distinct: Any = list(dict.fromkeys(keys)) if is_string else np.unique(keys)
+    distinct: Any = sorted(set(map(_plain_str, keys))) if is_string else np.unique(keys)
     values, found = table.find(distinct, return_found=True)
     return (
         table.container,
