@@ -8,14 +8,14 @@
 #include <array>
 #include <bit>
 #include <cmath>
+#include <cstring>
 #include <vector>
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
-#include "base/bytes.h"
-#include "base/hash.h"
 #include "base/interrupt.h"
 #include "schema/definition.h"
+#include "schema/key_hash.h"
 
 namespace stowtable::embedding {
 namespace {
@@ -25,14 +25,6 @@ using Kind = Initializer::Kind;
 constexpr char kInitializerAttribute[] = "embedding.initializer";
 constexpr char kSeedAttribute[] = "embedding.seed";
 constexpr std::array kKindNames = {"constant", "uniform", "normal"};
-
-uint64_t StreamOf(Elements keys, size_t i, uint64_t seed) {
-  if (keys.dtype() == DType::kString) return Hash(keys.string(i), seed);
-  const void* key = keys.Slice(i, 1).data();
-  const int64_t wide =
-      keys.dtype() == DType::kInt32 ? Load<int32_t>(key) : Load<int64_t>(key);
-  return Hash(BytesOf(wide), seed);
-}
 
 // SplitMix64.
 uint64_t NextWord(uint64_t& stream) {
@@ -176,7 +168,7 @@ void InitialValues::Fill(Elements keys, std::span<const uint8_t> found,
       std::ranges::fill(row, first);
       continue;
     }
-    uint64_t stream = StreamOf(keys, i, seed);
+    uint64_t stream = HashKeyElement(keys, i, seed);
     for (size_t j = 0; j < bits.size(); j += 2) {
       const uint64_t word = NextWord(stream);
       std::memcpy(&bits[j], &word, sizeof word);

@@ -1,25 +1,8 @@
-#include "base/bytes.h"
-#include "base/hash.h"
 #include "base/status.h"
+#include "schema/key_hash.h"
 #include "stowtable/shard.h"
 
 namespace stowtable {
-namespace {
-
-template <typename Integer>
-uint64_t HashAsInt64(Elements keys, size_t i, uint64_t seed) {
-  const int64_t wide = Load<Integer>(static_cast<const char*>(keys.data()) +
-                                     i * sizeof(Integer));
-  return Hash(BytesOf(wide), seed);
-}
-
-uint64_t HashKeyElement(Elements keys, size_t i, uint64_t seed) {
-  if (keys.dtype() == DType::kInt64) return HashAsInt64<int64_t>(keys, i, seed);
-  if (keys.dtype() == DType::kInt32) return HashAsInt64<int32_t>(keys, i, seed);
-  return Hash(keys.string(i), seed);
-}
-
-}  // namespace
 
 absl::Status ShardOf(Elements keys, size_t key_size, int32_t shard_count,
                      std::span<int32_t> shards) {

@@ -118,6 +118,10 @@ def write_options(
     return seconds(timeout), choice("durability", durability, Durability)
 
 
+def utf8(text: Text) -> bytes:
+    return text.encode(errors="surrogateescape") if isinstance(text, str) else text
+
+
 def path_bytes(path: Path | None) -> bytes:
     encoded = b"" if path is None else os.fsencode(path)
     if b"\0" in encoded:

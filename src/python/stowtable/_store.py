@@ -35,6 +35,7 @@ from ._options import (
     seconds,
     shape_of,
     table_names,
+    utf8,
     write_options,
 )
 from ._pickling import refusal
@@ -44,10 +45,6 @@ from ._view import TableSet, View
 from ._writes import Commit, Loader
 
 _Result = TypeVar("_Result")
-
-
-def _utf8(text: Text) -> bytes:
-    return text.encode(errors="surrogateescape") if isinstance(text, str) else text
 
 
 def _type_of(definition: Definition) -> object:
@@ -287,10 +284,10 @@ class Store(TableSet):
 
     def _definition_of(self, name: Text, container: Text) -> Any:
         # From the list, as opening the table would start loading it into memory.
-        wanted = (_utf8(container or "localhost"), _utf8(name), False)
+        wanted = (utf8(container or "localhost"), utf8(name), False)
         for fields in self._core.list_tables():
             *names, sparse_map = fields["name"]
-            if (*map(_utf8, names), sparse_map) == wanted:
+            if (*map(utf8, names), sparse_map) == wanted:
                 break
         else:
             fields = self._core.get_table((container, name, False)).options()

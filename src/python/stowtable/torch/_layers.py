@@ -11,7 +11,7 @@ from numpy.typing import DTypeLike
 from .. import embedding
 from .._arrays import Array, dtype_name
 from .._errors import FailedPreconditionError, InvalidArgumentError, NotFoundError
-from .._options import Duration, Text
+from .._options import Duration, Text, utf8
 from .._store import Store
 from .._view import View
 from ..embedding import Bags, Gradient, Initializer
@@ -70,7 +70,8 @@ class Layer(torch.nn.Module):
                 error.add_note("To create it, give a store and embedding_dim.")
                 raise
         else:
-            stored = embedding.Embedding(stored).table
+            # This refuses a table that is no embedding.
+            embedding.Embedding(stored)
             key_dtype = stored.key_dtype if key_dtype is None else key_dtype
             if embedding_dim is None:
                 embedding_dim = stored.value_shape[0]
@@ -212,9 +213,8 @@ class Layer(torch.nn.Module):
         if not isinstance(padding, str | bytes):
             return keys == padding
         # A str and its bytes are one key.
-        if isinstance(padding, str):
-            padding = padding.encode(errors="surrogateescape")
-        spellings = padding, padding.decode(errors="surrogateescape")
+        encoded = utf8(padding)
+        spellings = encoded, encoded.decode(errors="surrogateescape")
         return np.reshape([key in spellings for key in keys.flat], keys.shape) != 0
 
     def _wants_gradient(self) -> bool:

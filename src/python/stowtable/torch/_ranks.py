@@ -19,6 +19,7 @@ from .._errors import (
     FailedPreconditionError,
     InvalidArgumentError,
 )
+from .._options import utf8
 from .._store import Store
 from .._table import Table
 from .._view import View
@@ -139,8 +140,7 @@ class Ranks(Peers):
 
 def _plain_str(key: str | bytes) -> str:
     """torch.load refuses subclasses of str, and some bytes."""
-    encoded = key if isinstance(key, bytes) else key.encode(errors="surrogateescape")
-    return encoded.decode(errors="surrogateescape")
+    return utf8(key).decode(errors="surrogateescape")
 
 
 def _rows_now(table: Table, keys: Array) -> tuple[Any, ...]:
