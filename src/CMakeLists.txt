@@ -6,7 +6,8 @@ target_include_directories(stowtable PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(stowtable
   PUBLIC absl::status absl::statusor absl::time
-  PRIVATE absl::flat_hash_map absl::strings RocksDB::rocksdb-shared fmt::fmt Threads::Threads ZLIB::ZLIB)
+  PRIVATE absl::flat_hash_map absl::strings RocksDB::rocksdb-shared fmt::fmt Threads::Threads
+          LibArchive::LibArchive ZLIB::ZLIB)
 
 # Generated headers insist on the exact FlatBuffers version, so they are made
 # here and never installed.
@@ -72,7 +73,7 @@ stowtable_layer(shard view)
 stowtable_layer(embedding schema)
 
 target_link_libraries(stowtable_storage PRIVATE RocksDB::rocksdb-shared)
-target_link_libraries(stowtable_formats PRIVATE ZLIB::ZLIB)
+target_link_libraries(stowtable_formats PRIVATE LibArchive::LibArchive ZLIB::ZLIB)
 target_include_directories(stowtable_formats SYSTEM PRIVATE
   "${STOWTABLE_FAST_FLOAT_INCLUDE}" "${STOWTABLE_JSON_INCLUDE}")
 # Initial values have the same bits everywhere, so each operation rounds by

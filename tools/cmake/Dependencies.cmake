@@ -3,6 +3,7 @@ find_package(Threads REQUIRED)
 find_package(RocksDB CONFIG REQUIRED)
 find_package(absl CONFIG REQUIRED GLOBAL)
 find_package(fmt CONFIG REQUIRED)
+find_package(LibArchive REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(FlatBuffers CONFIG REQUIRED NAMES flatbuffers FlatBuffers)
 

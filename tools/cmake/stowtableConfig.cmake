@@ -5,6 +5,7 @@ find_dependency(Threads)
 find_dependency(absl CONFIG)
 find_dependency(fmt CONFIG)
 find_dependency(RocksDB CONFIG)
+find_dependency(LibArchive)
 find_dependency(ZLIB)
 
 include("${CMAKE_CURRENT_LIST_DIR}/stowtableTargets.cmake")
