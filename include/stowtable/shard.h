@@ -28,7 +28,8 @@ inline constexpr char kShardCopyAttribute[] = "shard.copy";
 // Writes to `shards` the shard of each key of `key_size` elements. No release
 // will change the rule: start with h = 0; for each element set h to the 64-bit
 // XXH3 of its bytes with the seed h; the shard is h modulo `shard_count`. The
-// bytes of an integer, int32 too, are those of a little-endian int64.
+// bytes of an integer, int32 too, are those of a little-endian int64, and a
+// uint64 goes with the int64 that has its bits.
 // Thread-safe. INVALID_ARGUMENT for a wrong dtype, size or count.
 absl::Status ShardOf(Elements keys, size_t key_size, int32_t shard_count,
                      std::span<int32_t> shards);

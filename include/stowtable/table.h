@@ -126,6 +126,8 @@ absl::Status CheckDTypes(const TableOptions& table, DType key, DType value);
 // Get from the cache alone, for a table with such keys and values of numbers.
 Presence GetCached(const AnyTable& table, int64_t key, void* out, size_t bytes,
                    uint32_t reader);
+Presence GetCached(const AnyTable& table, uint64_t key, void* out, size_t bytes,
+                   uint32_t reader);
 Presence GetCached(const AnyTable& table, int32_t key, void* out, size_t bytes,
                    uint32_t reader);
 
@@ -199,14 +201,14 @@ class RowRange {
   size_t count_ = 0;
 };
 
-// K is int32_t, int64_t or std::string, and V any type with a DType. Shapes are
-// options of the table. Keys and values are passed as vectors, arrays, spans,
-// braced lists or single elements. In the last two, a number that is to become
-// an integer and would change is INVALID_ARGUMENT.
+// K is int32_t, int64_t, uint64_t or std::string, and V any type with a DType.
+// Shapes are options of the table. Keys and values are passed as vectors,
+// arrays, spans, braced lists or single elements. In the last two, a number
+// that is to become an integer and would change is INVALID_ARGUMENT.
 template <typename K, typename V>
 class Table : public AnyTable {
   static_assert(std::is_same_v<K, int32_t> || std::is_same_v<K, int64_t> ||
-                std::is_same_v<K, std::string>);
+                std::is_same_v<K, uint64_t> || std::is_same_v<K, std::string>);
   static_assert(kDTypeOf<V> != DType{} && !std::is_same_v<V, std::string_view>);
   using Keys = const internal::Input<K>&;
   using Values = const internal::Input<V>&;

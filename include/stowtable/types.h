@@ -45,7 +45,7 @@ inline constexpr size_t kMaxRank = 32;
 inline constexpr size_t kMaxNameBytes = size_t{64} << 10;
 inline constexpr size_t kMaxAttributeBytes = size_t{4} << 20;
 
-// The numbers are stored in files. Keys are kInt32, kInt64 or kString.
+// The numbers are stored in files. Keys are kInt32, kInt64, kUint64 or kString.
 enum class DType : uint8_t {
   kBool = 1,
   kInt8 = 2,

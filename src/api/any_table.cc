@@ -30,23 +30,17 @@ Status internal::DoesNotFit(long double number, const char* role, DType dtype) {
                  DTypeName(dtype));
 }
 
-Presence internal::GetCached(const AnyTable& table, int64_t key, void* out,
-                             size_t bytes, uint32_t reader) {
-  const TableHandle& handle = Access::HandleOf(table);
-  return handle.find_word(handle, Codec::EncodeWord(key),
-                          static_cast<char*>(out), bytes, reader);
-}
-
-Presence internal::GetCached(const AnyTable& table, int32_t key, void* out,
-                             size_t bytes, uint32_t reader) {
-  const TableHandle& handle = Access::HandleOf(table);
-  return handle.find_word(handle, Codec::EncodeWord(key),
-                          static_cast<char*>(out), bytes, reader);
-}
-
 const TableOptions& AnyTable::options() const { return handle_->options(); }
 
 namespace {
+
+template <typename Key>
+Presence GetByWord(const AnyTable& table, Key key, void* out, size_t bytes,
+                   uint32_t reader) {
+  const internal::TableHandle& handle = internal::Access::HandleOf(table);
+  return handle.find_word(handle, Codec::EncodeWord(key),
+                          static_cast<char*>(out), bytes, reader);
+}
 
 // Asks the cache alone, about a key that Codec::IsOneKey has passed.
 [[gnu::always_inline]] inline Presence FindOneKey(
@@ -71,6 +65,21 @@ namespace {
 }
 
 }  // namespace
+
+Presence internal::GetCached(const AnyTable& table, int64_t key, void* out,
+                             size_t bytes, uint32_t reader) {
+  return GetByWord(table, key, out, bytes, reader);
+}
+
+Presence internal::GetCached(const AnyTable& table, uint64_t key, void* out,
+                             size_t bytes, uint32_t reader) {
+  return GetByWord(table, key, out, bytes, reader);
+}
+
+Presence internal::GetCached(const AnyTable& table, int32_t key, void* out,
+                             size_t bytes, uint32_t reader) {
+  return GetByWord(table, key, out, bytes, reader);
+}
 
 Status AnyTable::Find(Elements keys, Elements default_value,
                       MutableElements out, std::span<uint8_t> found) const {

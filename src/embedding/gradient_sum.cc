@@ -8,6 +8,7 @@
 #include "base/bytes.h"
 #include "embedding/bags.h"
 #include "schema/codec.h"
+#include "schema/key_dtype.h"
 
 namespace stowtable::embedding {
 namespace {
@@ -67,9 +68,9 @@ StatusOr<GradientSum> GradientSum::Of(const TableOptions& table,
   std::vector<size_t> numbers(total);
   Array keys = table.key_dtype == DType::kString
                    ? NumberKeys<std::string_view>(gradients, numbers)
-               : table.key_dtype == DType::kInt32
-                   ? NumberKeys<int32_t>(gradients, numbers)
-                   : NumberKeys<int64_t>(gradients, numbers);
+                   : WithIntegerKey(table.key_dtype, [&]<typename Key>(Key) {
+                       return NumberKeys<Key>(gradients, numbers);
+                     });
   const size_t width = table.value_shape[0];
   if (keys.size() > kMaxBatchBytes / sizeof(float) / width) {
     return Invalid("the step's rows are past the limit of {} bytes",

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/hash.h"
+#include "schema/key_dtype.h"
 #include "storage/table_view.h"
 #include "storage/upkeep.h"
 
@@ -110,7 +111,10 @@ std::vector<OpenTablePtr> TableSet::TablesTouchedBy(
 StatusOr<size_t> TableSet::Switch(const Change& change) {
   RETURN_IF_ERROR(gate_.Writable());
   std::map<TableName, StoredTable> put;
-  for (const StoredTable& table : change.put) put.emplace(KeyOf(table), table);
+  for (const StoredTable& table : change.put) {
+    if (IsNewKeyDType(table.options.key_dtype)) RETURN_IF_ERROR(AllowPages());
+    put.emplace(KeyOf(table), table);
+  }
   std::vector<OpenTablePtr> old;
   Contents contents;
   for (bool done = false; !done;) {

@@ -64,7 +64,8 @@ class TableSet {
   // Syncs, and records how far everything has got in the STORE file.
   Status RaiseFloor();
   // Makes sure that the STORE file says format 2, so that release 1 refuses the
-  // store. It must have succeeded before any page or revision is written.
+  // store. It must have succeeded before any page, revision or definition with
+  // uint64 keys is written.
   Status AllowPages();
   bool allows_pages() const { return allows_pages_; }
   // Returns when the changes and writes under way have ended.

@@ -11,6 +11,7 @@
 
 #include "base/status.h"
 #include "ops/tensor.h"
+#include "schema/key_dtype.h"
 
 namespace stowtable::ops {
 namespace {
@@ -35,10 +36,9 @@ uint64_t HashString(std::string_view text) {
 
 uint64_t HashElement(Elements key, size_t i) {
   if (key.dtype() == DType::kString) return HashString(key.string(i));
-  if (key.dtype() == DType::kInt32) {
-    return int64_t{static_cast<const int32_t*>(key.data())[i]};
-  }
-  return static_cast<const int64_t*>(key.data())[i];
+  return WithIntegerKey(key.dtype(), [&]<typename Key>(Key) {
+    return static_cast<uint64_t>(static_cast<const Key*>(key.data())[i]);
+  });
 }
 
 // Some total order of keys of one dtype and size.
@@ -182,11 +182,7 @@ bool AnyEmptyBucket(Elements keys, const DenseAttrs& dense) {
 
 absl::Status CheckSentinels(const DenseAttrs& dense, DType key_dtype) {
   RETURN_IF_ERROR(CheckTensor("empty_key", dense.empty_key, key_dtype));
-  if (key_dtype != DType::kInt32 && key_dtype != DType::kInt64 &&
-      key_dtype != DType::kString) {
-    return Invalid("keys must be int32, int64 or string, not {}",
-                   DTypeName(key_dtype));
-  }
+  RETURN_IF_ERROR(CheckKeyDType(key_dtype));
   RETURN_IF_ERROR(CheckTensor("deleted_key", dense.deleted_key, key_dtype,
                               dense.empty_key.shape));
   if (dense.empty_key == dense.deleted_key) {

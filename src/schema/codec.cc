@@ -12,15 +12,12 @@ namespace {
 // Row numbers within a call are 32 bits wide.
 constexpr size_t kMaxRowsPerCall = size_t{1} << 31;
 
-inline uint32_t SwapBytes(uint32_t word) { return __builtin_bswap32(word); }
-inline uint64_t SwapBytes(uint64_t word) { return __builtin_bswap64(word); }
-
-// Swaps each word's bytes and then flips the bit that the sign has landed in.
-template <typename Word>
-void SwapAndFlip(const void* in, size_t count, Word sign, void* out) {
+// Applies `convert` to `count` words that need not be aligned.
+template <typename Word, typename Convert>
+void ConvertWords(const void* in, size_t count, void* out, Convert convert) {
   for (size_t i = 0; i < count; ++i) {
-    auto word = Load<Word>(static_cast<const char*>(in) + i * sizeof(Word));
-    word = SwapBytes(word) ^ sign;
+    const auto word = static_cast<Word>(
+        convert(Load<Word>(static_cast<const char*>(in) + i * sizeof(Word))));
     std::memcpy(static_cast<char*>(out) + i * sizeof word, &word, sizeof word);
   }
 }
@@ -170,11 +167,10 @@ Status Codec::EncodeKeys(Elements keys, Encoded& out) const {
     out.heap_.resize(rows * layout_.key_width);
     bytes = out.heap_.data();
   }
-  if (key_.dtype == DType::kInt64) {
-    SwapAndFlip<uint64_t>(keys.data(), keys.size(), 0x80, bytes);
-  } else {
-    SwapAndFlip<uint32_t>(keys.data(), keys.size(), 0x80, bytes);
-  }
+  WithIntegerKey(key_.dtype, [&]<typename Key>(Key) {
+    ConvertWords<Key>(keys.data(), keys.size(), bytes,
+                      [](Key key) { return EncodeWord(key); });
+  });
   out.column_ = {bytes, rows, layout_.key_width};
   return OkStatus();
 }
@@ -315,11 +311,10 @@ Status Codec::DecodeStrings(const Item& item, const Column& column,
 Status Codec::DecodeKeys(const Column& keys, Array& out) const {
   if (key_.dtype == DType::kString) return DecodeStrings(key_, keys, out);
   ResetArray(out, key_.dtype, keys.size() * key_.elements);
-  if (key_.dtype == DType::kInt64) {
-    SwapAndFlip(keys.data(), out.size(), uint64_t{1} << 63, out.data());
-  } else {
-    SwapAndFlip(keys.data(), out.size(), uint32_t{1} << 31, out.data());
-  }
+  WithIntegerKey(key_.dtype, [&]<typename Key>(Key) {
+    ConvertWords<Key>(keys.data(), out.size(), out.data(),
+                      [](Key word) { return DecodeWord<Key>(word); });
+  });
   return OkStatus();
 }
 
@@ -344,9 +339,9 @@ std::string Codec::DescribeKey(std::string_view key) const {
     if (key_.dtype == DType::kString) {
       text += Quoted(elements.as<std::string>()[i]);
     } else {
-      text += std::to_string(key_.dtype == DType::kInt64
-                                 ? elements.as<int64_t>()[i]
-                                 : elements.as<int32_t>()[i]);
+      text += WithIntegerKey(key_.dtype, [&]<typename Key>(Key) {
+        return std::to_string(elements.as<Key>()[i]);
+      });
     }
   }
   if (elements.size() > kShownElements) text += ", ...";

@@ -1,6 +1,6 @@
 // Between users' elements and the byte strings that rows are made of.
 //
-//   integer key      big-endian with the sign bit flipped, to sort as bytes
+//   integer key      big-endian with any sign bit flipped, to sort as bytes
 //   numeric value    as in memory
 //   one string       its own bytes
 //   several strings  each with 00 written as 00 FF, then ended by 00 01, which
@@ -8,16 +8,19 @@
 
 #pragma once
 
+#include <concepts>
 #include <cstdint>
 #include <span>
 #include <string>
 #include <string_view>
+#include <type_traits>
 
 #include "absl/container/inlined_vector.h"
 #include "absl/functional/function_ref.h"
 #include "base/bytes.h"
 #include "base/status.h"
 #include "schema/column.h"
+#include "schema/key_dtype.h"
 #include "stowtable/options.h"
 #include "stowtable/types.h"
 
@@ -77,17 +80,23 @@ class Codec {
   // that is too long comes back as it is.
   static std::string_view EncodeOneKey(Elements key, uint64_t& word) {
     if (key.dtype() == DType::kString) return key.string(0);
-    const bool wide = key.dtype() == DType::kInt64;
-    word = wide ? EncodeWord(Load<int64_t>(key.data()))
-                : EncodeWord(Load<int32_t>(key.data()));
-    return {reinterpret_cast<const char*>(&word), wide ? 8U : 4U};
+    return WithIntegerKey(key.dtype(), [&]<typename Key>(Key) {
+      word = EncodeWord(Load<Key>(key.data()));
+      return std::string_view(reinterpret_cast<const char*>(&word),
+                              sizeof(Key));
+    });
   }
   // The word whose first bytes are the encoded key, and the rest zeros.
-  static uint64_t EncodeWord(int64_t key) {
-    return __builtin_bswap64(key) ^ 0x80;
+  template <std::integral Key>
+  static uint64_t EncodeWord(Key key) {
+    return SwapBytes(static_cast<std::make_unsigned_t<Key>>(key)) ^
+           (std::is_signed_v<Key> ? 0x80 : 0);
   }
-  static uint64_t EncodeWord(int32_t key) {
-    return __builtin_bswap32(key) ^ 0x80;
+  template <std::integral Key>
+  static Key DecodeWord(uint64_t word) {
+    word ^= std::is_signed_v<Key> ? 0x80 : 0;
+    return static_cast<Key>(
+        SwapBytes(static_cast<std::make_unsigned_t<Key>>(word)));
   }
   // Gives the default to each key that was not found.
   void FillDefaults(std::span<const uint8_t> found, Elements default_value,
@@ -109,6 +118,8 @@ class Codec {
     size_t max_bytes;
   };
 
+  static uint32_t SwapBytes(uint32_t word) { return __builtin_bswap32(word); }
+  static uint64_t SwapBytes(uint64_t word) { return __builtin_bswap64(word); }
   static Status CheckDType(const Item& item, DType given, size_t size);
   static Status EncodeStrings(const Item& item, Elements strings, size_t rows,
                               Encoded& out);

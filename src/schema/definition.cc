@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "schema/flat.h"
+#include "schema/key_dtype.h"
 #include "stowtable/shard.h"
 #include "table_generated.h"
 
@@ -58,10 +59,7 @@ Status CheckName(const TableOptions& options) {
 
 Status CheckType(const TableOptions& options) {
   const DType key = options.key_dtype;
-  if (key != DType::kInt32 && key != DType::kInt64 && key != DType::kString) {
-    return Invalid("keys must be int32, int64 or string, not {}",
-                   Quoted(DTypeName(key)));
-  }
+  RETURN_IF_ERROR(CheckKeyDType(key));
   if (DTypeName(options.value_dtype).empty()) {
     return Invalid("unknown value dtype {}",
                    static_cast<int>(options.value_dtype));

@@ -10,7 +10,8 @@
 namespace stowtable {
 
 // The hash of element i of some keys. An int32 counts as the int64 of its
-// value. Shards and initial values depend on it, so no release may change it.
+// value, and a uint64 as the int64 with its bits. Shards and initial values
+// depend on it, so no release may change it.
 inline uint64_t HashKeyElement(Elements keys, size_t i, uint64_t seed) {
   if (keys.dtype() == DType::kString) return Hash(keys.string(i), seed);
   const auto* bytes = static_cast<const char*>(keys.data());

@@ -1,4 +1,5 @@
 #include "base/status.h"
+#include "schema/key_dtype.h"
 #include "schema/key_hash.h"
 #include "stowtable/shard.h"
 
@@ -6,12 +7,7 @@ namespace stowtable {
 
 absl::Status ShardOf(Elements keys, size_t key_size, int32_t shard_count,
                      std::span<int32_t> shards) {
-  const DType dtype = keys.dtype();
-  if (dtype != DType::kInt32 && dtype != DType::kInt64 &&
-      dtype != DType::kString) {
-    return Invalid("keys must be int32, int64 or string, not {}",
-                   DTypeName(dtype));
-  }
+  RETURN_IF_ERROR(CheckKeyDType(keys.dtype()));
   if (shard_count < 1) {
     return Invalid("the number of shards must be positive, not {}",
                    shard_count);

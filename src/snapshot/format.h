@@ -27,7 +27,8 @@ namespace stowtable::snapshot {
 // The high bit and the line end show up a transfer that took it for text.
 inline constexpr std::string_view kMagic = "\x89STOW\r\n\x1a";
 inline constexpr uint64_t kVersion = 1;
-inline constexpr uint64_t kKnownFeatures = 0;
+inline constexpr uint64_t kUint64KeysFeature = 1;
+inline constexpr uint64_t kKnownFeatures = kUint64KeysFeature;
 
 inline constexpr size_t kBlockAlignment = 64;
 // A chunk of one row of the largest size.

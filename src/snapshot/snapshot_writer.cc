@@ -9,6 +9,7 @@
 #include "base/bytes.h"
 #include "base/meter.h"
 #include "schema/flat.h"
+#include "schema/key_dtype.h"
 #include "snapshot/block_writer.h"
 #include "snapshot/hash_index.h"
 #include "snapshot_generated.h"
@@ -184,6 +185,13 @@ Status WriteTrailer(BlockWriter& out, const Parent* parent, uint64_t store_id,
   return out.Add(BlockKind::kTrailer, flat::Finish(builder, root)).status();
 }
 
+uint64_t FeaturesOf(const TableSources& tables) {
+  const bool has_new_keys = std::ranges::any_of(tables, [](const auto& table) {
+    return IsNewKeyDType(table->options().key_dtype);
+  });
+  return has_new_keys ? kUint64KeysFeature : 0;
+}
+
 Status CheckBase(const std::string& path, const Chain& base) {
   const std::string& parent = base.last().info.path;
   std::error_code unknown;
@@ -284,9 +292,10 @@ StatusOr<SnapshotInfo> WriteAfter(const Parent* parent, const std::string& path,
   RETURN_IF_ERROR(meter.Advance(0));
 
   ASSIGN_OR_RETURN(PendingFile file, PendingFile::Create(path));
-  BlockWriter out(
-      std::move(file),
-      {.id = plan.id, .order = OrderOf(plan, parent), .salt = plan.salt});
+  BlockWriter out(std::move(file), {.features = FeaturesOf(tables),
+                                    .id = plan.id,
+                                    .order = OrderOf(plan, parent),
+                                    .salt = plan.salt});
   std::vector<fb::SnapshotExtent> blocks;
   for (const auto& table : tables) {
     ASSIGN_OR_RETURN(const Extent block,

@@ -44,6 +44,9 @@ struct ModelType {
                                  std::string(std::abs(number * i) % 40, '\0')});
         } else if (dtype == DType::kInt32) {
           out.Append(std::vector{static_cast<int32_t>(number * i)});
+        } else if (dtype == DType::kUint64) {
+          // On both sides of the bit that is a sign elsewhere.
+          out.Append(std::vector{(uint64_t{1} << 63) + number * i});
         } else {
           out.Append(Ints{number * i});
         }
@@ -76,7 +79,8 @@ std::vector<ModelType> ModelTypes() {
             .value_shape = {2},
             .time_to_live = life},
            1,
-           2}};
+           2},
+          {{"", "e", DType::kUint64, DType::kInt64}, 1, 1}};
 }
 
 void ExpectFound(const AnyTable& table, const ModelType& type,

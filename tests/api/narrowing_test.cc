@@ -31,6 +31,21 @@ TEST_F(Narrowing, EveryCallRefusesAKeyThatDoesNotFit) {
   EXPECT_EQ(Must(table.Size()), 1);
 }
 
+TEST_F(Narrowing, ANegativeNumberIsNoUnsignedKey) {
+  const auto table =
+      Must(store_.OpenTable<uint64_t, int16_t>({.shared_name = "t"}));
+  ASSERT_OK(table.Insert({UINT64_MAX, 0}, {7, 8}));
+  for (const absl::Status& status :
+       {table.Put(-1, 1), table.Remove({0, -1}), table.Accumulate(-1, 1),
+        table.Get(int64_t{-1}).status()}) {
+    EXPECT_ERROR(status, kInvalidArgument, "the key -1 does not fit in uint64");
+  }
+  EXPECT_ERROR(table.AnyTable::Remove(Ints{-1}), kInvalidArgument,
+               "uint64, not int64");
+  EXPECT_EQ(Must(table.Get(~0ULL)), 7);
+  EXPECT_EQ(Must(table.Get(0)), 8);
+}
+
 TEST_F(Narrowing, ValuesAndDefaultsAreCheckedToTheirLimits) {
   const auto table =
       Must(store_.OpenTable<int64_t, int8_t>({.shared_name = "t"}));

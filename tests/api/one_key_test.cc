@@ -29,7 +29,7 @@ class OneKey : public StoreTest {
   template <typename K>
   void CheckWidth(int64_t width) {
     const auto table = Must(store_.OpenTable<K, int16_t>(
-        {.shared_name = fmt::format("{} {}", sizeof(K), width),
+        {.shared_name = fmt::format("{} {}", DTypeName(kDTypeOf<K>), width),
          .value_shape = {width}}));
     std::vector<K> keys(2000);
     std::iota(keys.begin(), keys.end(), -1000);
@@ -39,13 +39,14 @@ class OneKey : public StoreTest {
     ASSERT_TRUE(OpenShortcut(table, K{0}, width));
 
     const uint64_t hits = Must(table.Stats()).hits;
-    for (K key = -1500; key < 1500; ++key) {
-      const bool present = key >= -1000 && key < 1000;
+    for (int number = -1500; number < 1500; ++number) {
+      const auto key = static_cast<K>(number);
+      const bool present = number >= -1000 && number < 1000;
       std::vector<int16_t> out(width, 7);
       ASSERT_EQ(Must(table.Get(key, out)), present);
-      ASSERT_EQ(out, std::vector<int16_t>(width, present ? key : 0));
+      ASSERT_EQ(out, std::vector<int16_t>(width, present ? number : 0));
       ASSERT_OK(table.Find(key, 9, out));
-      ASSERT_EQ(out, std::vector<int16_t>(width, present ? key : 9));
+      ASSERT_EQ(out, std::vector<int16_t>(width, present ? number : 9));
       ASSERT_EQ(Must(table.Contains(key)), present);
     }
     EXPECT_EQ(Must(table.Stats()).hits - hits, 9000U);
@@ -59,6 +60,7 @@ TEST_F(OneKey, EachWidthOfKeyAndValueIsAnsweredAndCounted) {
   for (const int64_t width : {1, 2, 4, 32, 128, 150}) {
     CheckWidth<int64_t>(width);
     CheckWidth<int32_t>(width);
+    CheckWidth<uint64_t>(width);
   }
 }
 

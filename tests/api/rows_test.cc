@@ -39,6 +39,10 @@ Array EdgeKeys(DType dtype) {
   if (dtype == DType::kInt64) {
     return Array(Ints{INT64_MIN, -2, -1, 0, 1, INT64_MAX});
   }
+  if (dtype == DType::kUint64) {
+    return Array(std::vector<uint64_t>{0, 1, INT64_MAX, 1ULL << 63,
+                                       UINT64_MAX - 1, UINT64_MAX});
+  }
   return Array(std::vector{""s, "\0"s, "\0\0"s, "\0\1"s, "a"s, "\xff"s});
 }
 
@@ -136,7 +140,7 @@ TEST_P(RowsByKeyType, GoWithEveryValueTypeAndShape) {
 
 INSTANTIATE_TEST_SUITE_P(, RowsByKeyType,
                          testing::Values(DType::kInt32, DType::kInt64,
-                                         DType::kString),
+                                         DType::kUint64, DType::kString),
                          [](const auto& dtype) {
                            return std::string(DTypeName(dtype.param));
                          });

@@ -66,6 +66,30 @@ static void ShapesAndAttributesAreKept(void) {
   OK(stowtable_store_close(store));
 }
 
+static void UnsignedKeysComeInTheirOwnOrder(void) {
+  stowtable_store* store = Open("store");
+  stowtable_table* table =
+      Make(store, Define("t", STOWTABLE_UINT64, STOWTABLE_INT64));
+  CHECK(stowtable_table_key_dtype(table) == STOWTABLE_UINT64);
+  OK(stowtable_table_insert(
+      table, ELEMENTS(STOWTABLE_UINT64, uint64_t, UINT64_MAX, 0), INTS(1, 2)));
+  FAILS(stowtable_table_remove(table, INTS(-1)), INVALID_ARGUMENT,
+        "uint64, not int64");
+
+  stowtable_cursor* cursor = NULL;
+  stowtable_elements keys;
+  stowtable_elements values;
+  size_t rows = 0;
+  OK(stowtable_table_export(table, &cursor));
+  OK(stowtable_cursor_next(cursor, &keys, &values, &rows));
+  CHECK(rows == 2 && keys.dtype == STOWTABLE_UINT64);
+  CHECK(((const uint64_t*)keys.data)[1] == UINT64_MAX);
+  CHECK(((const int64_t*)values.data)[1] == 1);
+  stowtable_cursor_free(cursor);
+  stowtable_table_free(table);
+  OK(stowtable_store_close(store));
+}
+
 static void StringsAreAnyBytes(void) {
   stowtable_store* store = Open("store");
   stowtable_table* table =
@@ -262,6 +286,7 @@ static void MisuseIsAnError(void) {
 int main(void) {
   const Test tests[] = {RowsSurviveReopening,
                         ShapesAndAttributesAreKept,
+                        UnsignedKeysComeInTheirOwnOrder,
                         StringsAreAnyBytes,
                         CommitsAndLoadsAreAllOrNothing,
                         SnapshotsAreReadAndRestored,

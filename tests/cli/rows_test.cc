@@ -28,6 +28,27 @@ TEST_F(CliRows, NegativeNumbersAreKeysAndValues) {
   EXPECT_TRUE(Fails("stowtable get data ids 1.5", "bad key"));
 }
 
+TEST_F(CliRows, UnsignedKeysAreExactAndInUnsignedOrder) {
+  ASSERT_OK(Must(Store::Open(folder_ / "data"))
+                .OpenTable({"", "ids", DType::kUint64, DType::kInt32}));
+  const std::string top = "18446744073709551615";
+  const std::string middle = "9223372036854775809";
+  Out("stowtable snapshot data before; for k in " + top + " 0 " + middle +
+      "; do stowtable put data ids $k 7; done");
+  EXPECT_EQ(JsonOut("stowtable info data")["tables"][0]["key_dtype"], "uint64");
+  EXPECT_EQ(Out("stowtable get data ids --json " + top),
+            "{\"key\": " + top + ", \"value\": 7}\n");
+  EXPECT_EQ(Out("stowtable head data ids --keys-only --from 1"),
+            middle + "\n" + top + "\n");
+  EXPECT_TRUE(Has(Sh("stowtable diff before data").out, "+ " + top + "\n"));
+  EXPECT_TRUE(Has(Sh("stowtable diff before data --json").out, ": " + middle));
+  for (const std::string key : {"-1", "18446744073709551616"}) {
+    EXPECT_TRUE(Fails("stowtable remove data ids " + key, "fit in uint64"));
+  }
+  EXPECT_EQ(Out("stowtable remove data ids " + top), "removed 1 row\n");
+  EXPECT_TRUE(Fails("stowtable get data ids " + top, "has no key " + top));
+}
+
 TEST_F(CliRows, KeysThatLookLikeSyntaxStayAsTyped) {
   const std::string keys =
       "'[PAD]' '[a,b]' '[]' '{}' ++ '' - get -- -h --json --";

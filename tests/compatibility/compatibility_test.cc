@@ -160,6 +160,29 @@ TEST(Compatibility, OnlyWritingLeavesStoreFormat1) {
   EXPECT_EQ(version(), 2);
 }
 
+// Release 1 would take their definition for damage. It would then serve an
+// older snapshot of the folder, or recover the store without the table.
+TEST(Compatibility, Uint64KeysAreMarkedAsNewerThanRelease1) {
+  const TempDir copy;
+  CopyInto(copy, SourcePath("tests/compatibility/v1"));
+  const Store store = OpenAt(copy / "store", kWritten);
+  const auto version = [&] { return ReadFile(copy / "store/STORE")[8]; };
+  const auto features = [&](const char* name, const SnapshotOptions& options) {
+    EXPECT_OK(store.WriteSnapshot(copy / name, options));
+    EXPECT_OK(Must(View::Open(copy / name)).Verify());
+    return ReadFile(copy / name)[16];
+  };
+  ASSERT_OK(store.OpenTable({.shared_name = "signed"}));
+  EXPECT_EQ(version(), 1);
+  EXPECT_EQ(features("a.stow", {}), 0);
+
+  ASSERT_OK(store.OpenTable({"", "unsigned", DType::kUint64}));
+  EXPECT_EQ(version(), 2);
+  EXPECT_EQ(features("b.stow", {}), 1);
+  EXPECT_EQ(features("c.stow", {.base = copy / "a.stow"}), 1);
+  EXPECT_EQ(features("d.stow", {.tables = {{"", "signed"}}}), 0);
+}
+
 // README.md says how this makes a sample to keep.
 TEST(Compatibility, ReadsAFreshSample) {
   const TempDir scratch;

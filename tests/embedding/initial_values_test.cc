@@ -27,6 +27,10 @@ TEST_F(InitialValues, ArePinned) {
   EXPECT_EQ(
       Vectors(words, Words{"", "pear"}),
       (Floats{0x1.0d2164p+0, -0x1.27e9cp-1, 0x1.0dde7p+1, 0x1.f95674p-1}));
+  const auto hashes = OpenRows("h", 3, {Initializer::Uniform(-1, 2), 7},
+                               {.key_dtype = DType::kUint64});
+  EXPECT_EQ(Vectors(hashes, std::vector<uint64_t>{0, 1ULL << 63}),
+            Vectors(uniform, keys));
   const Floats many = Vectors(OpenRows("many", 65), Range(0, 2000));
   EXPECT_EQ(Hash(BytesOfItems(many)), 17855857018102603367U);
 }

@@ -121,6 +121,11 @@ TEST_P(Rules, AgreeWithTheirDefinitionsOnIntegers) {
   AllAgree(+[](uint64_t n) { return static_cast<int64_t>(n << 58); });
 }
 
+TEST_P(Rules, AgreeWithTheirDefinitionsOnUnsignedIntegers) {
+  AgreeWithReference(
+      Kind::kSparseAdam, +[](uint64_t n) { return n << 58; });
+}
+
 TEST_P(Rules, AgreeWithTheirDefinitionsOnStrings) {
   AllAgree(+[](uint64_t n) { return std::string(n, 'k'); });
 }

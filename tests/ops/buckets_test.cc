@@ -50,6 +50,9 @@ TEST(Buckets, EveryKindOfKeyLiesWhereASearchFindsIt) {
   ExpectLoadable(
       {Make(narrow, Shape{300, 1}), values},
       {Make<int32_t>({-1}, Shape{1}), Make<int32_t>({-2}, Shape{1}), 4});
+  ExpectLoadable(
+      {Make(std::vector<uint64_t>(numbers.begin(), numbers.end()), {}), values},
+      {Make<uint64_t>({0}, Shape{}), Make<uint64_t>({UINT64_MAX}, Shape{}), 4});
   numbers.resize(100);
   ExpectLoadable({Strings(strings, Shape{100, 3}), Ints(numbers)},
                  {Strings({"", "", ""}), Strings({"", "", "x"}), 4});

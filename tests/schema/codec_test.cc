@@ -46,6 +46,8 @@ TEST(Codec, KeysSortAsTheirBytes) {
                              width);
     ExpectOrderKept<int64_t>(
         {INT64_MIN, -(1LL << 32), -1, 0, 128, 1LL << 32, INT64_MAX}, width);
+    ExpectOrderKept<uint64_t>(
+        {0, 1, 128, 1ULL << 32, INT64_MAX, 1ULL << 63, UINT64_MAX}, width);
     ExpectOrderKept<std::string>({"", "\0"s, "\0\0"s, "\0\1"s, "\0\xff"s, "\1",
                                   "a", "a\0"s, "ab", "\x80", "\xff"},
                                  width);
@@ -56,6 +58,9 @@ TEST(Codec, TheStoredFormOfKeysIsFixed) {
   EXPECT_EQ(EncodedKey({}, std::vector<int64_t>{258}), "\x80\0\0\0\0\0\1\2"s);
   EXPECT_EQ(EncodedKey({.key_dtype = DType::kInt32}, std::vector<int32_t>{-2}),
             "\x7f\xff\xff\xfe");
+  EXPECT_EQ(EncodedKey({.key_dtype = DType::kUint64},
+                       std::vector<uint64_t>{UINT64_MAX - 1}),
+            "\xff\xff\xff\xff\xff\xff\xff\xfe");
   EXPECT_EQ(EncodedKey({.key_dtype = DType::kString}, std::vector{"a\0"s}),
             "a\0"s);
   EXPECT_EQ(EncodedKey({.key_dtype = DType::kString, .key_shape = {2}},
@@ -84,6 +89,8 @@ TEST(Codec, NothingIsConverted) {
                "int64, not int32");
   EXPECT_ERROR(codec.CountRows(Array(DType::kInt32, 0)), kInvalidArgument,
                "int64, not int32");
+  EXPECT_ERROR(codec.CountRows(Array(DType::kUint64, 4)), kInvalidArgument,
+               "int64, not uint64");
   EXPECT_ERROR(codec.CountRows(Array(DType::kInt64, 3)), kInvalidArgument,
                "whole keys");
   EXPECT_ERROR(codec.CountRows(keys, Array(DType::kFloat64, 6)),
@@ -115,6 +122,9 @@ TEST(Codec, KeysAreDescribedSafely) {
     return Codec(options).DescribeKey(EncodedKey(options, key));
   };
   EXPECT_EQ(describe({}, std::vector<int64_t>{-5}), "-5");
+  EXPECT_EQ(describe({.key_dtype = DType::kUint64},
+                     std::vector<uint64_t>{UINT64_MAX}),
+            "18446744073709551615");
   EXPECT_EQ(describe({.key_shape = {2}}, std::vector<int64_t>{1, 2}), "[1, 2]");
   EXPECT_EQ(describe({.key_dtype = DType::kString}, std::vector{"\x1b\xff"s}),
             R"("\x1b\xff")");

@@ -63,6 +63,7 @@ TEST(Definition, EachFaultIsNamed) {
       {{.is_private = true}, "private"},
       {{.space = static_cast<Namespace>(2)}, "namespace"},
       {{.key_dtype = DType::kFloat32}, "float32"},
+      {{.key_dtype = DType::kUint32}, "int32, int64, uint64 or string"},
       {{.value_dtype = static_cast<DType>(17)}, "value dtype 17"},
       {{.key_shape = {0}}, "at least one"},
       {{.value_shape = {-1}}, "negative"},

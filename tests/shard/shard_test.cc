@@ -26,6 +26,9 @@ TEST(ShardOf, NeverChanges) {
   constexpr int32_t kCount = 1000003;
   EXPECT_EQ(ShardsOf(std::vector<int64_t>{0, 1, -1, INT64_MIN}, kCount),
             (Shards{257672, 513694, 395957, 314701}));
+  EXPECT_EQ(
+      ShardsOf(std::vector<uint64_t>{0, 1, UINT64_MAX, 1ULL << 63}, kCount),
+      (Shards{257672, 513694, 395957, 314701}));
   EXPECT_EQ(ShardsOf(std::vector<int32_t>{0, 1, -1}, kCount),
             (Shards{257672, 513694, 395957}));
   EXPECT_EQ(
@@ -131,6 +134,10 @@ TEST_F(ReshardTest, EveryRowReachesItsShardAndComesBack) {
       Must(store.OpenTable<std::string, std::string>(
                {.shared_name = "pairs", .key_shape = {2}, .value_shape = {2}}))
           .Insert(words, words));
+  const Elements hashes(DType::kUint64, ids.data(), 200);
+  ASSERT_OK(
+      Must(store.OpenTable({"", "weights", hashes.dtype(), hashes.dtype()}))
+          .Insert(hashes, hashes));
   ASSERT_OK(store.OpenTable({.shared_name = "empty"}));
   const View whole = Must(store.GetView());
 
@@ -143,7 +150,7 @@ TEST_F(ReshardTest, EveryRowReachesItsShardAndComesBack) {
   }
   const View back = Deal(shards, 1).at(0);
   const auto diffs = Must(Diff(whole, back));
-  ASSERT_EQ(diffs.size(), 3);
+  ASSERT_EQ(diffs.size(), 4);
   for (const TableDiff& diff : diffs) {
     EXPECT_EQ(diff.kind, TableDiff::Kind::kSame);
   }
