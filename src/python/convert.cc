@@ -29,11 +29,14 @@ std::string_view BytesIn(PyObject* text, std::vector<nb::object>& owners) {
     text = owners.back().ptr();
   }
   if (!PyBytes_Check(text)) {
-    PyErr_Format(PyExc_TypeError, "expected str or bytes, not %s",
-                 Py_TYPE(text)->tp_name);
+    PyErr_Format(PyExc_TypeError, "expected str or bytes, not %U",
+                 nb::inst_name(text).ptr());
     throw nb::python_error();
   }
-  return {PyBytes_AS_STRING(text), static_cast<size_t>(PyBytes_GET_SIZE(text))};
+  char* data = nullptr;
+  Py_ssize_t size = 0;
+  PyBytes_AsStringAndSize(text, &data, &size);
+  return {data, static_cast<size_t>(size)};
 }
 
 // One entry of a report.
@@ -322,9 +325,10 @@ Input::Input(nb::handle data, DType dtype) {
   // Another thread could empty a list, and so free its strings.
   PyObject* items =
       owners_.emplace_back(Owned(PySequence_Tuple(data.ptr()))).ptr();
-  strings_.reserve(PyTuple_GET_SIZE(items));
-  for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(items); ++i) {
-    strings_.push_back(BytesIn(PyTuple_GET_ITEM(items, i), owners_));
+  const Py_ssize_t count = PyTuple_Size(items);
+  strings_.reserve(count);
+  for (Py_ssize_t i = 0; i < count; ++i) {
+    strings_.push_back(BytesIn(PyTuple_GetItem(items, i), owners_));
   }
   elements_ = strings_;
 }

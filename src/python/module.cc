@@ -18,4 +18,5 @@ NB_MODULE(_core, module) {
   python::BindEvents(module);
   python::BindFormats(module);
   python::BindOps(module);
+  python::BindCommand(module);
 }

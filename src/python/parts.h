@@ -14,5 +14,6 @@ void BindDlpack(nanobind::module_& module);
 void BindEvents(nanobind::module_& module);
 void BindFormats(nanobind::module_& module);
 void BindOps(nanobind::module_& module);
+void BindCommand(nanobind::module_& module);
 
 }  // namespace stowtable::python

@@ -131,7 +131,8 @@ void RunEdit(nb::handle edit, const Update& update) {
         held.push_back(nb::inst_ptr<PyTransaction>(object));
       }
       // Through the C API, so that nothing here needs the GIL to unwind.
-      PyObject* result = PyObject_CallOneArg(edit.ptr(), objects.ptr());
+      PyObject* result =
+          PyObject_CallFunctionObjArgs(edit.ptr(), objects.ptr(), nullptr);
       Py_XDECREF(result);
       return result != nullptr;
     });

@@ -1,5 +1,5 @@
 // What the subcommands share. To add one, derive from Command, declare its
-// maker at the end of this file, and list it in main.cc.
+// maker at the end of this file, and list it in run.cc.
 
 #pragma once
 
