@@ -2,8 +2,9 @@
 // docs/file-formats.md gives the rules and limits of each format.
 //
 // Every function here is thread-safe. A path of "-" means standard input or
-// output, and a path that ends in ".gz" is written with gzip. Gzip input is
-// recognised by its content, except for raw arrays.
+// output, and a path that ends in .gz, .bz2, .xz or .zst is written compressed.
+// Such input is recognised by its content, as is a zip or tar of one file,
+// except for raw arrays.
 
 #ifndef STOWTABLE_FORMATS_H_
 #define STOWTABLE_FORMATS_H_
@@ -35,13 +36,24 @@ enum class Format {
   // Headerless arrays: NAME-keys and NAME-values from TensorFlow
   // Recommenders-Addons, or a HugeCTR folder of key and emb_vector.
   kRaw,
+  // Needs pyarrow, and so the Python package. Elsewhere UNIMPLEMENTED.
+  kParquet,
 };
 
 // "word2vec", "word2vec-binary", "glove", "fasttext", "vocab", "csv", "tsv",
-// "jsonl", "npy", "safetensors" or "raw".
+// "jsonl", "npy", "safetensors", "raw" or "parquet".
 std::string_view FormatName(Format format);
 // INVALID_ARGUMENT lists the names.
 absl::StatusOr<Format> ParseFormat(std::string_view name);
+
+// What the number beside each token of a vocabulary is.
+enum class TokenNumbers {
+  kIds,
+  // Or scores. They are dropped, and a token's id is its line.
+  kCounts,
+  // Part of the token: each line is taken whole, whatever it resembles.
+  kText,
+};
 
 // Messages call these options by the command's flags: key_column is
 // --key-column, and keys_file is --keys. An option that the format has no use
@@ -60,22 +72,29 @@ struct ImportOptions {
   std::optional<Shape> value_shape = {};
   // Accepts NaN written as text. Binary formats always keep their bits.
   bool allow_nan = false;
-  // Columns of csv and tsv (by default the first, and all the others), or
-  // members of jsonl (by default "key" and "value").
+  // Columns of csv and tsv (by default the first, and all the others), or of
+  // parquet and jsonl (by default "key" and "value"). key_column can also name
+  // an array of an .npz.
   std::string key_column = {};
   std::vector<std::string> value_columns = {};
   // Lines to pass over at the top of a csv or tsv file, such as a title.
   int64_t skip_lines = 0;
   // '.' or ',', for a csv or tsv file whose numbers leave it in doubt.
   std::optional<char> decimal_mark = {};
-  // One key a line, for the rows of npy, safetensors, or csv or tsv with no
-  // header.
+  // A vocabulary or an npy array, with the keys for the rows of npy,
+  // safetensors, or csv or tsv with no header.
   std::string keys_file = {};
-  // Which tensor of a safetensors file, if it has several.
+  // Which tensor of a safetensors file or array of an .npz, if it has several.
   std::string tensor = {};
   // The two stages: reading, in bytes of the files, and then storing, in rows.
   Progress read_progress = {};
   Progress store_progress = {};
+  // The first row of csv or tsv is data, and columns are named 1, 2 and so on.
+  bool no_header = false;
+  // Leaves out the rows for which keys_file has no key, such as padding.
+  bool allow_extra_rows = false;
+  // For a vocabulary or keys_file. Unset: the numbers must tell.
+  std::optional<TokenNumbers> token_numbers = {};
 };
 
 struct ImportResult {
@@ -86,8 +105,9 @@ struct ImportResult {
   int64_t rows = 0;
 };
 
-// Loads the rows of `paths`, shards of one format and type, into one table, in
-// bounded memory. All or nothing, and synced, as Loader::Finish is.
+// Loads the rows of `paths`, shards of one format and type or folders of them,
+// into one table, in bounded memory. All or nothing, and synced, as
+// Loader::Finish is.
 // INVALID_ARGUMENT names the file, the line or row, and the cause.
 absl::StatusOr<ImportResult> ImportFiles(const Store& store,
                                          const TableName& table,

@@ -1,7 +1,6 @@
 #include "formats/catalog.h"
 
 #include <array>
-#include <filesystem>
 
 #include "absl/strings/ascii.h"
 #include "base/status.h"
@@ -10,9 +9,11 @@ namespace stowtable {
 namespace formats {
 namespace {
 
-constexpr unsigned kSheet = kLines | kTakesKeys | kTakesColumns | kTakesLayout;
+constexpr unsigned kTakesColumns = kTakesKeyColumn | kTakesValueColumns;
+constexpr unsigned kSheet =
+    kLines | kTakesKeys | kTakesColumns | kTakesLayout | kGuessesDTypes;
 
-constexpr std::array<FormatFacts, 11> kFormats = {{
+constexpr std::array<FormatFacts, 12> kFormats = {{
     {Format::kWord2Vec, "word2vec", kLines, ReadWord2Vec, WriteWord2Vec},
     {Format::kWord2VecBinary, "word2vec-binary", 0, ReadWord2VecBinary,
      WriteWord2VecBinary},
@@ -21,14 +22,23 @@ constexpr std::array<FormatFacts, 11> kFormats = {{
     {Format::kVocab, "vocab", kLines, ReadVocab, WriteVocab},
     {Format::kCsv, "csv", kSheet, ReadCsv, WriteCsv},
     {Format::kTsv, "tsv", kSheet, ReadTsv, WriteTsv},
-    {Format::kJsonl, "jsonl", kLines | kTakesColumns, ReadJsonl, WriteJsonl},
-    {Format::kNpy, "npy", kTakesKeys, ReadNpy, WriteNpy},
+    {Format::kJsonl, "jsonl",
+     kLines | kTakesColumns | kGuessesDTypes | kHoldsVectorKeys, ReadJsonl,
+     WriteJsonl},
+    {Format::kNpy, "npy", kTakesKeys | kTakesKeyColumn | kTakesTensor, ReadNpy,
+     WriteNpy},
     {Format::kSafetensors, "safetensors", kTakesKeys | kTakesTensor,
      ReadSafetensors, WriteSafetensors},
     {Format::kRaw, "raw", 0, ReadRaw, WriteRaw},
+    {Format::kParquet, "parquet", kTakesColumns | kHoldsVectorKeys, ReadParquet,
+     WriteParquet},
 }};
 
-constexpr std::array<std::pair<std::string_view, Format>, 11> kNameEndings = {{
+constexpr std::array<std::pair<std::string_view, Format>, 15> kNameEndings = {{
+    {".vocab", Format::kVocab},
+    {"/vocab.txt", Format::kVocab},
+    {".npz", Format::kNpy},
+    {".parquet", Format::kParquet},
     {".vec", Format::kFastText},
     {".csv", Format::kCsv},
     {".tsv", Format::kTsv},
@@ -50,28 +60,44 @@ std::string AllFormatNames() {
   return names;
 }
 
-absl::StatusOr<Format> FormatOfName(const std::string& path) {
-  std::string name = "/" + absl::AsciiStrToLower(path);
-  if (name.ends_with(".gz")) name.resize(name.size() - 3);
+std::string WithoutPackings(std::string_view path) {
+  std::string name = "/" + absl::AsciiStrToLower(std::string(path));
+  name.erase(name.find_last_not_of('/') + 1);
+  for (const std::string_view ending : {".gz", ".gzip", ".bz2", ".xz", ".zst",
+                                        ".zstd", ".zip", ".tgz", ".tar"}) {
+    if (name.ends_with(ending)) name.resize(name.size() - ending.size());
+  }
+  return name;
+}
+
+}  // namespace
+
+std::optional<Format> FormatOfName(std::string_view path, bool reading) {
+  const std::string name = WithoutPackings(path);
   for (const auto& [ending, format] : kNameEndings) {
     if (name.ends_with(ending)) return format;
   }
-  if (std::error_code ignored;
-      path != "-" && std::filesystem::is_directory(path, ignored)) {
-    return Format::kRaw;
-  }
+  if (!reading || !name.ends_with(".json")) return std::nullopt;
+  // Spark gives this ending to its parts of JSON lines.
+  const bool part = name.substr(name.rfind('/')).starts_with("/part-");
+  return part ? Format::kJsonl : Format::kVocab;
+}
+
+absl::Status NameTellsNoFormat(const std::string& path) {
+  const std::string name = WithoutPackings(path);
   std::string candidates = "one of " + AllFormatNames();
   if (name.ends_with(".txt")) {
     candidates = "word2vec, glove, fasttext, vocab, csv or tsv";
   } else if (name.ends_with(".bin")) {
     candidates =
         "word2vec-binary (a fastText model cannot be used, only its .vec file)";
+  } else if (name.ends_with(".xlsx") || name.ends_with(".xls") ||
+             name.ends_with(".ods")) {
+    candidates = "csv, once the spreadsheet is saved as that";
   }
   return Invalid("the name {} does not tell the format; pass --format with {}",
                  Quoted(path), candidates);
 }
-
-}  // namespace
 
 absl::Status FormatFacts::Allow(Trait trait, std::string_view flag,
                                 bool given) const {
@@ -79,21 +105,17 @@ absl::Status FormatFacts::Allow(Trait trait, std::string_view flag,
   return Invalid("{} does not apply to the {} format", flag, name);
 }
 
-absl::StatusOr<FormatFacts> FactsFor(std::optional<Format> chosen,
-                                     const std::string& path) {
-  if (!chosen) {
-    ASSIGN_OR_RETURN(chosen, FormatOfName(path));
-  }
+absl::StatusOr<FormatFacts> FactsOf(Format format) {
   for (const FormatFacts& facts : kFormats) {
-    if (facts.format == *chosen) return facts;
+    if (facts.format == format) return facts;
   }
-  return Invalid("unknown format {}", static_cast<int>(*chosen));
+  return Invalid("unknown format {}", static_cast<int>(format));
 }
 
 }  // namespace formats
 
 std::string_view FormatName(Format format) {
-  const auto facts = formats::FactsFor(format, {});
+  const auto facts = formats::FactsOf(format);
   return facts.ok() ? facts->name : std::string_view();
 }
 

@@ -13,11 +13,14 @@
 namespace stowtable::formats {
 
 enum Trait : unsigned {
-  kLines = 1U << 0,         // places are lines, not rows
-  kTakesKeys = 1U << 1,     // --keys
-  kTakesColumns = 1U << 2,  // --key-column, --value-columns; guesses dtypes
-  kTakesLayout = 1U << 3,   // --skip-lines, --decimal-mark
-  kTakesTensor = 1U << 4,   // --tensor
+  kLines = 1U << 0,              // places are lines, not rows
+  kTakesKeys = 1U << 1,          // --keys
+  kTakesKeyColumn = 1U << 2,     // --key-column
+  kTakesValueColumns = 1U << 3,  // --value-columns
+  kTakesLayout = 1U << 4,        // --skip-lines, --decimal-mark, --no-header
+  kTakesTensor = 1U << 5,        // --tensor
+  kGuessesDTypes = 1U << 6,
+  kHoldsVectorKeys = 1U << 7,
 };
 
 struct FormatFacts {
@@ -32,9 +35,13 @@ struct FormatFacts {
   absl::Status Allow(Trait trait, std::string_view flag, bool given) const;
 };
 
-// The format chosen, or else the one that the name tells. INVALID_ARGUMENT
-// lists the candidates.
-absl::StatusOr<FormatFacts> FactsFor(std::optional<Format> chosen,
-                                     const std::string& path);
+// INVALID_ARGUMENT if it is no format.
+absl::StatusOr<FormatFacts> FactsOf(Format format);
+
+// The format that a name tells, less any endings of compressions and archives.
+// `reading` admits those endings under which no export is written.
+std::optional<Format> FormatOfName(std::string_view path, bool reading);
+// The error for a name that does not, which lists the candidates.
+absl::Status NameTellsNoFormat(const std::string& path);
 
 }  // namespace stowtable::formats

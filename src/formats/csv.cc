@@ -1,15 +1,14 @@
-// csv and tsv as tables: which column is what, and how numbers are spelled.
-
-#include <algorithm>
-#include <map>
+// csv and tsv as tables.
 
 #include "absl/strings/ascii.h"
 #include "base/status.h"
+#include "formats/cell.h"
+#include "formats/csv_columns.h"
 #include "formats/csv_doubts.h"
-#include "formats/csv_rows.h"
 #include "formats/element.h"
 #include "formats/file_limits.h"
 #include "formats/readers.h"
+#include "formats/records/csv_rows.h"
 #include "formats/writers.h"
 
 namespace stowtable::formats {
@@ -17,125 +16,6 @@ namespace {
 
 // Exports call a scalar "value" and a vector's elements value_0, value_1...
 constexpr std::string_view kFirstOfVector = "value_0";
-constexpr std::string_view kTitleHint =
-    "if a title stands above the header, pass --skip-lines";
-
-struct Columns {
-  // Trimmed; all empty if there is no header.
-  std::vector<std::string> names;
-  std::optional<size_t> key;
-  std::vector<size_t> values;
-
-  std::string Describe(size_t column) const {
-    return "column " + (names[column].empty() ? std::to_string(column + 1)
-                                              : Quoted(names[column]));
-  }
-};
-
-// Spreadsheets add empty cells to the right of a table.
-size_t UsedCells(const std::vector<Cell>& cells) {
-  size_t used = cells.size();
-  while (used > 0 && TrimSpaces(cells[used - 1].text).empty()) --used;
-  return used;
-}
-
-// Finds columns by name: exactly if possible, or else in any letter case.
-class ColumnIndex {
- public:
-  explicit ColumnIndex(const std::vector<std::string>& names) : names_(names) {
-    for (size_t i = 0; i < names.size(); ++i) {
-      folded_.emplace(absl::AsciiStrToLower(names[i]), i);
-    }
-  }
-
-  absl::StatusOr<size_t> Find(const std::string& name) const {
-    const std::string wanted(TrimSpaces(name));
-    std::vector<size_t> near;
-    std::vector<size_t> exact;
-    for (auto [at, end] = folded_.equal_range(absl::AsciiStrToLower(wanted));
-         at != end; ++at) {
-      (names_[at->second] == wanted ? exact : near).push_back(at->second);
-    }
-    const std::vector<size_t>& found = exact.empty() ? near : exact;
-    if (found.size() == 1) return found[0];
-    if (!found.empty()) {
-      return Invalid("{} columns are named {}", found.size(), Quoted(name));
-    }
-    constexpr size_t kListed = 12;
-    std::string list;
-    for (size_t i = 0; i < std::min(names_.size(), kListed); ++i) {
-      list += (i == 0 ? "" : ", ") + Quoted(names_[i]);
-    }
-    return Invalid("no column is named {}; the header has {}{}; {}",
-                   Quoted(name), list, names_.size() > kListed ? "..." : "",
-                   kTitleHint);
-  }
-
- private:
-  const std::vector<std::string>& names_;
-  std::multimap<std::string, size_t> folded_;
-};
-
-// Whether the supposed header is a row of data, which would be lost. pandas
-// numbers unnamed columns from 0, after an unnamed index, and that is a header.
-bool LooksLikeData(const Columns& columns) {
-  bool counts = columns.names[0].empty();
-  for (size_t i = 0; i < columns.values.size(); ++i) {
-    std::string name = absl::AsciiStrToLower(columns.names[columns.values[i]]);
-    std::replace(name.begin(), name.end(), ',', '.');
-    if (!IsNumber(name) && name != "true" && name != "false") return false;
-    counts = counts && name == std::to_string(i);
-  }
-  return !counts;
-}
-
-absl::StatusOr<Columns> ColumnsOfHeader(const std::vector<Cell>& cells,
-                                        const ImportOptions& options) {
-  Columns columns{.names = {}, .key = 0, .values = {}};
-  for (size_t i = 0, used = UsedCells(cells); i < used; ++i) {
-    columns.names.emplace_back(TrimSpaces(cells[i].text));
-  }
-  const ColumnIndex index(columns.names);
-  if (!options.key_column.empty()) {
-    ASSIGN_OR_RETURN(columns.key, index.Find(options.key_column));
-  }
-  if (columns.names.size() < 2) {
-    const bool separated =
-        columns.names.size() == 1 &&
-        columns.names[0].find_first_of(",;") != std::string::npos;
-    return Invalid(
-        "the header has one column, so no values; {}{}",
-        separated ? "if commas or semicolons separate them, pass --format csv; "
-                  : "",
-        kTitleHint);
-  }
-  for (const std::string& name : options.value_columns) {
-    ASSIGN_OR_RETURN(columns.values.emplace_back(), index.Find(name));
-  }
-  if (!columns.values.empty()) return columns;
-
-  for (size_t i = 0; i < columns.names.size(); ++i) {
-    if (i == columns.key) continue;
-    if (columns.names[i].empty()) {
-      return Invalid("column {} has no name; choose with --value-columns",
-                     i + 1);
-    }
-    columns.values.push_back(i);
-  }
-  if (options.key_column.empty() && LooksLikeData(columns)) {
-    return Invalid(
-        "expected a header, but found values; add one, or pass --key-column "
-        "if this is it, or --keys if the file has only values");
-  }
-  return columns;
-}
-
-Columns ColumnsOfBareRow(const std::vector<Cell>& cells) {
-  Columns columns;
-  columns.names.resize(std::max<size_t>(UsedCells(cells), 1));
-  for (size_t i = 0; i < columns.names.size(); ++i) columns.values.push_back(i);
-  return columns;
-}
 
 // Shards whose columns differ, if only in order, must not be run together.
 absl::Status MatchShards(const Columns& columns,
@@ -158,84 +38,122 @@ bool WantsIntegers(const RowSink& sink) {
 
 class SheetReader {
  public:
-  SheetReader(Reading& job, const CsvRows& rows, Columns columns)
+  SheetReader(Reading& job, char separator, Columns columns)
       : job_(job),
-        rows_(rows),
         columns_(std::move(columns)),
-        marks_(job.options.decimal_mark, rows.separator(),
-               WantsIntegers(job.sink)) {}
+        marks_(job.options.decimal_mark, separator, WantsIntegers(job.sink)) {}
 
-  absl::Status Declare() {
-    const size_t width = columns_.values.size();
-    if (width > kMaxWidth) {
-      return Invalid("the row is wider than the limit of {} values", kMaxWidth);
-    }
-    const bool scalar =
-        width == 1 && columns_.names[columns_.values[0]] != kFirstOfVector;
-    RETURN_IF_ERROR(job_.sink.Declare(
-        {.key_dtype = columns_.key ? DType::kInt64 : job_.keys.dtype(),
-         .value_dtype = DType::kInt64,
-         .value_shape =
-             scalar ? Shape{} : Shape{static_cast<int64_t>(width)}}));
-    if (!IsComplex(job_.sink.type().value_dtype)) return absl::OkStatus();
-    return Invalid("complex numbers cannot be read from csv or tsv");
-  }
-
-  absl::Status AddRow() {
-    const std::vector<Cell>& cells = rows_.cells();
+  absl::Status AddRow(const CsvRow& row) {
     const size_t expected = columns_.names.size();
-    if (cells.size() < expected || UsedCells(cells) > expected) {
-      return WithHint(
-          Invalid("expected {} cells, but found {}", expected, cells.size()));
+    if (row.cells.size() < expected || row.UsedCells() > expected) {
+      return WithHint(Invalid("expected {} cells, but found {}", expected,
+                              row.cells.size()));
     }
-    if (added_ == 0) RETURN_IF_ERROR(Declare());
-    RETURN_IF_ERROR(ReadKey());
+    if (shapes_.empty()) RETURN_IF_ERROR(Declare(row));
+    const absl::StatusOr<bool> keyed = ReadKey(row);
+    if (!keyed.ok() || !*keyed) return keyed.status();
     const MutableElements value = job_.sink.value();
-    for (size_t i = 0; i < value.size(); ++i) {
+    for (size_t i = 0, at = 0; i < columns_.values.size(); ++i) {
       const size_t column = columns_.values[i];
-      const absl::Status status = ReadValue(cells[column], value, i);
+      const absl::Status status =
+          shapes_[i] ? ReadVector(row.cells[column], *shapes_[i], value, at)
+                     : ReadScalar(row.cells[column], row.line, value, at++);
       if (!status.ok()) {
         return WithHint(Blame(columns_.Describe(column), status));
       }
     }
     if (GuessesStringKeys()) {
-      keys_.Note(cells[*columns_.key].text, value, rows_.line());
+      keys_.Note(row.cells[*columns_.key].text, value, row.line);
     }
     ++added_;
-    return job_.sink.Add(rows_.line());
+    return job_.keys.Add(job_.sink, row.line);
   }
+
+  const KeyDoubts& key_doubts() const { return keys_; }
 
   absl::Status Finish() {
     // With no rows, only a dtype that was given makes a table.
-    if (added_ == 0 && job_.sink.given_value_dtype()) return Declare();
+    if (shapes_.empty() && job_.sink.given_value_dtype()) {
+      job_.sink.DeclareIfNoRows(TypeOf(columns_.values.size()));
+    }
     RETURN_IF_ERROR(keys_.Finish(!job_.options.key_column.empty()));
     return marks_.Finish();
   }
 
  private:
+  TableOptions TypeOf(size_t width) const {
+    const bool scalar =
+        width == 1 && columns_.names[columns_.values[0]] != kFirstOfVector;
+    return {
+        .key_dtype = columns_.key ? DType::kInt64 : job_.keys.dtype(),
+        .value_dtype = DType::kInt64,
+        .value_shape = scalar ? Shape{} : Shape{static_cast<int64_t>(width)}};
+  }
+
+  // The first row shows which cells hold vectors, and of what shapes.
+  absl::Status Declare(const CsvRow& row) {
+    const bool strings = job_.sink.given_value_dtype() == DType::kString;
+    size_t width = 0;
+    for (const size_t column : columns_.values) {
+      std::optional<Shape>& shape = shapes_.emplace_back();
+      if (!strings && PrintedVector::Opens(row.cells[column].text)) {
+        RETURN_IF_ERROR(Blame(columns_.Describe(column),
+                              vector_.Parse(row.cells[column].text)));
+        shape = vector_.shape;
+      }
+      width += shape ? ElementCount(*shape) : 1;
+    }
+    if (width > kMaxWidth) {
+      return Invalid("the row is wider than the limit of {} values", kMaxWidth);
+    }
+    TableOptions type = TypeOf(width);
+    if (shapes_.size() == 1)
+      type.value_shape = shapes_[0].value_or(type.value_shape);
+    RETURN_IF_ERROR(job_.sink.Declare(type));
+    if (!IsComplex(job_.sink.type().value_dtype)) return absl::OkStatus();
+    return Invalid("complex numbers cannot be read from csv or tsv");
+  }
+
   bool GuessesStringKeys() const {
     return columns_.key && !job_.sink.given_key_dtype() &&
            job_.sink.type().key_dtype == DType::kString;
   }
 
-  absl::Status ReadKey() {
+  // False for a row that is to be left out.
+  absl::StatusOr<bool> ReadKey(const CsvRow& row) {
+    if (!columns_.key) return job_.keys.Next(job_.sink);
     const MutableElements key = job_.sink.key();
-    if (!columns_.key) return job_.keys.Next(key);
-    const std::string_view text = rows_.cells()[*columns_.key].AsString();
+    const std::string_view text = row.cells[*columns_.key].AsString();
     if (!job_.sink.given_key_dtype() && key.dtype() == DType::kInt64 &&
-        !PlainInteger(text)) {
+        !PlainInteger(text) && !(columns_.float_ids && IdOfFloat(text))) {
       return job_.sink.WidenKeys(DType::kString);
     }
-    return ParseKeyElement(text, key, 0);
+    RETURN_IF_ERROR(ParseKeyElement(text, key, 0));
+    return true;
   }
 
-  absl::Status ReadValue(const Cell& cell, MutableElements value, size_t i) {
+  absl::Status ReadScalar(const Cell& cell, int64_t line, MutableElements value,
+                          size_t at) {
     if (value.dtype() == DType::kString) {
-      return job_.sink.ParseValue(cell.AsString(), value, i);
+      return job_.sink.ParseValue(cell.AsString(), value, at);
     }
     ASSIGN_OR_RETURN(const std::string_view text,
-                     marks_.Respell(TrimSpaces(cell.text), rows_.line()));
-    return job_.sink.ParseValue(text, value, i);
+                     marks_.Respell(TrimSpaces(cell.text), line));
+    return job_.sink.ParseValue(text, value, at);
+  }
+
+  absl::Status ReadVector(const Cell& cell, const Shape& shape,
+                          MutableElements value, size_t& at) {
+    if (TrimSpaces(cell.text).empty()) return Invalid("a value is missing");
+    RETURN_IF_ERROR(vector_.Parse(cell.text));
+    if (vector_.shape != shape) {
+      return Invalid("a value of shape {}, after values of shape {}",
+                     ShapeText(vector_.shape), ShapeText(shape));
+    }
+    for (const std::string_view number : vector_.numbers) {
+      RETURN_IF_ERROR(job_.sink.ParseValue(number, value, at++));
+    }
+    return absl::OkStatus();
   }
 
   // A fault in the very first row is usually one of layout.
@@ -253,41 +171,87 @@ class SheetReader {
   }
 
   Reading& job_;
-  const CsvRows& rows_;
   const Columns columns_;
+  // For each column of values: the shape of its vectors, if it has them.
+  std::vector<std::optional<Shape>> shapes_;
+  PrintedVector vector_;
   DecimalMarks marks_;
   KeyDoubts keys_;
   int64_t added_ = 0;
 };
 
-absl::Status ReadSheet(Reading& job, Dialect dialect) {
-  for (bool more = true; more && job.input.line() < job.options.skip_lines;) {
-    ASSIGN_OR_RETURN(const auto line, job.input.NextLine());
-    more = line.has_value();
+absl::StatusOr<std::vector<CsvRow>> SampleRows(CsvRows& rows,
+                                               const Lines& lines) {
+  constexpr size_t kRows = 64;
+  constexpr size_t kBytes = size_t{1} << 20;
+  std::vector<CsvRow> sample;
+  const uint64_t start = lines.offset();
+  while (sample.size() < 2 ||
+         (sample.size() < kRows && lines.offset() - start < kBytes)) {
+    ASSIGN_OR_RETURN(const bool more, rows.Next());
+    if (!more) break;
+    sample.push_back(rows.row());
   }
-  CsvRows rows(job.input, dialect,
-               job.sink.given_value_dtype() == DType::kString);
-  ASSIGN_OR_RETURN(bool more, rows.Next());
-  const bool header = job.options.keys_file.empty();
-  if (!more && header && job.one_of_several) {
+  return sample;
+}
+
+absl::Status ReadRows(Reading& job, CsvRows& rows, const Lines& lines) {
+  ASSIGN_OR_RETURN(const std::vector<CsvRow> sample, SampleRows(rows, lines));
+  if (sample.empty()) {
+    const bool header = job.options.keys_file.empty() && !job.options.no_header;
+    if (!header || !job.one_of_several) return absl::OkStatus();
     return Invalid("the file is empty, without even a header");
   }
-  if (!more) return absl::OkStatus();
-  absl::StatusOr<Columns> columns =
-      header ? ColumnsOfHeader(rows.cells(), job.options)
-             : ColumnsOfBareRow(rows.cells());
-  RETURN_IF_ERROR(BlameLine(rows.line(), columns.status()));
-  RETURN_IF_ERROR(
-      BlameLine(rows.line(), MatchShards(*columns, job.column_names)));
-  SheetReader reader(job, rows, *std::move(columns));
-  if (header) {
-    ASSIGN_OR_RETURN(more, rows.Next());
+  const absl::StatusOr<Columns> columns = Columns::Of(
+      sample, job.options, job.sink.given_value_dtype() == DType::kString);
+  RETURN_IF_ERROR(BlameLine(sample[0].line, columns.status()));
+  RETURN_IF_ERROR(BlameLine(sample[0].line,
+                            MatchShards(*columns, job.sheets.value_columns)));
+  SheetReader reader(job, rows.separator(), *columns);
+  for (size_t i = columns->has_header ? 1 : 0; i < sample.size(); ++i) {
+    RETURN_IF_ERROR(BlameLine(sample[i].line, reader.AddRow(sample[i])));
   }
-  while (more) {
-    RETURN_IF_ERROR(BlameLine(rows.line(), reader.AddRow()));
-    ASSIGN_OR_RETURN(more, rows.Next());
+  while (true) {
+    // Rounded ids soon collide, and a repeated key would hide the cause.
+    RETURN_IF_ERROR(reader.key_doubts().CheckIds());
+    ASSIGN_OR_RETURN(const bool more, rows.Next());
+    if (!more) return reader.Finish();
+    RETURN_IF_ERROR(BlameLine(rows.row().line, reader.AddRow(rows.row())));
   }
-  return reader.Finish();
+}
+
+// Spark puts a backslash before a quote, where the standard doubles it. A file
+// that is valid by the standard is read so, and any other gets a second try.
+absl::Status ReadSheet(Reading& job, Dialect dialect) {
+  Lines lines(job.input, Lines::First::kSyntax);
+  for (bool more = true; more && lines.number() < job.options.skip_lines;) {
+    ASSIGN_OR_RETURN(const auto line, lines.Next());
+    more = line.has_value();
+  }
+  SheetMemory& memory = job.sheets;
+  const bool second_try = !memory.standard_failure.ok();
+  CsvRows rows(lines, second_try ? Dialect::kBackslashCsv : dialect,
+               job.sink.given_value_dtype() == DType::kString);
+  absl::Status status = ReadRows(job, rows, lines);
+  if (!absl::IsInvalidArgument(status)) return status;
+  const int64_t place = job.sink.PlaceOf(rows.row().line);
+  if (second_try) {
+    // The reading that got further is more likely the right one.
+    return place > memory.standard_failure_place ||
+                   place / kPlacesPerFile !=
+                       memory.standard_failure_place / kPlacesPerFile
+               ? status
+               : memory.standard_failure;
+  }
+  if (!rows.saw_backslash_quote()) return status;
+  if (!job.sources.can_rewind()) {
+    return Invalid(
+        "{} (if backslashes escape the quotes, import a file and not a pipe)",
+        Message(status));
+  }
+  memory.standard_failure = std::move(status);
+  memory.standard_failure_place = place;
+  return job.sink.Restart();
 }
 
 absl::Status AppendCellOf(Elements elements, size_t i, Dialect dialect,

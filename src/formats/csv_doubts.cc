@@ -6,6 +6,7 @@
 
 #include "absl/strings/match.h"
 #include "base/status.h"
+#include "formats/cell.h"
 #include "formats/element.h"
 
 namespace stowtable::formats {
@@ -70,6 +71,16 @@ void KeyDoubts::Note(std::string_view key, MutableElements value,
   if (rows_++ == 0) first_line_ = line;
   all_fractions_ = all_fractions_ && IsNumber(key) &&
                    key.find('.') != std::string_view::npos;
+  if (all_ids_ && !key.empty()) {
+    const bool floated = key.ends_with(".0") && IsNumber(key);
+    const bool rounded = IsRoundedId(key) || (floated && !IdOfFloat(key));
+    if (rounded && rounded_.ok()) {
+      rounded_ = At(fmt::format("line {}", line), RoundedId(key));
+    }
+    all_ids_ = rounded || IdOfFloat(key) || IsIntegerText(key);
+    all_float_ids_ = all_float_ids_ && IdOfFloat(key);
+    float_ids_ += all_float_ids_ ? 1 : 0;
+  }
   double first = 0;
   if (value.dtype() == DType::kString ||
       !Convert({value.dtype(), value.data(), 1}, {DType::kFloat64, &first, 1})
@@ -84,6 +95,10 @@ void KeyDoubts::Note(std::string_view key, MutableElements value,
   scale_ += std::abs(first);
 }
 
+absl::Status KeyDoubts::CheckIds() const {
+  return all_ids_ ? rounded_ : absl::OkStatus();
+}
+
 absl::Status KeyDoubts::Finish(bool chosen) const {
   if (totals_line_ != 0) {
     return Invalid(
@@ -91,10 +106,16 @@ absl::Status KeyDoubts::Finish(bool chosen) const {
         "keep it",
         totals_line_);
   }
+  if (all_float_ids_ && float_ids_ > 0) {
+    return Invalid(
+        "line {}: the keys are whole numbers written as floats; pass "
+        "--key-dtype int64 if they are ids, or see --key-column",
+        first_line_);
+  }
   if (chosen || rows_ < 2 || !all_fractions_) return absl::OkStatus();
   return Invalid(
       "line {}: every key is a fraction, so the first column may hold values; "
-      "name the keys' column with --key-column",
+      "name the keys' column with --key-column, or their file with --keys",
       first_line_);
 }
 

@@ -41,11 +41,13 @@ class DecimalMarks {
   std::string respelled_;
 };
 
-// Any text is a string key, so a row of totals or a column of values would pass
-// for keys.
+// Any text is a string key, so a row of totals, a column of values or ids that
+// have been floats would pass for keys.
 class KeyDoubts {
  public:
   void Note(std::string_view key, MutableElements value, int64_t line);
+  // Whether the keys so far are all numbers, some of them spoilt ids.
+  absl::Status CheckIds() const;
   // `chosen`: the user named the key column.
   absl::Status Finish(bool chosen) const;
 
@@ -53,6 +55,10 @@ class KeyDoubts {
   int64_t rows_ = 0;
   int64_t first_line_ = 0;
   bool all_fractions_ = true;
+  bool all_ids_ = true;  // or empty, as a NaN is written
+  bool all_float_ids_ = true;
+  int64_t float_ids_ = 0;
+  absl::Status rounded_;
   // Of the first value column, and of its magnitudes.
   double sum_ = 0;
   double scale_ = 0;

@@ -254,6 +254,16 @@ std::string_view TrimSpaces(std::string_view text) {
   return {rest.data(), rest.size()};
 }
 
+bool IsEllipsis(std::string_view text) {
+  return text.ends_with("...") || text.ends_with("\xe2\x80\xa6");
+}
+
+absl::Status Abbreviated() {
+  return Invalid(
+      "the array was abbreviated when it was printed: \"...\" stands for "
+      "numbers that are missing; save it again in full");
+}
+
 absl::Status ParseElement(std::string_view text, bool allow_nan,
                           MutableElements out, size_t i) {
   if (out.dtype() == DType::kString) {
@@ -261,18 +271,10 @@ absl::Status ParseElement(std::string_view text, bool allow_nan,
     return absl::OkStatus();
   }
   if (text.empty()) return Invalid("a value is missing");
+  if (IsEllipsis(text)) return Abbreviated();
   if (out.dtype() == DType::kBool) return ParseBool(text, out, i);
   if (IsInteger(out.dtype())) return ParseInteger(text, out, i);
   return ParseFloat(text, allow_nan, out, i);
-}
-
-absl::Status ParseKeyElement(std::string_view text, MutableElements out,
-                             size_t i) {
-  if (out.dtype() != DType::kString && !PlainInteger(text)) {
-    return Invalid("the key {} is not a plain {}", Quoted(text),
-                   DTypeName(out.dtype()));
-  }
-  return ParseElement(text, /*allow_nan=*/false, out, i);
 }
 
 bool ParseSpacedFloats(std::string_view text, std::span<float> out) {
@@ -300,7 +302,7 @@ void AppendElement(Elements elements, size_t i, std::string& out) {
 }
 
 absl::Status Convert(Elements from, MutableElements to) {
-  if (to.dtype() == DType::kString ||
+  if (to.dtype() == DType::kString || from.dtype() == DType::kString ||
       IsComplex(from.dtype()) != IsComplex(to.dtype())) {
     return Invalid("{} values cannot become {}", DTypeName(from.dtype()),
                    DTypeName(to.dtype()));

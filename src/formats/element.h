@@ -36,14 +36,14 @@ bool IsIntegerText(std::string_view text);
 // The int64 that prints as exactly `text`: so not for "007", "+7" or "-0".
 std::optional<int64_t> PlainInteger(std::string_view text);
 std::string_view TrimSpaces(std::string_view text);
+// Whether it is, or ends in, the dots that stand for what a printer left out.
+bool IsEllipsis(std::string_view text);
+absl::Status Abbreviated();
 
 // Sets out[i], which is not complex. Floats round to nearest; a number that the
 // dtype cannot hold is INVALID_ARGUMENT.
 absl::Status ParseElement(std::string_view text, bool allow_nan,
                           MutableElements out, size_t i);
-// The same for a key, where an integer must be plain.
-absl::Status ParseKeyElement(std::string_view text, MutableElements out,
-                             size_t i);
 // The fast way through the usual row: true if `text` is exactly `out.size()`
 // finite numbers with a space before each. If false, go element by element.
 bool ParseSpacedFloats(std::string_view text, std::span<float> out);

@@ -2,6 +2,7 @@
 
 #include "base/meter.h"
 #include "base/status.h"
+#include "formats/bytes/parts.h"
 #include "formats/catalog.h"
 #include "formats/element.h"
 #include "formats/writers.h"
@@ -49,8 +50,7 @@ absl::StatusOr<int64_t> WriteFiles(const FormatFacts& facts,
   }
   Writing job{options, table.options(), cursor, output,
               keys ? &*keys : nullptr};
-  const bool fits =
-      job.table.key_shape.empty() || facts.format == Format::kJsonl;
+  const bool fits = job.table.key_shape.empty() || facts.Has(kHoldsVectorKeys);
   RETURN_IF_ERROR(Blame(fmt::format("cannot export as {}", facts.name),
                         fits ? facts.write(job) : job.Refuse("scalar keys")));
   RETURN_IF_ERROR(output.Finish());
@@ -64,7 +64,14 @@ absl::StatusOr<int64_t> WriteFiles(const FormatFacts& facts,
 
 absl::StatusOr<int64_t> Export(const AnyTable& table, const std::string& path,
                                const ExportOptions& options) {
-  ASSIGN_OR_RETURN(const FormatFacts facts, FactsFor(options.format, path));
+  std::optional<Format> format = options.format;
+  if (!format) format = FormatOfName(path, /*reading=*/false);
+  if (!format && IsFolder(path)) format = Format::kRaw;
+  if (!format) return NameTellsNoFormat(path);
+  ASSIGN_OR_RETURN(const FormatFacts facts, FactsOf(*format));
+  if (facts.format == Format::kNpy && !options.tensor.empty()) {
+    return Invalid("--tensor does not apply to an export as npy");
+  }
   const bool keys = !options.keys_file.empty();
   RETURN_IF_ERROR(facts.Allow(kTakesKeys, "--keys", keys));
   RETURN_IF_ERROR(

@@ -2,9 +2,12 @@
 #include <tuple>
 
 #include "base/status.h"
+#include "formats/bytes/unpack.h"
 #include "formats/catalog.h"
 #include "formats/element.h"
+#include "formats/file_list.h"
 #include "formats/readers.h"
+#include "schema/key_dtype.h"
 #include "stowtable/formats.h"
 
 namespace stowtable {
@@ -12,9 +15,8 @@ namespace formats {
 namespace {
 
 absl::Status CheckTypeOptions(const ImportOptions& options) {
-  const DType key = options.key_dtype.value_or(DType::kString);
-  if (key != DType::kInt32 && key != DType::kInt64 && key != DType::kString) {
-    return Invalid("--key-dtype must be int32, int64 or string");
+  if (options.key_dtype) {
+    RETURN_IF_ERROR(At("--key-dtype", CheckKeyDType(*options.key_dtype)));
   }
   if (options.value_dtype && DTypeName(*options.value_dtype).empty()) {
     return Invalid("--value-dtype is not a dtype");
@@ -33,14 +35,22 @@ absl::Status CheckImport(const FormatFacts& facts,
   const bool key_column = !options.key_column.empty();
   const bool value_columns = !options.value_columns.empty();
   RETURN_IF_ERROR(facts.Allow(kTakesKeys, "--keys", keys));
-  RETURN_IF_ERROR(facts.Allow(kTakesColumns, "--key-column", key_column));
-  RETURN_IF_ERROR(facts.Allow(kTakesColumns, "--value-columns", value_columns));
+  RETURN_IF_ERROR(facts.Allow(kTakesKeyColumn, "--key-column", key_column));
+  RETURN_IF_ERROR(
+      facts.Allow(kTakesValueColumns, "--value-columns", value_columns));
   RETURN_IF_ERROR(
       facts.Allow(kTakesLayout, "--skip-lines", options.skip_lines != 0));
   RETURN_IF_ERROR(facts.Allow(kTakesLayout, "--decimal-mark",
                               options.decimal_mark.has_value()));
   RETURN_IF_ERROR(
       facts.Allow(kTakesTensor, "--tensor", !options.tensor.empty()));
+  RETURN_IF_ERROR(facts.Allow(kTakesLayout, "--no-header", options.no_header));
+  if (options.token_numbers && !keys && facts.format != Format::kVocab) {
+    return Invalid("--token-numbers applies to the vocab format and to --keys");
+  }
+  if (options.allow_extra_rows && !keys) {
+    return Invalid("--allow-extra-rows applies only with --keys");
+  }
   if (keys && (key_column || value_columns)) {
     return Invalid("with --keys there is no header, so columns have no names");
   }
@@ -56,24 +66,62 @@ absl::Status CheckImport(const FormatFacts& facts,
   return CheckTypeOptions(options);
 }
 
-absl::Status ReadOnce(const FormatFacts& facts,
-                      const std::vector<std::string>& paths,
-                      const ImportOptions& options, Sources& sources,
-                      RowSink& sink) {
-  ASSIGN_OR_RETURN(KeyList keys, KeyList::Open(sources, options.keys_file));
-  std::vector<std::string> column_names;
+absl::Status ReadOneFile(const FormatFacts& facts, const FileList& files,
+                         size_t index, const ImportOptions& options,
+                         Sources& sources, KeyList& keys, RowSink& sink,
+                         SheetMemory& sheets) {
+  const std::string& path = files.paths[index];
   // Raw arrays may begin with any bytes.
-  const auto gzip =
-      facts.format == Format::kRaw ? Input::Gzip::kNever : Input::Gzip::kDetect;
-  for (size_t i = 0; i < paths.size(); ++i) {
-    ASSIGN_OR_RETURN(Input input, Input::Open(sources, paths[i], gzip));
-    sink.StartFile(i);
-    Reading job{options, sources, paths[i],     input,
-                keys,    sink,    column_names, paths.size() > 1};
-    RETURN_IF_ERROR(Blame(InputName(paths[i]), facts.read(job)));
+  ASSIGN_OR_RETURN(
+      Input input,
+      facts.format == Format::kRaw
+          ? Input::Open(sources, path)
+          : OpenUnpacked(sources, path,
+                         facts.format == Format::kNpy ? options.tensor : ""));
+  if (files.is_part[index]) {
+    ASSIGN_OR_RETURN(const std::string_view start, input.Peek(1));
+    if (start.empty()) return absl::OkStatus();
+  }
+  sink.StartFile(index);
+  Reading job{options, sources, path,   input,
+              keys,    sink,    sheets, files.paths.size() > 1};
+  return input.Diagnose(facts.read(job));
+}
+
+absl::Status ReadOnce(const FormatFacts& facts, const FileList& files,
+                      const ImportOptions& options, Sources& sources,
+                      RowSink& sink, SheetMemory& sheets) {
+  ASSIGN_OR_RETURN(KeyList keys, KeyList::Open(sources, options.keys_file, {},
+                                               options, sink));
+  sheets.value_columns.clear();
+  for (size_t i = 0; i < files.paths.size(); ++i) {
+    RETURN_IF_ERROR(Blame(
+        InputName(files.paths[i]),
+        ReadOneFile(facts, files, i, options, sources, keys, sink, sheets)));
   }
   RETURN_IF_ERROR(keys.Finish());
-  return Blame(InputName(paths.back()), sink.Finish());
+  return Blame(InputName(files.paths.back()), sink.Finish());
+}
+
+absl::StatusOr<int64_t> ReadAll(const FileList& files,
+                                const ImportOptions& options,
+                                std::optional<TableOptions> merged,
+                                Destination& destination) {
+  ASSIGN_OR_RETURN(const FormatFacts facts, FactsOf(files.format));
+  RETURN_IF_ERROR(CheckImport(facts, files.paths, options));
+  Sources sources(files.paths, options.read_progress);
+  RowSink sink(options, std::move(merged), destination);
+  SheetMemory sheets;
+  absl::Status status;
+  do {
+    sources.Rewind();
+    sources.KeepPipes(
+        facts.Has(kGuessesDTypes) &&
+        sink.MayWiden(facts.Has(kTakesLayout) && options.keys_file.empty()));
+    status = ReadOnce(facts, files, options, sources, sink, sheets);
+  } while (absl::IsAborted(status));
+  RETURN_IF_ERROR(status);
+  return sink.rows();
 }
 
 // Not Store::GetTable, which would start loading the table into memory.
@@ -145,20 +193,12 @@ std::string PlaceInFiles(int64_t place, const FormatFacts& facts,
 }
 
 absl::StatusOr<ImportResult> Import(const Store& store, const TableName& name,
-                                    std::vector<std::string> paths,
+                                    const std::vector<std::string>& named,
                                     const ImportOptions& options) {
-  if (paths.empty()) return Invalid("no file to import");
-  ASSIGN_OR_RETURN(const FormatFacts facts, FactsFor(options.format, paths[0]));
-  for (const std::string& path : paths) {
-    ASSIGN_OR_RETURN(const FormatFacts other, FactsFor(options.format, path));
-    if (other.format != facts.format) {
-      return Invalid("{} is {}, but {} is {}", InputName(paths[0]), facts.name,
-                     InputName(path), other.name);
-    }
-  }
-  if (facts.format == Format::kRaw) {
-    ASSIGN_OR_RETURN(paths, RawValueFiles(paths));
-  }
+  ASSIGN_OR_RETURN(const FileList files, FileList::Of(named, options));
+  ASSIGN_OR_RETURN(const FormatFacts facts, FactsOf(files.format));
+  const std::vector<std::string>& paths = files.paths;
+  const bool keys = !options.keys_file.empty();
 
   ASSIGN_OR_RETURN(const auto old, FindDefinition(store, name));
   if (old && options.mode == LoadMode::kCreate) {
@@ -170,7 +210,8 @@ absl::StatusOr<ImportResult> Import(const Store& store, const TableName& name,
                            .shared_name = name.shared_name,
                            .space = name.space};
   const auto name_place = [&](int64_t place) {
-    return PlaceInFiles(place, facts, paths);
+    return keys ? PlaceAmongKeys(place, options.keys_file)
+                : PlaceInFiles(place, facts, paths);
   };
   TableDestination table(store, old.value_or(fresh),
                          {.mode = options.mode,
@@ -179,12 +220,12 @@ absl::StatusOr<ImportResult> Import(const Store& store, const TableName& name,
                           .progress = options.store_progress,
                           .name_place = name_place});
   const bool merge = options.mode == LoadMode::kMerge;
-  const absl::StatusOr<int64_t> read = ReadFiles(
-      facts.format, paths, options, merge ? old : std::nullopt, table);
+  const absl::StatusOr<int64_t> read =
+      ReadAll(files, options, merge ? old : std::nullopt, table);
   const absl::StatusOr<int64_t> rows = read.ok() ? table.Finish() : read;
   if (!table.repeat().ok()) {
     return Invalid("{}{}; pass --on-duplicate first or last to keep one",
-                   paths.size() == 1 ? InputName(paths[0]) + ": " : "",
+                   paths.size() == 1 && !keys ? InputName(paths[0]) + ": " : "",
                    Message(table.repeat()));
   }
   RETURN_IF_ERROR(rows.status());
@@ -198,20 +239,8 @@ absl::StatusOr<int64_t> ReadFiles(Format format,
                                   const ImportOptions& options,
                                   std::optional<TableOptions> merged,
                                   Destination& destination) {
-  ASSIGN_OR_RETURN(const FormatFacts facts, FactsFor(format, {}));
-  RETURN_IF_ERROR(CheckImport(facts, paths, options));
-  Sources sources(paths, options.read_progress);
-  RowSink sink(options, std::move(merged), destination);
-  absl::Status status;
-  do {
-    sources.Rewind();
-    sources.KeepPipes(
-        facts.Has(kTakesColumns) &&
-        sink.MayWiden(facts.Has(kTakesLayout) && options.keys_file.empty()));
-    status = ReadOnce(facts, paths, options, sources, sink);
-  } while (absl::IsAborted(status));
-  RETURN_IF_ERROR(status);
-  return sink.rows();
+  return ReadAll({format, paths, std::vector<bool>(paths.size())}, options,
+                 std::move(merged), destination);
 }
 
 }  // namespace formats

@@ -3,11 +3,13 @@
 #include <map>
 
 #include "base/status.h"
+#include "formats/cell.h"
 #include "formats/element.h"
 #include "formats/escape.h"
 #include "formats/file_limits.h"
-#include "formats/json.h"
 #include "formats/readers.h"
+#include "formats/records/json.h"
+#include "formats/records/lines.h"
 #include "formats/writers.h"
 
 namespace stowtable::formats {
@@ -98,7 +100,12 @@ class JsonRow {
   absl::Status Keep(std::span<const std::string> path, JsonTensor& tensor) {
     const auto member = members_.find(path[0]);
     if (member == members_.end()) return absl::OkStatus();
-    if (path.size() > 1 || !tensor.regular) {
+    // Spark ML wraps a dense vector as {"type": 1, "values": [...]}.
+    const bool wrapped = path.size() == 2 && path[1] == "values";
+    if (path.size() == 2 && path[1] == "type") {
+      if (tensor.AsScalar(ScalarKind::kNumber) == "1") return absl::OkStatus();
+    }
+    if ((path.size() > 1 && !wrapped) || !tensor.regular) {
       return Invalid("{} must be a scalar, or arrays of equal length",
                      Quoted(path[0]));
     }
@@ -139,17 +146,59 @@ class JsonRow {
 
 class JsonlReader {
  public:
-  explicit JsonlReader(Reading& job) : sink_(job.sink), row_(job.options) {}
+  explicit JsonlReader(Reading& job)
+      : sources_(job.sources), sink_(job.sink), row_(job.options) {}
 
   absl::Status AddRow(std::string_view text, int64_t line) {
     RETURN_IF_ERROR(row_.Parse(text));
+    RETURN_IF_ERROR(UnquoteVector());
+    NoteQuotedNumbers(line);
     RETURN_IF_ERROR(Declare());
     RETURN_IF_ERROR(ReadKey());
     RETURN_IF_ERROR(ReadValue());
     return sink_.Add(line);
   }
 
+  absl::Status Finish() const {
+    if (!all_quoted_numbers_ || quoted_line_ == 0) return absl::OkStatus();
+    return Invalid(
+        "line {}: the values are numbers in quotes; pass --value-dtype float32 "
+        "to read them as numbers, or string to keep them as text",
+        quoted_line_);
+  }
+
  private:
+  // Where numbers are asked for, one string may hold them all.
+  absl::Status UnquoteVector() {
+    if (sink_.given_value_dtype().value_or(DType::kString) == DType::kString) {
+      return absl::OkStatus();
+    }
+    const auto text = row_.value.AsScalar(ScalarKind::kString);
+    if (!text || !PrintedVector::Opens(*text)) return absl::OkStatus();
+    PrintedVector vector;
+    RETURN_IF_ERROR(vector.Parse(*text));
+    row_.value = {.scalars = {}, .shape = vector.shape};
+    for (const std::string_view number : vector.numbers) {
+      row_.value.scalars.push_back({ScalarKind::kNumber, std::string(number)});
+    }
+    return absl::OkStatus();
+  }
+
+  // Integers alone prove nothing, since codes are kept as text.
+  void NoteQuotedNumbers(int64_t line) {
+    if (sink_.given_value_dtype()) return;
+    for (const JsonScalar& scalar : row_.value.scalars) {
+      if (!all_quoted_numbers_) return;
+      const bool vector = PrintedVector::Opens(scalar.text);
+      all_quoted_numbers_ = scalar.kind == ScalarKind::kString &&
+                            (vector || IsNumber(scalar.text));
+      if (quoted_line_ == 0 &&
+          (vector || scalar.text.find('.') != std::string::npos)) {
+        quoted_line_ = line;
+      }
+    }
+  }
+
   absl::Status Declare() {
     if (row_.key.scalars.empty()) return Invalid("the key has no elements");
     Shape shape = row_.value.shape;
@@ -174,6 +223,15 @@ class JsonlReader {
       if (!sink_.given_key_dtype() && !Suits(scalar, key.dtype())) {
         return MixedKinds("key", scalar, key.dtype());
       }
+      if (!sink_.given_key_dtype() && key.dtype() == DType::kInt64 &&
+          IsIntegerText(scalar.text) && scalar.text[0] != '-' &&
+          !PlainInteger(scalar.text)) {
+        // Pipes are not copied for the sake of so rare a case.
+        if (sources_.can_rewind()) return sink_.WidenKeys(DType::kUint64);
+        return Invalid(
+            "the key {} does not fit in int64; pass --key-dtype uint64",
+            Quoted(scalar.text));
+      }
       RETURN_IF_ERROR(ParseKeyElement(scalar.text, key, i));
     }
     return absl::OkStatus();
@@ -197,20 +255,24 @@ class JsonlReader {
     return absl::OkStatus();
   }
 
+  const Sources& sources_;
   RowSink& sink_;
   JsonRow row_;
   bool seen_text_ = false;
+  bool all_quoted_numbers_ = true;
+  int64_t quoted_line_ = 0;
 };
 
 }  // namespace
 
 absl::Status ReadJsonl(Reading& job) {
   JsonlReader reader(job);
+  Lines lines(job.input, Lines::First::kSyntax);
   while (true) {
-    ASSIGN_OR_RETURN(const auto text, job.input.NextLine());
-    if (!text) return absl::OkStatus();
+    ASSIGN_OR_RETURN(const auto text, lines.Next());
+    if (!text) return reader.Finish();
     if (TrimSpaces(*text).empty()) continue;
-    const int64_t line = job.input.line();
+    const int64_t line = lines.number();
     RETURN_IF_ERROR(BlameLine(line, reader.AddRow(*text, line)));
   }
 }

@@ -20,8 +20,7 @@ absl::Status EndsEarly(uint64_t missing_bytes) {
   return Invalid("the file ends {} bytes short of its data", missing_bytes);
 }
 
-// Gives the rows of a column-major matrix, which takes reading out of order. A
-// pipe or gzip is first copied to a scratch file.
+// Gives the rows of a column-major matrix, which takes reading out of order.
 class Transposer {
  public:
   explicit Transposer(const Matrix& matrix)
@@ -31,20 +30,10 @@ class Transposer {
         size_(DTypeSize(matrix.dtype)) {}
 
   absl::Status Open(Input& input, uint64_t bytes) {
-    source_ = input.seekable();
-    if (source_ != nullptr) {
-      start_ = input.offset();
-      return SkipData(input, bytes);
-    }
-    ASSIGN_OR_RETURN(copy_, OpenScratch());
-    while (bytes > 0) {
-      ASSIGN_OR_RETURN(const std::string_view part,
-                       input.Take(std::min<uint64_t>(bytes, kTransposeBytes)));
-      if (part.empty()) return EndsEarly(bytes);
-      RETURN_IF_ERROR(copy_->Write(part));
-      bytes -= part.size();
-    }
-    return absl::OkStatus();
+    ASSIGN_OR_RETURN(data_, input.TakeStretch(bytes));
+    source_ = input.is_plain_file() ? input.source().get() : nullptr;
+    return data_.size == bytes ? absl::OkStatus()
+                               : EndsEarly(bytes - data_.size);
   }
 
   // Rows must be asked for in order.
@@ -73,43 +62,29 @@ class Transposer {
     block_.resize(count * width_ * size_);
     std::string part(count * size_, '\0');
     for (size_t column = 0; column < width_; ++column) {
-      const uint64_t at = start_ + (column * rows_ + block_begin_) * size_;
-      RETURN_IF_ERROR(
-          copy_ ? copy_->ReadAt(at, part.data(), part.size())
-                : source_->Read(at, part.data(), part.size()).status());
+      const uint64_t at = data_.start + (column * rows_ + block_begin_) * size_;
+      RETURN_IF_ERROR(data_.file->ReadAt(at, part.data(), part.size()));
       const size_t place = PlaceOfColumn(column);
       for (size_t i = 0; i < count; ++i) {
         std::memcpy(&block_[(i * width_ + place) * size_], &part[i * size_],
                     size_);
       }
     }
-    return absl::OkStatus();
+    return source_ != nullptr ? source_->Report(block_.size())
+                              : absl::OkStatus();
   }
 
   const uint64_t rows_;
   const Shape row_shape_;
   const size_t width_;
   const size_t size_;
-  Source* source_ = nullptr;
-  std::optional<File> copy_;
-  uint64_t start_ = 0;
+  Stretch data_;
+  Source* source_ =
+      nullptr;  // unless its bytes were counted as they were copied
   std::string block_;
   uint64_t block_begin_ = 0;
   uint64_t block_end_ = 0;
 };
-
-absl::Status DeclareMatrix(const Matrix& matrix, DType key_dtype,
-                           RowSink& sink) {
-  RETURN_IF_ERROR(sink.Declare({.key_dtype = key_dtype,
-                                .value_dtype = matrix.dtype,
-                                .value_shape = RowShape(matrix)}));
-  const DType dtype = sink.type().value_dtype;
-  if (sink.given_value_dtype() || dtype == matrix.dtype) {
-    return absl::OkStatus();
-  }
-  return Invalid("{} values, after {}; pass --value-dtype to convert",
-                 DTypeName(matrix.dtype), DTypeName(dtype));
-}
 
 absl::Status StoreMatrixRow(const Matrix& matrix, std::string_view bytes,
                             MutableElements value) {
@@ -150,7 +125,9 @@ absl::StatusOr<uint64_t> MatrixBytes(const Matrix& matrix) {
 absl::Status ReadMatrix(Reading& job, const Matrix& matrix,
                         const MatrixKeys& keys) {
   ASSIGN_OR_RETURN(const uint64_t bytes, MatrixBytes(matrix));
-  RETURN_IF_ERROR(DeclareMatrix(matrix, keys.dtype, job.sink));
+  RETURN_IF_ERROR(job.sink.DeclareExactly({.key_dtype = keys.dtype,
+                                           .value_dtype = matrix.dtype,
+                                           .value_shape = RowShape(matrix)}));
   std::optional<Transposer> columns;
   if (matrix.column_major) {
     RETURN_IF_ERROR(columns.emplace(matrix).Open(job.input, bytes));
@@ -163,9 +140,10 @@ absl::Status ReadMatrix(Reading& job, const Matrix& matrix,
     if (data->size() < size) {
       return EndsEarly(bytes - row * size - data->size());
     }
-    RETURN_IF_ERROR(keys.next(job.sink.key()));
+    const absl::StatusOr<bool> keyed = keys.next();
+    if (!keyed.ok() || !*keyed) return keyed.status();
     RETURN_IF_ERROR(StoreMatrixRow(matrix, *data, job.sink.value()));
-    return job.sink.Add(row + 1);
+    return keys.add(row + 1);
   };
   for (int64_t row = 0; row < rows; ++row) {
     if (const absl::Status status = add_row(row); !status.ok()) {
@@ -176,8 +154,10 @@ absl::Status ReadMatrix(Reading& job, const Matrix& matrix,
 }
 
 absl::Status ReadMatrix(Reading& job, const Matrix& matrix) {
-  const auto next = [&job](MutableElements key) { return job.keys.Next(key); };
-  return ReadMatrix(job, matrix, {job.keys.dtype(), next});
+  return ReadMatrix(
+      job, matrix,
+      {job.keys.dtype(), [&job] { return job.keys.Next(job.sink); },
+       [&job](int64_t row) { return job.keys.Add(job.sink, row); }});
 }
 
 absl::Status SkipData(Input& input, uint64_t bytes) {

@@ -24,7 +24,9 @@ absl::StatusOr<uint64_t> MatrixBytes(const Matrix& matrix);
 
 struct MatrixKeys {
   DType dtype;
-  std::function<absl::Status(MutableElements key)> next;
+  // As KeyList's Next and Add.
+  std::function<absl::StatusOr<bool>()> next;
+  std::function<absl::Status(int64_t row)> add;
 };
 
 // Reads the matrix that comes next in the input, leaving the input after it.

@@ -7,6 +7,7 @@
 
 #include "base/file.h"
 #include "base/status.h"
+#include "formats/bytes/parts.h"
 #include "formats/element.h"
 #include "formats/matrix.h"
 
@@ -16,11 +17,6 @@ namespace {
 constexpr std::string_view kKeysEnding = "-keys";
 constexpr std::string_view kValuesEnding = "-values";
 constexpr std::string_view kShardMark = "_mht_";
-
-bool IsFolder(const std::string& path) {
-  std::error_code ignored;
-  return std::filesystem::is_directory(path, ignored);
-}
 
 // For NAME_mht_2of3-keys, NAME_mht_3of3-keys; and for that, the first. If every
 // file has its next, none is missing. Nothing for a name of another form.
@@ -72,10 +68,10 @@ absl::StatusOr<std::vector<std::string>> ShardsIn(const std::string& folder) {
 }
 
 absl::StatusOr<uint64_t> RawFileBytes(const Input& input) {
-  if (input.seekable() == nullptr) {
+  if (!input.is_plain_file()) {
     return Invalid("raw arrays must be regular files");
   }
-  return *input.seekable()->size();
+  return *input.source()->size();
 }
 
 }  // namespace
@@ -96,6 +92,15 @@ absl::StatusOr<FilePair> RawPairOf(const std::string& path) {
   }
   return FilePair{prefix + std::string(kKeysEnding),
                   prefix + std::string(kValuesEnding)};
+}
+
+bool HoldsRawArrays(const std::string& folder) {
+  const auto names = ListDirectory(folder);
+  return names.ok() &&
+         std::any_of(names->begin(), names->end(), [](auto& name) {
+           return name == "key" || name == "emb_vector" ||
+                  name.ends_with(kKeysEnding) || name.ends_with(kValuesEnding);
+         });
 }
 
 absl::StatusOr<std::vector<std::string>> RawValueFiles(
@@ -122,8 +127,7 @@ absl::Status ReadRaw(Reading& job) {
     return Invalid("raw arrays cannot hold strings");
   }
   ASSIGN_OR_RETURN(const FilePair pair, RawPairOf(job.path));
-  ASSIGN_OR_RETURN(Input keys,
-                   Input::Open(job.sources, pair.keys, Input::Gzip::kNever));
+  ASSIGN_OR_RETURN(Input keys, Input::Open(job.sources, pair.keys));
   ASSIGN_OR_RETURN(const uint64_t key_bytes, RawFileBytes(keys));
   ASSIGN_OR_RETURN(const uint64_t value_bytes, RawFileBytes(job.input));
   if (key_bytes == 0 && value_bytes == 0) return absl::OkStatus();
@@ -148,16 +152,17 @@ absl::Status ReadRaw(Reading& job) {
         "see --key-dtype and --value-dtype",
         value_bytes, rows, DTypeName(dtype));
   }
-  const auto next_key = [&](MutableElements key) {
-    const auto bytes = keys.Take(key_size);
-    RETURN_IF_ERROR(bytes.status());
-    return Convert({key_dtype, bytes->data(), 1}, key);
+  const auto next_key = [&]() -> absl::StatusOr<bool> {
+    ASSIGN_OR_RETURN(const std::string_view bytes, keys.Take(key_size));
+    RETURN_IF_ERROR(Convert({key_dtype, bytes.data(), 1}, job.sink.key()));
+    return true;
   };
+  const auto add = [&job](int64_t row) { return job.sink.Add(row); };
   return ReadMatrix(job,
                     {dtype,
                      {static_cast<int64_t>(rows),
                       static_cast<int64_t>(value_bytes / column_bytes)}},
-                    {key_dtype, next_key});
+                    {key_dtype, next_key, add});
 }
 
 absl::Status WriteRaw(Writing& job) {

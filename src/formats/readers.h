@@ -6,30 +6,20 @@
 #include <string>
 #include <vector>
 
-#include "formats/input.h"
+#include "formats/bytes/input.h"
+#include "formats/key_list.h"
 #include "formats/row_sink.h"
-#include "formats/source.h"
 #include "stowtable/formats.h"
 
 namespace stowtable::formats {
 
-// Keys for rows that have none: the lines of a file, or else row numbers. They
-// run on from one shard to the next.
-class KeyList {
- public:
-  // `path` is empty for row numbers.
-  static absl::StatusOr<KeyList> Open(Sources& sources,
-                                      const std::string& path);
-
-  DType dtype() const { return input_ ? DType::kString : DType::kInt64; }
-  absl::Status Next(MutableElements key);
-  // INVALID_ARGUMENT if keys are left over.
-  absl::Status Finish();
-
- private:
-  std::optional<Input> input_;
-  std::string name_;
-  int64_t used_ = 0;
+// What reading a csv or tsv file teaches about the other shards, and about
+// itself for when the import starts again.
+struct SheetMemory {
+  std::vector<std::string> value_columns;
+  // Set once the standard way of quoting has failed, so that Spark's is tried.
+  absl::Status standard_failure;
+  int64_t standard_failure_place = 0;
 };
 
 struct Reading {
@@ -39,8 +29,7 @@ struct Reading {
   Input& input;
   KeyList& keys;
   RowSink& sink;
-  // The value columns of the first csv or tsv file.
-  std::vector<std::string>& column_names;
+  SheetMemory& sheets;
   bool one_of_several;
 };
 
@@ -54,9 +43,11 @@ absl::Status ReadTsv(Reading& job);
 absl::Status ReadJsonl(Reading& job);
 absl::Status ReadNpy(Reading& job);
 absl::Status ReadSafetensors(Reading& job);
+absl::Status ReadParquet(Reading& job);
 // The file is one of RawValueFiles.
 absl::Status ReadRaw(Reading& job);
 
+bool HoldsRawArrays(const std::string& folder);
 // The files of values that these names, prefixes or folders stand for.
 absl::StatusOr<std::vector<std::string>> RawValueFiles(
     const std::vector<std::string>& paths);

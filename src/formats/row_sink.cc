@@ -96,6 +96,19 @@ absl::Status RowSink::Declare(const TableOptions& found) {
   return absl::OkStatus();
 }
 
+absl::Status RowSink::DeclareExactly(const TableOptions& found) {
+  RETURN_IF_ERROR(Declare(found));
+  if (!given_key_ && found.key_dtype != type_.key_dtype) {
+    return Invalid("{} keys, after {}; pass --key-dtype to convert",
+                   DTypeName(found.key_dtype), DTypeName(type_.key_dtype));
+  }
+  if (given_value_ || found.value_dtype == type_.value_dtype) {
+    return absl::OkStatus();
+  }
+  return Invalid("{} values, after {}; pass --value-dtype to convert",
+                 DTypeName(found.value_dtype), DTypeName(type_.value_dtype));
+}
+
 MutableElements RowSink::key() {
   return RoomFor(keys_, type_.key_shape, places_.size());
 }
@@ -104,7 +117,7 @@ MutableElements RowSink::value() {
   return RoomFor(values_, type_.value_shape, places_.size());
 }
 
-absl::Status RowSink::Add(int64_t line_or_row) {
+absl::Status RowSink::AddFrom(int64_t place) {
   const size_t row = places_.size();
   const size_t key_bytes = SizeInBytes(RowOf(keys_, type_.key_shape, row));
   if (key_bytes > kMaxKeyBytes) {
@@ -115,7 +128,7 @@ absl::Status RowSink::Add(int64_t line_or_row) {
   // Elements count too, since empty strings also take memory.
   batch_bytes_ += key_bytes + SizeInBytes(value) + value.size() +
                   ElementCount(type_.key_shape);
-  places_.push_back(first_place_ + line_or_row);
+  places_.push_back(place);
   ++rows_;
   const bool full =
       batch_bytes_ >= kSinkBatchBytes || places_.size() == kSinkBatchRows;
@@ -142,7 +155,7 @@ absl::Status RowSink::Restart() {
   rows_ = 0;
   places_.clear();
   batch_bytes_ = 0;
-  return absl::AbortedError("reading again with a wider dtype");
+  return absl::AbortedError("reading the files again");
 }
 
 absl::Status RowSink::WidenKeys(DType dtype) {
@@ -181,6 +194,7 @@ void RowSink::StartFile(size_t index) {
 }
 
 absl::Status RowSink::Finish() {
+  if (!found_ && without_rows_) RETURN_IF_ERROR(Declare(*without_rows_));
   if (!found_) {
     // Most often the program before us in a pipeline has failed, so this must
     // not quietly empty a table.

@@ -42,18 +42,26 @@ class RowSink {
   // Says what the rows to come look like, before the first. Their shapes must
   // agree with those of earlier calls. type() is then what to give them as.
   absl::Status Declare(const TableOptions& found);
-  bool declared() const { return found_.has_value(); }
+  // The same for a file that states its dtypes, which must agree too.
+  absl::Status DeclareExactly(const TableOptions& found);
+  // Says what a file with no rows implies, in case no other has any.
+  void DeclareIfNoRows(const TableOptions& found) { without_rows_ = found; }
   const TableOptions& type() const { return type_; }
 
   // Room for the next row. Fill both, then Add.
   MutableElements key();
   MutableElements value();
-  absl::Status Add(int64_t line_or_row);
+  absl::Status Add(int64_t line_or_row) {
+    return AddFrom(PlaceOf(line_or_row));
+  }
+  // For a key that has a place of its own, in another file.
+  absl::Status AddFrom(int64_t place);
 
   // These return ABORTED, for the reader to pass up, and forget all rows.
+  absl::Status Restart();
   absl::Status WidenKeys(DType dtype);
   absl::Status WidenValues(DType dtype);
-  // Whether either may yet be called. Each is at most once.
+  // Whether either widening may yet be called. Each is at most once.
   bool MayWiden(bool guesses_keys) const {
     return (guesses_keys && !given_key_ && !widened_key_) ||
            (!given_value_ && !widened_value_);
@@ -65,11 +73,13 @@ class RowSink {
 
   void StartFile(size_t index);
   absl::Status Finish();
+  int64_t PlaceOf(int64_t line_or_row) const {
+    return first_place_ + line_or_row;
+  }
   int64_t rows() const { return rows_; }
 
  private:
   absl::StatusOr<TableOptions> Settle(const TableOptions& found) const;
-  absl::Status Restart();
   absl::Status Flush();
 
   const ImportOptions& options_;
@@ -81,6 +91,7 @@ class RowSink {
   std::optional<DType> widened_value_;
 
   std::optional<TableOptions> found_;
+  std::optional<TableOptions> without_rows_;
   TableOptions type_;
   bool begun_ = false;
   int64_t rows_ = 0;

@@ -4,7 +4,7 @@
 #include "base/status.h"
 #include "formats/element.h"
 #include "formats/escape.h"
-#include "formats/json.h"
+#include "formats/records/json.h"
 #include "stowtable/formats.h"
 
 namespace stowtable {

@@ -7,11 +7,12 @@
 #include <map>
 
 #include "base/status.h"
+#include "formats/bytes/impostors.h"
 #include "formats/element.h"
 #include "formats/escape.h"
 #include "formats/file_limits.h"
-#include "formats/json.h"
 #include "formats/matrix.h"
+#include "formats/records/json.h"
 
 namespace stowtable::formats {
 namespace {
@@ -61,7 +62,7 @@ absl::StatusOr<TensorEntries> ReadTensorEntries(Input& input) {
   uint64_t length = 0;
   ASSIGN_OR_RETURN(std::string_view bytes, input.Peek(sizeof(length) + 1));
   if (bytes.size() <= sizeof(length) || bytes.back() != '{') {
-    RETURN_IF_ERROR(input.RefuseForeign());
+    RETURN_IF_ERROR(RefuseImpostor(input));
     return Invalid("the file does not begin as a safetensors file does");
   }
   std::memcpy(&length, bytes.data(), sizeof(length));
@@ -97,9 +98,15 @@ absl::StatusOr<std::string> ChooseTensor(const TensorEntries& entries,
   if (wanted.empty() && entries.size() == 1) return entries.begin()->first;
   if (!wanted.empty() && entries.contains(wanted)) return wanted;
   constexpr size_t kListed = 20;
+  // Of a model's hundreds, those with the most rows are its embeddings.
+  std::multimap<int64_t, std::string_view, std::greater<>> by_rows;
+  for (const auto& [name, entry] : entries) {
+    const bool matrix = entries.size() > kListed && entry.shape->size() == 2;
+    by_rows.emplace(matrix ? entry.shape->at(0) : 0, name);
+  }
   std::string list;
   size_t listed = 0;
-  for (const auto& [name, entry] : entries) {
+  for (const auto& [rows, name] : by_rows) {
     if (listed == kListed) break;
     list += (listed++ == 0 ? "" : ", ") + Quoted(name);
   }
@@ -136,7 +143,8 @@ absl::Status ReadSafetensors(Reading& job) {
                    ChooseTensor(entries, job.options.tensor));
   const TensorEntry& chosen = entries.at(name);
   RETURN_IF_ERROR(Blame("tensor " + Quoted(name), ReadTensor(job, chosen)));
-  // Going on to the end shows a cut download, and checks gzip's checksum.
+  // Going on to the end shows a cut download, and checks any packing's
+  // checksum.
   int64_t end = 0;
   for (const auto& [other, entry] : entries) {
     end = std::max(end, entry.offsets->at(1));

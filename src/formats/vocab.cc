@@ -1,4 +1,4 @@
-// Files of one key a line: vocabularies, and the lists that --keys names.
+// Vocabularies as tables, and the files of one key a line that exports write.
 
 #include <unistd.h>
 
@@ -6,20 +6,23 @@
 
 #include "base/meter.h"
 #include "base/status.h"
+#include "formats/bytes/impostors.h"
+#include "formats/cell.h"
 #include "formats/element.h"
 #include "formats/readers.h"
+#include "formats/records/vocabulary.h"
 #include "formats/writers.h"
 
 namespace stowtable::formats {
 namespace {
 
-absl::Status AddToken(std::string_view token, int64_t id, int64_t line,
-                      RowSink& sink) {
+absl::Status AddToken(const Token& token, RowSink& sink) {
   RETURN_IF_ERROR(sink.Declare(
       {.key_dtype = DType::kString, .value_dtype = DType::kInt64}));
-  RETURN_IF_ERROR(ParseKeyElement(token, sink.key(), 0));
+  RETURN_IF_ERROR(ParseKeyElement(token.text, sink.key(), 0));
+  const int64_t id = token.id.value_or(sink.rows());
   RETURN_IF_ERROR(Convert({DType::kInt64, &id, 1}, sink.value()));
-  return sink.Add(line);
+  return sink.Add(token.line);
 }
 
 absl::Status CheckKeyLine(std::string_view key, const Output& output) {
@@ -76,51 +79,14 @@ class TokenShelf {
 }  // namespace
 
 absl::Status ReadVocab(Reading& job) {
-  // Empty lines are the empty token, except at the end, where editors leave
-  // them.
-  int64_t next_line = 1;
+  ASSIGN_OR_RETURN(const auto tokens,
+                   Vocabulary::Open(job.input, job.options.token_numbers,
+                                    Vocabulary::Use::kTable));
   while (true) {
-    ASSIGN_OR_RETURN(const auto token, job.input.NextLine());
+    ASSIGN_OR_RETURN(const std::optional<Token> token, tokens->Next());
     if (!token) return absl::OkStatus();
-    if (token->empty()) continue;
-    for (; next_line <= job.input.line(); ++next_line) {
-      const std::string_view key = next_line == job.input.line() ? *token : "";
-      RETURN_IF_ERROR(BlameLine(
-          next_line, AddToken(key, job.sink.rows(), next_line, job.sink)));
-    }
+    RETURN_IF_ERROR(BlameLine(token->line, AddToken(*token, job.sink)));
   }
-}
-
-absl::StatusOr<KeyList> KeyList::Open(Sources& sources,
-                                      const std::string& path) {
-  KeyList list;
-  if (path.empty()) return list;
-  ASSIGN_OR_RETURN(Input input, Input::Open(sources, path));
-  list.input_.emplace(std::move(input));
-  list.name_ = InputName(path);
-  return list;
-}
-
-absl::Status KeyList::Next(MutableElements key) {
-  const int64_t row = used_++;
-  if (!input_) return ParseKeyElement(std::to_string(row), key, 0);
-  const auto line = input_->NextLine();
-  if (!line.ok()) return Blame(name_, line.status());
-  if (!*line) return Invalid("{} has only {} keys", name_, row);
-  return Blame(name_, BlameLine(used_, ParseKeyElement(**line, key, 0)));
-}
-
-absl::Status KeyList::Finish() {
-  int64_t keys = used_;
-  while (input_) {
-    const auto line = input_->NextLine();
-    if (!line.ok()) return Blame(name_, line.status());
-    if (!*line) break;
-    if (!(*line)->empty()) keys = input_->line();
-  }
-  if (keys == used_) return absl::OkStatus();
-  return Invalid("{}: line {}: there are {} keys for {} rows", name_, used_ + 1,
-                 keys, used_);
 }
 
 absl::Status CheckBareKey(std::string_view key, const Output& output) {

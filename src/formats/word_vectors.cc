@@ -5,9 +5,11 @@
 
 #include "absl/strings/ascii.h"
 #include "base/status.h"
+#include "formats/cell.h"
 #include "formats/element.h"
 #include "formats/file_limits.h"
 #include "formats/readers.h"
+#include "formats/records/lines.h"
 #include "formats/writers.h"
 
 namespace stowtable::formats {
@@ -18,23 +20,30 @@ struct VectorHeader {
   int64_t width = 0;
 };
 
+// What separates fields. Keys may hold tabs unless the first row needs them.
+constexpr std::string_view kSpace = " ";
+constexpr std::string_view kSpaceOrTab = " \t";
+
 std::string_view WithoutEndSpaces(std::string_view line) {
-  return line.substr(0, line.find_last_not_of(' ') + 1);
+  return line.substr(0, line.find_last_not_of(kSpaceOrTab) + 1);
 }
 
 // Cuts off the last field and returns it; nothing if only the first is left.
-std::optional<std::string_view> PopField(std::string_view& line) {
-  const size_t space = line.rfind(' ');
-  if (space == std::string_view::npos) return std::nullopt;
-  const std::string_view field = line.substr(space + 1);
-  line = line.substr(0, space);
+std::optional<std::string_view> PopField(std::string_view& line,
+                                         std::string_view gaps) {
+  const size_t gap = line.find_last_of(gaps);
+  if (gap == std::string_view::npos) return std::nullopt;
+  const std::string_view field = line.substr(gap + 1);
+  line = line.substr(0, gap);
   return field;
 }
 
 // Stops counting once past the limit.
-size_t CountEndNumbers(std::string_view line) {
+size_t CountEndNumbers(std::string_view line, std::string_view gaps) {
   size_t count = 0;
-  while (count <= kMaxWidth && IsNumber(PopField(line).value_or(""))) ++count;
+  while (count <= kMaxWidth && IsNumber(PopField(line, gaps).value_or(""))) {
+    ++count;
+  }
   return count;
 }
 
@@ -48,7 +57,8 @@ std::string_view NumberEnding(std::string_view key) {
 
 std::optional<VectorHeader> AsVectorHeader(std::string_view line) {
   line = WithoutEndSpaces(line);
-  const int64_t width = PlainInteger(PopField(line).value_or("")).value_or(-1);
+  const int64_t width =
+      PlainInteger(PopField(line, kSpaceOrTab).value_or("")).value_or(-1);
   const int64_t rows = PlainInteger(line).value_or(-1);
   if (rows < 0 || width < 0) return std::nullopt;
   return VectorHeader{rows, width};
@@ -67,8 +77,8 @@ absl::Status DeclareVectors(size_t width, RowSink& sink) {
   return Invalid("word vectors cannot be read as {}", DTypeName(dtype));
 }
 
-absl::StatusOr<VectorHeader> ReadVectorHeader(Reading& job) {
-  ASSIGN_OR_RETURN(const auto line, job.input.NextLine());
+absl::StatusOr<VectorHeader> ReadVectorHeader(Lines& lines, RowSink& sink) {
+  ASSIGN_OR_RETURN(const auto line, lines.Next());
   if (!line) return Invalid("line 1: the file is empty");
   const std::optional<VectorHeader> header = AsVectorHeader(*line);
   if (!header) {
@@ -77,7 +87,7 @@ absl::StatusOr<VectorHeader> ReadVectorHeader(Reading& job) {
         "but found {}; for a file with no header, pass --format glove",
         Quoted(*line));
   }
-  RETURN_IF_ERROR(BlameLine(1, DeclareVectors(header->width, job.sink)));
+  RETURN_IF_ERROR(BlameLine(1, DeclareVectors(header->width, sink)));
   return *header;
 }
 
@@ -96,24 +106,25 @@ absl::Status WithRowHint(const absl::Status& status, std::string_view line) {
   if (std::any_of(line.begin(), line.end(), binary)) {
     hint = "; if the file is binary, pass --format word2vec-binary";
   } else if (line.find('\t') != std::string_view::npos) {
-    hint = "; only spaces separate fields here, and tabs in --format tsv";
+    hint = "; for tabs, see --format tsv";
   }
   return Invalid("{}{}", Message(status), hint);
 }
 
 // Fills `value` from the end of the line, and returns the rest: the key.
 absl::StatusOr<std::string_view> SplitVectorRow(std::string_view line,
+                                                std::string_view gaps,
                                                 bool allow_nan,
                                                 MutableElements value) {
   const std::string_view word = line.substr(0, line.find(' '));
-  if (value.dtype() == DType::kFloat32 &&
+  if (value.dtype() == DType::kFloat32 && gaps.size() == 1 &&
       ParseSpacedFloats(line.substr(word.size()),
                         {static_cast<float*>(value.data()), value.size()})) {
     return word;
   }
   std::string_view key = line;
   for (size_t found = 0; found < value.size(); ++found) {
-    const std::optional<std::string_view> field = PopField(key);
+    const std::optional<std::string_view> field = PopField(key, gaps);
     if (!field) {
       return WithRowHint(Invalid("expected a key and {} numbers, but found {}",
                                  value.size(), found),
@@ -123,6 +134,12 @@ absl::StatusOr<std::string_view> SplitVectorRow(std::string_view line,
         ParseElement(*field, allow_nan, value, value.size() - 1 - found);
     if (!status.ok()) return WithRowHint(status, line);
   }
+  // The numbers before the dots would pass for part of the key.
+  std::string_view before = key;
+  if (IsEllipsis(PopField(before, gaps).value_or("")) &&
+      !NumberEnding(before).empty()) {
+    return Abbreviated();
+  }
   return key;
 }
 
@@ -131,30 +148,43 @@ absl::StatusOr<std::string_view> SplitVectorRow(std::string_view line,
 // that happening to them all.
 class VectorRows {
  public:
-  explicit VectorRows(Reading& job) : job_(job) {}
+  struct Row {
+    std::string text;
+    int64_t line;
+  };
 
-  // The next line that is not blank.
-  absl::StatusOr<std::optional<std::string_view>> NextLine() {
-    while (true) {
-      ASSIGN_OR_RETURN(const auto line, job_.input.NextLine());
-      if (!line) return std::nullopt;
-      if (const auto text = WithoutEndSpaces(*line); !text.empty()) return text;
+  VectorRows(Reading& job, Lines& lines) : job_(job), lines_(lines) {}
+
+  // Reads the first few rows, from which the layout is learnt.
+  absl::Status Sample() {
+    constexpr size_t kRows = 16;
+    constexpr size_t kBytes = size_t{16} << 20;
+    for (size_t bytes = 0; sample_.size() < kRows && bytes < kBytes;) {
+      ASSIGN_OR_RETURN(const auto text, NextLine());
+      if (!text) break;
+      bytes += text->size();
+      sample_.push_back({std::string(*text), lines_.number()});
     }
+    return absl::OkStatus();
   }
+  const std::vector<Row>& sample() const { return sample_; }
 
-  absl::Status Add(std::string_view line) {
-    return BlameLine(job_.input.line(), AddRow(line));
-  }
-
-  absl::Status AddRest() {
+  absl::Status AddAll(std::string_view gaps) {
+    gaps_ = gaps;
+    for (const Row& row : sample_) {
+      RETURN_IF_ERROR(BlameLine(row.line, AddRow(row.text, row.line)));
+    }
     while (true) {
-      ASSIGN_OR_RETURN(const auto line, NextLine());
-      if (!line) return absl::OkStatus();
-      RETURN_IF_ERROR(Add(*line));
+      ASSIGN_OR_RETURN(const auto text, NextLine());
+      if (!text) return absl::OkStatus();
+      const int64_t line = lines_.number();
+      RETURN_IF_ERROR(BlameLine(line, AddRow(*text, line)));
     }
   }
 
   int64_t count() const { return count_; }
+  // GloVe adds a row for unknown words, which its header does not count.
+  bool ends_with_unknown() const { return ends_with_unknown_; }
 
   // `exempt` rows set the width themselves.
   absl::Status CheckWidth(int64_t line, int64_t exempt) const {
@@ -163,8 +193,8 @@ class VectorRows {
     if (!telling || spilled_ < count_ - exempt) return absl::OkStatus();
     if (tab_line_ != 0) {
       return Invalid(
-          "line {}: a tab stands before a number; only spaces separate fields "
-          "here",
+          "line {}: a tab stands before a number, where spaces separate the "
+          "others; separate them all alike",
           tab_line_);
     }
     return Invalid(
@@ -174,44 +204,72 @@ class VectorRows {
   }
 
  private:
-  absl::Status AddRow(std::string_view line) {
+  // The next line that is not blank.
+  absl::StatusOr<std::optional<std::string_view>> NextLine() {
+    while (true) {
+      ASSIGN_OR_RETURN(const auto line, lines_.Next());
+      if (!line) return std::nullopt;
+      if (const auto text = WithoutEndSpaces(*line); !text.empty()) return text;
+    }
+  }
+
+  absl::Status AddRow(std::string_view text, int64_t line) {
     ASSIGN_OR_RETURN(
         std::string_view key,
-        SplitVectorRow(line, job_.options.allow_nan, job_.sink.value()));
+        SplitVectorRow(text, gaps_, job_.options.allow_nan, job_.sink.value()));
     RETURN_IF_ERROR(ParseKeyElement(key, job_.sink.key(), 0));
+    ends_with_unknown_ = key == "<unk>";
     if (const std::string_view tail = NumberEnding(key); !tail.empty()) {
       ++spilled_;
       spilled_fraction_ = spilled_fraction_ || !IsIntegerText(tail);
       key.remove_suffix(tail.size());
-      if (tab_line_ == 0 && key.ends_with('\t')) tab_line_ = job_.input.line();
+      if (tab_line_ == 0 && key.ends_with('\t')) tab_line_ = line;
     }
     ++count_;
-    return job_.sink.Add(job_.input.line());
+    return job_.sink.Add(line);
   }
 
   Reading& job_;
+  Lines& lines_;
+  std::vector<Row> sample_;
+  std::string_view gaps_;
+  bool ends_with_unknown_ = false;
   int64_t count_ = 0;
   int64_t spilled_ = 0;
   bool spilled_fraction_ = false;
   int64_t tab_line_ = 0;  // the first whose number spilled after a tab
 };
 
+// The first key may end in a number, as "pier 39" does. One other row that is
+// shorter may be cut short, but two that agree show the width.
+size_t GloveWidth(const std::vector<VectorRows::Row>& rows,
+                  std::string_view gaps) {
+  std::vector<size_t> widths;
+  widths.reserve(rows.size());
+  for (const auto& row : rows)
+    widths.push_back(CountEndNumbers(row.text, gaps));
+  const size_t least = *std::min_element(widths.begin(), widths.end());
+  const auto agreeing = std::count(widths.begin(), widths.end(), least);
+  return least > 0 && 2 * agreeing > std::ssize(widths) ? least : widths[0];
+}
+
 // Text would often pass for binary: any four bytes are a float.
 absl::Status RefuseTextRows(Input& input, size_t width) {
   constexpr size_t kTextBytesPerNumber = 32;
   ASSIGN_OR_RETURN(std::string_view line,
-                   input.PeekThrough('\n', (width + 8) * kTextBytesPerNumber));
+                   input.PeekThrough("\n", (width + 8) * kTextBytesPerNumber));
   line = TrimSpaces(line);
   const size_t numbers = line.size() - std::min(line.find(' '), line.size());
   // One or two digits and an LF turn up in real floats by chance.
-  if (numbers < 4 || CountEndNumbers(line) < width) return absl::OkStatus();
+  if (numbers < 4 || CountEndNumbers(line, kSpace) < width)
+    return absl::OkStatus();
   return Invalid("line 2: the numbers are text; pass --format word2vec");
 }
 
 // False at the end of the file.
 absl::StatusOr<bool> ReadBinaryRow(Reading& job, size_t width, int64_t row) {
   ASSIGN_OR_RETURN(std::string_view key,
-                   job.input.PeekThrough(' ', kMaxKeyBytes + 2));
+                   job.input.PeekThrough(" ", kMaxKeyBytes + 2));
   if (key.find_first_not_of("\r\n") == std::string_view::npos &&
       key.size() <= kMaxKeyBytes) {
     return false;
@@ -251,7 +309,10 @@ absl::Status CheckWord(std::string_view word, VectorStyle style,
   if (style != VectorStyle::kGlove && word.find(' ') != std::string::npos) {
     return Invalid("a key cannot hold a space");
   }
-  if (style != VectorStyle::kBinary && !NumberEnding(word).empty()) {
+  std::string_view before = word;
+  const bool dots = IsEllipsis(PopField(before, kSpace).value_or(""));
+  if (style != VectorStyle::kBinary &&
+      !NumberEnding(dots ? before : word).empty()) {
     return Invalid("its last word would be read as part of the vector");
   }
   return CheckBareKey(word, output);
@@ -289,50 +350,63 @@ absl::Status WriteVectors(Writing& job, VectorStyle style) {
 }  // namespace
 
 absl::Status ReadWord2Vec(Reading& job) {
-  ASSIGN_OR_RETURN(const VectorHeader header, ReadVectorHeader(job));
-  VectorRows rows(job);
-  RETURN_IF_ERROR(rows.AddRest());
-  RETURN_IF_ERROR(CheckRowCount(header, rows.count()));
+  Lines lines(job.input, Lines::First::kSyntax);
+  ASSIGN_OR_RETURN(const VectorHeader header,
+                   ReadVectorHeader(lines, job.sink));
+  VectorRows rows(job, lines);
+  RETURN_IF_ERROR(rows.Sample());
+  const auto fits = [&](std::string_view gaps) {
+    return std::cmp_greater_equal(CountEndNumbers(rows.sample()[0].text, gaps),
+                                  header.width);
+  };
+  const bool tabs =
+      !rows.sample().empty() && !fits(kSpace) && fits(kSpaceOrTab);
+  RETURN_IF_ERROR(rows.AddAll(tabs ? kSpaceOrTab : kSpace));
+  if (!rows.ends_with_unknown() || rows.count() - 1 != header.rows) {
+    RETURN_IF_ERROR(CheckRowCount(header, rows.count()));
+  }
   return rows.CheckWidth(/*line=*/1, /*exempt=*/0);
 }
 
 absl::Status ReadGlove(Reading& job) {
-  VectorRows rows(job);
-  ASSIGN_OR_RETURN(const auto first, rows.NextLine());
-  if (!first) return absl::OkStatus();
-  const int64_t first_line = job.input.line();
-  const std::optional<VectorHeader> header = AsVectorHeader(*first);
-  const size_t width = CountEndNumbers(*first);
+  Lines lines(job.input, Lines::First::kBareKey);
+  VectorRows rows(job, lines);
+  RETURN_IF_ERROR(rows.Sample());
+  const auto& sample = rows.sample();
+  if (sample.empty()) return absl::OkStatus();
+  const auto& [first, line] = sample[0];
+  // With no header to give the width, it takes two rows to show tabs at work.
+  const bool tabs = sample.size() > 1 && CountEndNumbers(first, kSpace) == 0;
+  const std::string_view gaps = tabs ? kSpaceOrTab : kSpace;
+  const size_t width = GloveWidth(sample, gaps);
   if (width == 0) {
-    return BlameLine(first_line,
-                     WithRowHint(Invalid("expected a key and numbers, but "
-                                         "found {}",
-                                         Quoted(*first)),
-                                 *first));
+    return BlameLine(
+        line, WithRowHint(Invalid("expected a key and numbers, but found {}",
+                                  Quoted(first)),
+                          first));
   }
-  RETURN_IF_ERROR(BlameLine(first_line, DeclareVectors(width, job.sink)));
-  RETURN_IF_ERROR(rows.Add(*first));
-
-  const auto has_header = [first_line] {
-    return Invalid("line {}: this is a header; pass --format word2vec",
-                   first_line);
+  const std::optional<VectorHeader> header = AsVectorHeader(first);
+  const auto has_header = [line = line] {
+    return Invalid("line {}: this is a header; pass --format word2vec", line);
   };
-  ASSIGN_OR_RETURN(const auto second, rows.NextLine());
-  if (!second) return rows.CheckWidth(first_line, /*exempt=*/1);
-  if (header && header->width > 1 &&
-      std::cmp_greater_equal(CountEndNumbers(*second), header->width)) {
+  if (header && header->width > 1 && sample.size() > 1 &&
+      std::cmp_greater_equal(CountEndNumbers(sample[1].text, kSpaceOrTab),
+                             header->width)) {
     return has_header();
   }
-  RETURN_IF_ERROR(rows.Add(*second));
-  RETURN_IF_ERROR(rows.AddRest());
-  if (header && header->width == 1 && header->rows == rows.count() - 1) {
+  RETURN_IF_ERROR(BlameLine(line, DeclareVectors(width, job.sink)));
+  RETURN_IF_ERROR(rows.AddAll(gaps));
+  if (header && header->width == 1 && header->rows > 0 &&
+      header->rows == rows.count() - 1) {
     return has_header();
   }
-  return rows.CheckWidth(first_line, /*exempt=*/1);
+  return rows.CheckWidth(line, /*exempt=*/1);
 }
 
 absl::Status ReadWord2VecBinary(Reading& job) {
-  ASSIGN_OR_RETURN(const VectorHeader header, ReadVectorHeader(job));
+  Lines lines(job.input, Lines::First::kBareKey);
+  ASSIGN_OR_RETURN(const VectorHeader header,
+                   ReadVectorHeader(lines, job.sink));
   RETURN_IF_ERROR(RefuseTextRows(job.input, header.width));
   for (int64_t row = 1;; ++row) {
     const uint64_t offset = job.input.offset();

@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "formats/output.h"
+#include "formats/bytes/output.h"
 #include "stowtable/formats.h"
 
 namespace stowtable::formats {
@@ -28,7 +28,7 @@ struct Writing {
   absl::Status Refuse(std::string_view holds) const;
 };
 
-// Every writer but that of jsonl is given only tables with scalar keys.
+// Every writer but those of jsonl and Parquet is given only scalar keys.
 absl::Status WriteWord2Vec(Writing& job);
 absl::Status WriteWord2VecBinary(Writing& job);
 absl::Status WriteGlove(Writing& job);
@@ -39,6 +39,7 @@ absl::Status WriteJsonl(Writing& job);
 absl::Status WriteNpy(Writing& job);
 absl::Status WriteSafetensors(Writing& job);
 absl::Status WriteRaw(Writing& job);
+absl::Status WriteParquet(Writing& job);
 
 // One line of a vocabulary or a --keys file.
 absl::Status WriteKeyLine(Elements key, Output& output);

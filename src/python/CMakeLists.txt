@@ -4,7 +4,7 @@ find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(_core NB_SUPPRESS_WARNINGS
   calls.cc command.cc commits.cc convert.cc dlpack.cc embeddings.cc events.cc
-  formats.cc module.cc ops.cc stores.cc tables.cc)
+  formats.cc module.cc ops.cc parquet.cc stores.cc tables.cc)
 target_link_libraries(_core PRIVATE stowtable_c_objects stowtable_cli_objects)
 # The module is also the C library, under that library's soname. Code that links
 # either, such as the TensorFlow op, therefore binds to the loaded module, and a

@@ -3,6 +3,7 @@
 #include "stowtable/formats.h"
 
 #include "base/file.h"
+#include "formats/bytes/parts.h"
 #include "python/calls.h"
 #include "python/parts.h"
 
@@ -35,7 +36,11 @@ nb::object ImportInto(const Held<Store>& store, nb::handle table,
       .keys_file = TextOf(fields["keys_file"]),
       .tensor = TextOf(fields["tensor"]),
       .read_progress = ProgressOf(fields["read_progress"]),
-      .store_progress = ProgressOf(fields["store_progress"])};
+      .store_progress = ProgressOf(fields["store_progress"]),
+      .no_header = BoolOf(fields["no_header"]),
+      .allow_extra_rows = BoolOf(fields["allow_extra_rows"]),
+      .token_numbers =
+          OptionalOf(fields["token_numbers"], EnumOf<TokenNumbers>)};
   const ImportResult result =
       store.Run(&ImportFiles, NameOf(table), VectorOf(paths, TextOf), options);
   return nb::make_tuple(ToPython(FormatName(result.format)),
@@ -92,6 +97,11 @@ void BindPendingFile(nb::module_& module) {
 
 void BindFormats(nb::module_& module) {
   BindPendingFile(module);
+  PlugInParquet();
+  module.def("parts_in", [](nb::handle folder) {
+    const std::string path = TextOf(folder);
+    return ToPython(Run([&path] { return formats::PartsIn(path); }));
+  });
   module.def("import_files", ImportInto);
   module.def("export_file", ExportFrom);
   module.def("row_to_json", RowAsJson);

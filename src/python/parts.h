@@ -13,6 +13,7 @@ void BindEmbeddings(nanobind::module_& module);
 void BindDlpack(nanobind::module_& module);
 void BindEvents(nanobind::module_& module);
 void BindFormats(nanobind::module_& module);
+void PlugInParquet();
 void BindOps(nanobind::module_& module);
 void BindCommand(nanobind::module_& module);
 

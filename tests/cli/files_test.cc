@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <set>
 #include <sstream>
 
 #include "absl/strings/escaping.h"
@@ -39,13 +40,24 @@ std::string SortedLines(const Json& rows) {
   return fmt::to_string(fmt::join(lines, ""));
 }
 
+// As text, in which 17, 17.0 and "17" differ. The samples' numbers all have
+// few enough digits to print alike.
+std::set<std::string> SortedRows(const Json& rows) {
+  std::set<std::string> sorted;
+  for (const Json& row : rows) sorted.insert(row.dump());
+  return sorted;
+}
+
 class CliFiles : public ShellTest {
  protected:
   // The import that an entry of cases.json or expected.json describes.
   std::string ImportScript(const std::string& source, const Json& entry) const {
+    const Json& file = entry["file"];
+    const std::vector<std::string> files =
+        file.is_array() ? file : Json::array({file});
     return fmt::format(
         "cd '{}'; stowtable import '{}' t {} {}", source, folder_ / "data",
-        entry["file"].get<std::string>(),
+        fmt::join(files, " "),
         fmt::join(entry["flags"].get<std::vector<std::string>>(), " "));
   }
 
@@ -80,6 +92,52 @@ TEST_F(CliFiles, AwkwardFilesGiveTheirRowsOrNameTheirLine) {
       ASSERT_EQ(Out("ls -A"), "");
     }
   }
+}
+
+// tests/python runs the cases of Parquet, which this command cannot read.
+TEST_F(CliFiles, UsersFilesGiveTheirRowsOrNameTheCause) {
+  const std::string source = SourcePath("tests/formats/user-files");
+  const Json cases = Json::parse(ReadFile(source + "/cases.json"));
+  ASSERT_EQ(cases.size(), 42U);
+  // Of the cases that may go either way, these are refused.
+  const std::set<std::string> refused = {
+      "pandas-index",      "vocab-with-counts", "jsonl-numbers-as-text",
+      "shard-order",       "padded-matrix",     "extra-text-column",
+      "jsonl-list-as-text"};
+  for (const Json& entry : cases) {
+    const std::string name = entry["name"];
+    SCOPED_TRACE(name);
+    const std::string import = ImportScript(source, entry);
+    if (entry["format"] == "parquet") {
+      EXPECT_TRUE(Fails(import, "pip install"));
+    } else if (entry.contains("rows") && !refused.contains(name)) {
+      Out(import);
+      EXPECT_EQ(SortedRows(Rows("data")), SortedRows(entry["rows"]));
+      std::filesystem::remove_all(folder_ / "data");
+    } else {
+      const Exit exit = Sh(import);
+      const Json& error = entry["error"];
+      const std::vector<std::string> mentions = error["mentions"];
+      EXPECT_EQ(exit.status, 1);
+      EXPECT_TRUE(error["line"].is_null() ||
+                  Has(exit.err, "line " + error["line"].dump()));
+      EXPECT_TRUE(std::any_of(mentions.begin(), mentions.end(),
+                              [&](auto& word) { return Has(exit.err, word); }))
+          << exit.err;
+    }
+    ASSERT_EQ(Out("ls -A"), "");
+  }
+}
+
+TEST_F(CliFiles, TheFlagsThatRefusalsNameReachTheReader) {
+  Write("m.csv", "1,2\n3,4\n0,0\n");
+  Write("keys", "b 9\na 7\n");
+  Out("stowtable import data m m.csv --keys keys --token-numbers counts "
+      "--allow-extra-rows;"
+      "stowtable import data n m.csv --no-header --key-column 2 --key-dtype "
+      "uint64");
+  EXPECT_EQ(Out("stowtable get data m a; stowtable get data n 4"),
+            "a\t[3, 4]\n4\t3\n");
 }
 
 TEST_F(CliFiles, RealFilesSurviveImportSnapshotRestoreAndExport) {

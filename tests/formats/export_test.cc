@@ -92,8 +92,10 @@ class Exporting : public WithStore {
     SCOPED_TRACE(fmt::format(
         "{} of {} -> {}{}", FormatName(format), DTypeName(type.key_dtype),
         DTypeName(type.value_dtype), formats::ShapeText(type.value_shape)));
-    const bool gzip = format != kRaw && random_() % 2 == 0;
-    const std::string path = dir_ / (gzip ? "out.gz" : "out");
+    constexpr std::array kNames = {"out", "out.gz", "out.bz2", "out.xz",
+                                   "out.zst"};
+    const std::string path =
+        dir_ / kNames[format == kRaw ? 0 : random_() % kNames.size()];
     const std::string keys = keys_file ? dir_ / "keys" : "";
     ASSERT_OK(ExportFile(table, path, {.format = format, .keys_file = keys}));
     ASSERT_OK(ImportFiles(store_, {.shared_name = "back"}, {path},
@@ -116,7 +118,8 @@ TEST_F(Exporting, EveryDTypeComesBackExactly) {
   for (int number = 1; !DTypeName(DType(number)).empty(); ++number) {
     const auto dtype = static_cast<DType>(number);
     const Shape& shape = shapes[random_() % shapes.size()];
-    const DType key = number % 2 == 0 ? DType::kInt64 : DType::kInt32;
+    const DType key =
+        std::array{DType::kInt64, DType::kInt32, DType::kUint64}[number % 3];
     const AnyTable table = RandomTable(key, {}, dtype, shape, false);
     ExpectRoundTrip(table, kJsonl);
     if (!formats::IsComplex(dtype)) ExpectRoundTrip(table, kCsv);
@@ -145,6 +148,8 @@ TEST_F(Exporting, WordVectorsComeBackExactly) {
     ASSERT_OK(table.Insert(Words{""}, Array(dtype, 3)));
     ExpectRoundTrip(table, kWord2Vec);
     ExpectRoundTrip(table, kGlove);
+    ExpectRoundTrip(RandomTable(DType::kUint64, {}, dtype, {3}, true),
+                    kWord2Vec);
     ExpectRoundTrip(table, kTsv, true);
     if (dtype != DType::kFloat64) ExpectRoundTrip(table, kWord2VecBinary);
   }
@@ -246,6 +251,25 @@ TEST_F(Exporting, CancellingOrABadPathLeavesNoFile) {
       ExportFile(table, dir_ / "a.npy", {.keys_file = dir_ / "./a.npy"}),
       kInvalidArgument, "another file");
   EXPECT_EQ(Must(ListDirectory(dir_.path())), Words{});
+}
+
+TEST_F(Exporting, TheNameChoosesACompressionButNoArchive) {
+  const AnyTable table = Fill(std::array{0}, std::array{1});
+  for (const auto& [name, start] : {std::pair{"a.csv.gz", "\x1f\x8b"},
+                                    {"a.csv.BZ2", "BZh"},
+                                    {"a.csv.xz", "\xfd\x37zXZ"},
+                                    {"a.csv.zst", "\x28\xb5\x2f\xfd"}}) {
+    ASSERT_OK(ExportFile(table, dir_ / name));
+    EXPECT_TRUE(ReadFile(dir_ / name).starts_with(start)) << name;
+  }
+  for (const char* name : {"a.csv.zip", "a.npz", "a.csv.tar.gz"}) {
+    EXPECT_ERROR(ExportFile(table, dir_ / name), kInvalidArgument, "archive");
+  }
+  EXPECT_ERROR(ExportFile(table, dir_ / "a.json"), kInvalidArgument,
+               "--format");
+  EXPECT_ERROR(ExportFile(table, dir_ / "a.parquet"), kUnimplemented,
+               "pip install");
+  EXPECT_EQ(Must(ListDirectory(dir_.path())).size(), 4);
 }
 
 TEST_F(Exporting, RawArraysInAFolderHaveHugeCtrsNames) {

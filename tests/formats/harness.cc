@@ -1,7 +1,13 @@
 #include "formats/harness.h"
 
+#include <archive.h>
+#include <archive_entry.h>
 #include <zlib.h>
 
+#include <filesystem>
+#include <map>
+
+#include "base/file.h"
 #include "base/status.h"
 #include "formats/element.h"
 #include "formats/readers.h"
@@ -98,6 +104,49 @@ std::string Gzip(std::string_view bytes) {
   return ReadFile(dir / "gz");
 }
 
+std::string NpyWithHeader(const std::string& header) {
+  return std::string("\x93NUMPY\x02\0", 8) +
+         Bytes({static_cast<uint32_t>(header.size())}) + header;
+}
+
+std::string Npy(std::string_view descr, std::string_view shape,
+                std::string_view data, bool fortran) {
+  return NpyWithHeader(fmt::format(
+             "{{'descr': {}, 'fortran_order': {}, 'shape': {}, }}\n", descr,
+             fortran ? "True" : "False", shape)) +
+         std::string(data);
+}
+
+std::string Pack(const std::string& ending, const Members& members) {
+  const TempDir dir;
+  archive* writer = archive_write_new();
+  const std::map<std::string, int> filters = {{".bz2", ARCHIVE_FILTER_BZIP2},
+                                              {".xz", ARCHIVE_FILTER_XZ},
+                                              {".zst", ARCHIVE_FILTER_ZSTD}};
+  if (filters.contains(ending)) {
+    archive_write_add_filter(writer, filters.at(ending));
+    archive_write_set_options(writer, "compression-level=1");
+    archive_write_set_format_raw(writer);
+  } else {
+    archive_write_set_format_by_name(writer,
+                                     ending == ".zip" ? "zip" : "gnutar");
+  }
+  EXPECT_EQ(archive_write_open_filename(writer, (dir / "packed").c_str()),
+            ARCHIVE_OK);
+  for (const auto& [name, bytes] : members) {
+    archive_entry* entry = archive_entry_new();
+    archive_entry_set_pathname(entry, name.c_str());
+    archive_entry_set_filetype(entry,
+                               name.ends_with('/') ? AE_IFDIR : AE_IFREG);
+    archive_entry_set_size(entry, std::ssize(bytes));
+    archive_write_header(writer, entry);
+    archive_write_data(writer, bytes.data(), bytes.size());
+    archive_entry_free(entry);
+  }
+  EXPECT_EQ(archive_write_free(writer), ARCHIVE_OK);
+  return ReadFile(dir / "packed");
+}
+
 std::string Repeat(std::string_view text, size_t times) {
   std::string all;
   for (size_t i = 0; i < times; ++i) all += text;
@@ -106,6 +155,7 @@ std::string Repeat(std::string_view text, size_t times) {
 
 std::string WithStore::File(std::string_view name,
                             std::string_view bytes) const {
+  std::filesystem::create_directories(ParentOf(dir_ / name));
   WriteFile(dir_ / name, bytes);
   return dir_ / name;
 }

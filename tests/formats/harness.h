@@ -36,6 +36,12 @@ Content ContentOf(const AnyTable& table);
 std::string Show(const AnyTable& table);
 
 std::string Gzip(std::string_view bytes);
+// `ending` is .zip, .tar, or for one member .bz2, .xz or .zst.
+using Members = std::vector<std::pair<std::string, std::string>>;
+std::string Pack(const std::string& ending, const Members& members);
+std::string NpyWithHeader(const std::string& header);
+std::string Npy(std::string_view descr, std::string_view shape,
+                std::string_view data, bool fortran = false);
 std::string Repeat(std::string_view text, size_t times);
 
 template <typename T>

@@ -83,6 +83,44 @@ TEST(Jsonl, MembersAreChosenByName) {
                  "line 2: the members have [1, 2] elements");
 }
 
+TEST(Jsonl, NumbersInQuotesNeedADType) {
+  const ImportOptions floats{.value_dtype = DType::kFloat32};
+  for (const char* value :
+       {R"(["0.5", "2"])", R"("[0.5, 2]")", R"("{0.5,2}")"}) {
+    EXPECT_REFUSED(ReadValues({value}),
+                   "line 1: the values are numbers in quotes");
+    EXPECT_EQ(ReadValues({value}, floats), "int64 -> float32[2]: 0=[0.5, 2.0]");
+  }
+  EXPECT_EQ(ReadValues({R"("[0.5]")"}, {.value_dtype = DType::kString}),
+            "int64 -> string: 0=[0.5]");
+  EXPECT_EQ(ReadValues({R"("1.5")", R"("1.5.1")"}),
+            "int64 -> string: 0=1.5 1=1.5.1");
+  EXPECT_EQ(ReadValues({R"("01234")"}), "int64 -> string: 0=01234");
+}
+
+TEST(Jsonl, SparksDenseVectorsAreUnwrapped) {
+  EXPECT_EQ(ReadValues({R"({"type": 1, "values": [0.5, 2.0]})"}),
+            "int64 -> float32[2]: 0=[0.5, 2.0]");
+  EXPECT_REFUSED(
+      ReadValues(
+          {R"({"type": 0, "size": 9, "indices": [1], "values": [2.0]})"}),
+      "must be a scalar, or arrays");
+}
+
+TEST(Jsonl, KeysMayBeUnsignedOrHaveBeenFloats) {
+  const auto keys = [](const std::string& first, const std::string& second) {
+    const std::string rest = ", \"value\": 1}\n";
+    return Read(Format::kJsonl,
+                "{\"key\": " + first + rest + "{\"key\": " + second + rest);
+  };
+  EXPECT_EQ(keys("1", "18446744073709551615"),
+            "uint64 -> int64: 1=1 18446744073709551615=1");
+  EXPECT_REFUSED(keys("-1", "9223372036854775808"),
+                 "line 1: \"-1\" does not fit in uint64");
+  EXPECT_EQ(keys("17.0", "-3.0"), "int64 -> int64: 17=1 -3=1");
+  EXPECT_REFUSED(keys("1", "9007199254740992.0"), "has lost digits");
+}
+
 TEST(Jsonl, NestingIsLimited) {
   const auto nested = [](size_t depth) {
     return ReadValues({"1, \"x\": " + Repeat("[", depth) + Repeat("]", depth)});

@@ -13,19 +13,6 @@ namespace {
 
 using enum Format;
 
-std::string NpyWithHeader(const std::string& header) {
-  return std::string("\x93NUMPY\x02\0", 8) +
-         Bytes({static_cast<uint32_t>(header.size())}) + header;
-}
-
-std::string Npy(std::string_view descr, std::string_view shape,
-                std::string_view data, bool fortran = false) {
-  return NpyWithHeader(fmt::format(
-             "{{'descr': {}, 'fortran_order': {}, 'shape': {}, }}\n", descr,
-             fortran ? "True" : "False", shape)) +
-         std::string(data);
-}
-
 std::string Safetensors(const std::string& header, const std::string& data) {
   return Bytes<uint64_t>({header.size()}) + header + data;
 }

@@ -51,6 +51,8 @@ TEST(EveryTextFormat, ReadsFilesAsWindowsAndEditorsSaveThem) {
     EXPECT_EQ(Read(format, text), kTwoWords);
     EXPECT_EQ(Read(format, "\xef\xbb\xbf" + text), kTwoWords);
     EXPECT_EQ(Read(format, Replaced(text, "\n", "\r\n")), kTwoWords);
+    EXPECT_EQ(Read(format, Replaced(text, "\n", "\r")), kTwoWords);
+    EXPECT_EQ(Read(format, Replaced(text, "\n", "\r") + "\n"), kTwoWords);
     EXPECT_EQ(Read(format, Replaced(text, "\n", "\n \n\n")), kTwoWords);
     EXPECT_EQ(Read(format, Replaced(text, "\n", "  \n")), kTwoWords);
     EXPECT_EQ(Read(format, text.substr(0, text.size() - 1)), kTwoWords);
@@ -66,8 +68,6 @@ TEST(EveryTextFormat, NamesWhatItCannotRead) {
     EXPECT_REFUSED(Read(format, "\xff\xfe" + text), "UTF-16");
     EXPECT_REFUSED(Read(format, "a\0b\0\n\0"s), "UTF-16");
     EXPECT_REFUSED(Read(format, "PK\x03\x04" + text), "zip archive");
-    EXPECT_REFUSED(Read(format, Replaced(text, "\n", "\r")), "CR alone");
-    EXPECT_REFUSED(Read(format, Replaced(text, "\n", "\r") + "\n"), "CR alone");
     EXPECT_REFUSED(Read(format, ""), "input: ");
   }
 }
@@ -164,6 +164,31 @@ TEST(WordVectors, AHeaderMustAgreeWithTheRows) {
   EXPECT_EQ(Read(kWord2Vec, "3 1\nroute 66 1\napollo 11 2\na 3\n"),
             "string -> float32[1]: route 66=[1.0] apollo 11=[2.0] a=[3.0]");
   EXPECT_EQ(Read(kWord2Vec, "0 3\n"), "string -> float32[3]:");
+}
+
+TEST(WordVectors, GlovesHeaderLeavesOutItsLastRow) {
+  EXPECT_EQ(Read(kWord2Vec, "1 1\na 1\n<unk> 2\n"),
+            "string -> float32[1]: a=[1.0] <unk>=[2.0]");
+  EXPECT_REFUSED(Read(kWord2Vec, "1 1\n<unk> 2\na 1\n"), "but 2 follow");
+  EXPECT_REFUSED(Read(kWord2Vec, "1 1\na 1\nb 1\n<unk> 2\n"), "but 3 follow");
+}
+
+TEST(WordVectors, TabsMaySeparateTheFields) {
+  for (const char* text :
+       {"2 2\na\t0.5\t-1\nb\t2\t3\t\n", "2\t2\na\t0.5 -1\nb\t2 3\n"}) {
+    EXPECT_EQ(Read(kWord2Vec, text), kTwoWords);
+  }
+  EXPECT_EQ(Read(kGlove, "a\t0.5\t-1\nb\t2\t3\n"), kTwoWords);
+  EXPECT_EQ(Read(kGlove, "a\tb 1\nc 2\n"),
+            "string -> float32[1]: a\\tb=[1.0] c=[2.0]");
+}
+
+TEST(WordVectors, LaterRowsShowThatTheFirstKeyEndsInANumber) {
+  EXPECT_EQ(Read(kGlove, "web 2.0 1\n7 2\nb 3\n"),
+            "string -> float32[1]: web 2.0=[1.0] 7=[2.0] b=[3.0]");
+  EXPECT_REFUSED(Read(kGlove, "a 1 2\nb 3 4\nc 5\n"),
+                 "line 3: expected a key and 2");
+  EXPECT_REFUSED(Read(kGlove, "a 1 2\nb 3\nc 4\nd 5 6\ne 7 8\n"), "line 2: ");
 }
 
 TEST(WordVectors, TheWrongFormatIsNamed) {

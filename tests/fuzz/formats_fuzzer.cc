@@ -17,7 +17,7 @@ namespace {
 
 using namespace std::string_literals;
 
-// All but raw arrays, which have no syntax.
+// All but raw arrays, which have no syntax, and Parquet, which is pyarrow's.
 constexpr int kFuzzedFormats = static_cast<int>(Format::kRaw);
 
 // Checks that whatever was read can be written as text and read again.
@@ -69,6 +69,16 @@ void ReadAs(Format format, uint8_t choice, std::string_view bytes) {
       !DTypeName(dtype).empty()) {
     options.value_dtype = dtype;
   }
+  // Numbers that are no dtype choose other options.
+  if ((choice & 0x1f) >= 29) {
+    options.token_numbers = static_cast<TokenNumbers>((choice & 0x1f) - 29);
+  }
+  options.no_header = (choice & 0x1f) == 28;
+  options.allow_extra_rows = (choice & 0x1f) == 27;
+  if ((choice & 0x1f) == 26) {
+    options.tensor = "v";
+    options.key_column = "k";
+  }
   if ((choice & 0x40) != 0) options.key_dtype = DType::kInt32;
   if ((choice & 0x80) != 0) options.keys_file = path;
   RowChecker rows;
@@ -80,6 +90,33 @@ void ReadAs(Format format, uint8_t choice, std::string_view bytes) {
   Require(std::none_of(message.begin(), message.end(),
                        [](uint8_t c) { return c < ' '; }),
           "messages are safe on a terminal");
+}
+
+// Each of the first four holds "a\nb\n". The last has the arrays k and v.
+constexpr std::string_view kBzip2 =
+    "425a68393141592653593c854112000001410000103000200030cc0c7a82717724538509"
+    "03c8541120";
+constexpr std::string_view kXz =
+    "fd377a585a000004e6d6b446020021010c0000008f98419c010003610a620a00448e2cb5"
+    "ada0cdac00011c046f2c9cc11fb6f37d010000000004595a";
+constexpr std::string_view kZstd = "28b52ffd2004210000610a620a";
+constexpr std::string_view kTarGz =
+    "1f8b08000000000002032b63a03d300002331313300d04e834109820b141e2668646e60c"
+    "0a0674701b436971496211d04a86910912b992b81846c1281805a360148c380000a7ee0a"
+    "4100080000";
+constexpr std::string_view kNpz =
+    "504b0304140000000000000021009f870e063d0000003d000000050000006b2e6e707993"
+    "4e554d5059010032007b276465736372273a277c5331272c27666f727472616e5f6f7264"
+    "6572273a46616c73652c277368617065273a28312c297d61504b03041400000000000000"
+    "210088b6c1f83d0000003d00000005000000762e6e7079934e554d5059010032007b2764"
+    "65736372273a277c7531272c27666f727472616e5f6f72646572273a46616c73652c2773"
+    "68617065273a28312c297d62504b01021403140000000000000021009f870e063d000000"
+    "3d0000000500000000000000000000008001000000006b2e6e7079504b01021403140000"
+    "0000000000210088b6c1f83d0000003d0000000500000000000000000000008001600000"
+    "00762e6e7079504b0506000000000200020066000000c00000000000";
+
+std::string FromHex(std::string_view hex) {
+  return formats::FromHex(hex).value_or("");
 }
 
 std::string SeedFor(Format format, const std::string& file, char choice = 0) {
@@ -101,6 +138,32 @@ std::vector<std::string> FuzzSeeds() {
       SeedFor(Format::kWord2VecBinary, "2 1\na \0\0\x80?\nb \0\0\0@"s),
       SeedFor(Format::kGlove, "\xef\xbb\xbf. . 0.5 1\n\n7 2 3"),
       SeedFor(Format::kGlove, gzip),
+      SeedFor(Format::kVocab, FromHex(kBzip2)),
+      SeedFor(Format::kVocab, FromHex(kXz)),
+      SeedFor(Format::kVocab, FromHex(kZstd)),
+      SeedFor(Format::kVocab, FromHex(kTarGz)),
+      SeedFor(Format::kNpy, FromHex(kNpz), 26),
+      SeedFor(Format::kVocab, "<unk>\t0\n\xe2\x96\x81\t-1.5\n"),
+      SeedFor(Format::kVocab, "  1 b\r  0 a\r", 29),
+      SeedFor(Format::kVocab, R"({"a": 1, "\u0120": 0})"),
+      SeedFor(Format::kVocab, R"({"added_tokens": [{"id": 1, "content": "b"}],
+                  "model": {"vocab": [["a", -0.5]], "merges": [["a", "b"]]}})"),
+      SeedFor(Format::kVocab, "<html>\n<<<<<<< a\nb\n=======\n>>>>>>>\n"),
+      SeedFor(Format::kTsv, "1\t1\n2\t0\n", '\x9b'),
+      SeedFor(Format::kNpy,
+              "\x93NUMPY\x01\0\x34\0"s +
+                  "{'descr':'<i2','fortran_order':False,'shape':(2,)} \nabcd",
+              '\x80'),
+      SeedFor(
+          Format::kNpy,
+          "\x93NUMPY\x01\0\x34\0"s +
+              "{'descr':'<U1','fortran_order':False,'shape':(1,)} \n\xe9\0\0\0"s,
+          '\x80'),
+      SeedFor(Format::kCsv, ",id,v\n0,17.0,\"[[1. 2.]\n [3. 4.]]\"\n"),
+      SeedFor(Format::kCsv, "a,\"array([np.float32(1.5), 2], dtype=f)\"\n"),
+      SeedFor(Format::kCsv, "1,\"a\\\"\",\"{1,2}\"\n", 28),
+      SeedFor(Format::kCsv, "k,v\n\"a\\\" \\\\\",0.5\n7.3E+17,1\n"),
+      SeedFor(Format::kJsonl, R"({"key": 1.0, "value": "[1, 2]"})", 12),
       SeedFor(Format::kVocab, "[PAD]\n\n\xe9\x9b\xa8\r\n"),
       SeedFor(Format::kCsv, "k,x,y,\n1,2,3\n,,\n\"'=a\"\"\n\",0.5,1,\n"),
       SeedFor(Format::kCsv, "sep=;\nk; x\n1; 1,234\n2; 0,5\n"),

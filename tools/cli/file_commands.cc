@@ -32,7 +32,7 @@ void AddFormatFlag(CLI::App& parser, std::optional<Format>& format) {
       .add_option_function<std::string>(
           "--format", parse,
           "word2vec, word2vec-binary, glove, fasttext, vocab,\n"
-          "csv, tsv, jsonl, npy, safetensors or raw\n"
+          "csv, tsv, jsonl, npy, safetensors, raw or parquet\n"
           "(default: by the file's extension)")
       ->option_text("NAME");
 }
@@ -64,7 +64,8 @@ class ImportCommand : public Command {
   explicit ImportCommand(CLI::App& app) : Command(app) {
     Word("STORE", path_, "The store, which is made if it is not there");
     TableWord(name_);
-    Words("FILE", files_, "The file, or its shards; - is standard input");
+    Words("FILE", files_,
+          "The file, its shards or their folder; - is standard input");
     AddFormatFlag(parser(), options_.format);
     Choice("--mode", options_.mode,
            {{"create", LoadMode::kCreate},
@@ -81,10 +82,11 @@ class ImportCommand : public Command {
     DeclareTypeFlags();
     DeclareLayoutFlags();
     BudgetFlag();
-    Examples("After an error or Ctrl-C the store is as it was.",
-             {"import data words words.vec",
-              "import data tokens vocab.txt --format vocab",
-              "import data prices prices.csv --key-column sku --mode replace"});
+    Examples(
+        "After an error or Ctrl-C the store is as it was.",
+        {"import data words words.vec", "import data tokens tokenizer.json",
+         "import data rows vectors.npy --keys vocab.txt",
+         "import data prices prices.csv --key-column sku --mode replace"});
   }
 
   absl::StatusOr<Outcome> Run() override {
@@ -105,8 +107,9 @@ class ImportCommand : public Command {
     Choice("--key-dtype", options_.key_dtype,
            {{"int32", DType::kInt32},
             {"int64", DType::kInt64},
+            {"uint64", DType::kUint64},
             {"string", DType::kString}},
-           "int32, int64 or string (default: as in the file)");
+           "int32, int64, uint64 or string (default: as in the file)");
     Choice("--value-dtype", options_.value_dtype, EveryDType(),
            "float32, bfloat16, int64, string and so on");
     parser()
@@ -136,15 +139,24 @@ class ImportCommand : public Command {
         .add_option("--skip-lines", options_.skip_lines,
                     "Lines to pass over above a csv or tsv header")
         ->option_text("N");
+    parser().add_flag("--no-header", options_.no_header,
+                      "The first row is data; columns are named 1, 2...");
     Choice("--decimal-mark", options_.decimal_mark, {{".", '.'}, {",", ','}},
            ". or , for numbers that leave it in doubt");
     parser()
         .add_option("--keys", options_.keys_file,
-                    "One key a line, for the rows of a matrix")
+                    "A vocabulary or an npy array: the keys of a matrix")
         ->option_text("FILE");
+    parser().add_flag("--allow-extra-rows", options_.allow_extra_rows,
+                      "Leave out rows that --keys has no key for");
+    Choice("--token-numbers", options_.token_numbers,
+           {{"ids", TokenNumbers::kIds},
+            {"counts", TokenNumbers::kCounts},
+            {"text", TokenNumbers::kText}},
+           "The numbers beside tokens are ids, counts or text");
     parser()
         .add_option("--tensor", options_.tensor,
-                    "Which tensor of a safetensors file")
+                    "Which tensor of a safetensors file or an .npz")
         ->option_text("NAME");
   }
 
@@ -225,8 +237,8 @@ class ExportCommand : public Command {
                     "The tensor's name in a safetensors file")
         ->option_text("NAME");
     Examples(
-        "The file appears whole or not at all. A name that ends in .gz is "
-        "compressed.",
+        "The file appears whole or not at all. A name that ends in .gz, .bz2,\n"
+        ".xz or .zst is compressed.",
         {"export data words words.csv.gz",
          "export data words vectors.npy --keys keys.txt",
          "export data words - --format jsonl"});

@@ -1,4 +1,4 @@
-"""Arrow record batches and Parquet files. Imported only when one is used.
+"""Arrow record batches, in and out. Imported only when one is used.
 
 Each dimension of a key or value is a fixed-size list. Arrow has no bfloat16 or
 complex numbers, so those travel as float32 and as pairs of floats, with their
@@ -7,38 +7,37 @@ own dtype in the field's metadata.
 
 from __future__ import annotations
 
-import contextlib
 import itertools
 import math
-import os
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
-from . import _core
 from ._arrays import Array, Column, Shape, dtype_name, numpy_dtype
-from ._errors import FailedPreconditionError, InvalidArgumentError
-from ._options import Path, path_bytes
+from ._errors import InvalidArgumentError
+
+STAND_INS = {"bfloat16": "float32", "complex64": "float32", "complex128": "float64"}
+# How many elements are worth converting at once.
+BATCH_ELEMENTS = 1 << 21
 
 _DTYPE_KEY = b"stowtable.dtype"
-_STAND_INS = {"bfloat16": "float32", "complex64": "float32", "complex128": "float64"}
-_ROW_GROUP_BYTES = 64 << 20
-_READ_BATCH_ROWS = 8192
+_SPARK_VECTOR = ["type", "size", "indices", "values"]
+# As many float64s as a value can hold.
+_MAX_SPARSE_SIZE = 1 << 25
 
 
 def _field(name: str, column: Column, as_bytes: bool) -> pa.Field:
     if column.dtype == "string":
         kind = pa.binary() if as_bytes else pa.string()
     else:
-        kind = pa.from_numpy_dtype(np.dtype(_STAND_INS.get(column.dtype, column.dtype)))
+        kind = pa.from_numpy_dtype(np.dtype(STAND_INS.get(column.dtype, column.dtype)))
     for size in reversed(column.shape + (2,) * column.dtype.startswith("complex")):
         # Parquet cannot give back a fixed-size list of nothing.
         kind = pa.list_(kind, size) if size > 0 else pa.list_(kind)
-    metadata = {_DTYPE_KEY: column.dtype} if column.dtype in _STAND_INS else None
+    metadata = {_DTYPE_KEY: column.dtype} if column.dtype in STAND_INS else None
     return pa.field(name, kind, nullable=False, metadata=metadata)
 
 
@@ -61,72 +60,159 @@ def _to_arrow(array: Array, kind: pa.DataType) -> pa.Array:
     return pa.FixedSizeListArray.from_arrays(items, size)
 
 
+def schema_of(columns: dict[str, Column], as_bytes: bool) -> pa.Schema:
+    return pa.schema([_field(*column, as_bytes) for column in columns.items()])
+
+
+def batch_of(schema: pa.Schema, arrays: tuple[Array, Array]) -> pa.RecordBatch:
+    """With one column, the values are left out."""
+    columns = [_to_arrow(arrays[i], kind) for i, kind in enumerate(schema.types)]
+    return pa.record_batch(columns, schema=schema)
+
+
 def reader(
     columns: dict[str, Column], as_bytes: bool, batches: Iterable[tuple[Array, Array]]
 ) -> pa.RecordBatchReader:
-    """With one column, the values are left out."""
-    schema = pa.schema([_field(*column, as_bytes) for column in columns.items()])
+    schema = schema_of(columns, as_bytes)
     return pa.RecordBatchReader.from_batches(
-        schema,
-        (
-            pa.record_batch(
-                [_to_arrow(batch[i], kind) for i, kind in enumerate(schema.types)],
-                schema=schema,
-            )
-            for batch in batches
-        ),
+        schema, (batch_of(schema, batch) for batch in batches)
     )
 
 
-def _column(data: Any, name: str) -> pa.Array:
-    names = data.schema.names
-    if names.count(name) != 1:
-        raise InvalidArgumentError(f"expected one column {name!r} among {names}")
+def find_column(names: list[str], name: str) -> str:
+    """The one that is `name` exactly, or else in another letter case."""
+    found = [each for each in names if each == name]
+    found = found or [each for each in names if each.lower() == name.lower()]
+    if len(found) != 1:
+        raise InvalidArgumentError(f"expected one column {name!r} among {names[:20]}")
+    return found[0]
+
+
+def _is_spark_vector(kind: pa.DataType) -> bool:
+    return pa.types.is_struct(kind) and [f.name for f in kind] == _SPARK_VECTOR
+
+
+def _refuse_nulls(array: pa.Array, name: str) -> None:
+    if array.null_count > 0:
+        raise InvalidArgumentError(f"the column {name!r} holds a null")
+
+
+def _one_size(sizes: pa.Array, name: str) -> int:
+    _refuse_nulls(sizes, name)
+    found = pc.unique(sizes).to_pylist() or [0]
+    if len(found) > 1:
+        raise InvalidArgumentError(
+            f"the column {name!r} has lists of {found[0]} and of {found[1]}"
+        )
+    return int(found[0])
+
+
+def _spark_vectors(array: pa.Array, name: str) -> Array:
+    """Spark ML's vectors. Each is dense, of type 1, or sparse, of type 0."""
+    kinds, sizes, indices, values = array.flatten()
+    _refuse_nulls(values, name)
+    lengths = values.value_lengths()
+    sparse = pc.equal(kinds, 0)
+    size = _one_size(pc.if_else(sparse, sizes, lengths), name)
+    if not 0 <= size <= _MAX_SPARSE_SIZE:
+        raise InvalidArgumentError(
+            f"the column {name!r} has vectors of {size}, "
+            f"past the limit of {_MAX_SPARSE_SIZE}"
+        )
+    mask = _elements(sparse, name)
+    numbers = _elements(values.filter(sparse).flatten(), name)
+    out = np.zeros((len(array), size), numbers.dtype)
+    if not mask.all():
+        out[~mask] = _elements(values.filter(pc.invert(sparse)), name)
+    indices = indices.filter(sparse)
+    counts = _elements(indices.value_lengths(), name)
+    places = _elements(indices.flatten(), name)
+    fits = ((places >= 0) & (places < size)).all()
+    if not (fits and np.array_equal(counts, _elements(lengths, name)[mask])):
+        raise InvalidArgumentError(f"the column {name!r} has a broken sparse vector")
+    out[np.repeat(np.flatnonzero(mask), counts), places] = numbers
+    return out
+
+
+def _tensors(array: pa.Array, name: str) -> Array:
+    """The type's shape is that of the storage, which its permutation reorders."""
+    kind = array.type
+    stored = _elements(array.storage, name).reshape(len(array), *kind.shape)
+    order = kind.permutation or range(len(kind.shape))
+    return stored.transpose(0, *(axis + 1 for axis in order))
+
+
+def _elements(array: pa.Array, name: str) -> Array:
+    """An array with one dimension for the rows, and one for each list within."""
+    kind = array.type
+    _refuse_nulls(array, name)
+    if pa.types.is_dictionary(kind):
+        return _elements(array.dictionary_decode(), name)
+    if isinstance(kind, pa.FixedShapeTensorType):
+        return _tensors(array, name)
+    if isinstance(array, pa.ExtensionArray):
+        return _elements(array.storage, name)
+    if _is_spark_vector(kind):
+        return _spark_vectors(array, name)
+    # BigQuery wraps a list, and each of its elements, in a struct.
+    if pa.types.is_struct(kind) and kind.num_fields == 1:
+        return _elements(array.flatten()[0], name)
+    if pa.types.is_fixed_size_list(kind):
+        size = kind.list_size
+    elif pa.types.is_list(kind) or pa.types.is_large_list(kind):
+        size = _one_size(array.value_lengths(), name)
+    elif pa.types.is_nested(kind) or pa.types.is_decimal(kind):
+        raise InvalidArgumentError(
+            f"the column {name!r} has the type {str(kind)[:200]!r}, "
+            "which no table holds; cast it first"
+        )
+    else:
+        return np.asarray(array.to_numpy(zero_copy_only=False))
+    items = _elements(array.flatten(), name)
+    return items.reshape(len(array), size, *items.shape[1:])
+
+
+def read_column(data: Any, name: str) -> tuple[str, Array]:
+    """The dtype that a column stands for, and its elements as Arrow has them."""
+    name = find_column(data.schema.names, name)
     column = data.column(name)
-    return column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+    if isinstance(column, pa.ChunkedArray):
+        column = column.combine_chunks()
+    array = _elements(column, name)
+    dtype = (data.schema.field(name).metadata or {}).get(_DTYPE_KEY, b"").decode()
+    return dtype if dtype in STAND_INS else dtype_name(array.dtype), array
 
 
-def _flatten(array: pa.Array, name: str) -> tuple[pa.Array, Shape]:
-    """The elements within a column's lists, and the shape that they make."""
-    shape = [len(array)]
-    while True:
-        kind = array.type
-        if array.null_count > 0:
-            raise InvalidArgumentError(f"the column {name!r} holds a null")
-        if pa.types.is_dictionary(kind):
-            array = array.dictionary_decode()
-        elif isinstance(array, pa.ExtensionArray):
-            array = array.storage
-        elif pa.types.is_fixed_size_list(kind):
-            shape.append(kind.list_size)
-            array = array.flatten()
-        elif pa.types.is_list(kind) or pa.types.is_large_list(kind):
-            sizes = pc.unique(array.value_lengths()).to_pylist() or [0]
-            if len(sizes) > 1:
-                raise InvalidArgumentError(
-                    f"the column {name!r} has lists of {sizes[0]} and of {sizes[1]}"
-                )
-            shape.append(sizes[0])
-            array = array.flatten()
-        else:
-            return array, tuple(shape)
+def shape_of(dtype: str, array: Array) -> Shape:
+    """Of one row of what `read_column` gave."""
+    return array.shape[1:-1] if dtype.startswith("complex") else array.shape[1:]
+
+
+def slices(batch: pa.RecordBatch) -> Iterator[pa.RecordBatch]:
+    """Parts that stay small when their sparse vectors are made dense."""
+    sizes = [
+        pc.max(column.field("size")).as_py() or 1
+        for column in batch.columns
+        if _is_spark_vector(column.type)
+    ]
+    step = max(1, BATCH_ELEMENTS // max(1, *sizes) if sizes else batch.num_rows)
+    for start in range(0, batch.num_rows, step):
+        yield batch.slice(start, step)
 
 
 def _to_numpy(data: Any, name: str, column: Column) -> Array:
-    elements, shape = _flatten(_column(data, name), name)
-    if shape[0] == 0:
+    if data.num_rows == 0:
+        find_column(data.schema.names, name)
         return np.empty((0, *column.shape), numpy_dtype(column.dtype))
-    array = elements.to_numpy(zero_copy_only=False).reshape(shape)
-    if column.dtype.startswith("complex") and shape[1:] == (*column.shape, 2):
-        parts = Column(column.role, _STAND_INS[column.dtype], ()).convert(array)[0]
+    array = read_column(data, name)[1]
+    if column.dtype.startswith("complex") and array.shape[1:] == (*column.shape, 2):
+        parts = Column(column.role, STAND_INS[column.dtype], ()).convert(array)[0]
         array = parts.view(column.dtype)[..., 0]
-    # A tensor extension type stores each value flat.
-    if (
-        array.ndim == 2
-        and len(column.shape) > 1
-        and shape[1] == math.prod(column.shape)
-    ):
-        array = array.reshape(shape[0], *column.shape)
+    # A flat list fits any shape of its size, and any tensor fits a flat table.
+    flat = 1 in (array.ndim - 1, len(column.shape))
+    if flat and array.ndim > 1 and column.shape:
+        if array[0].size == math.prod(column.shape):
+            array = array.reshape(len(array), *column.shape)
     return array
 
 
@@ -143,79 +229,23 @@ def rows(
     return keys, _to_numpy(data, value_column, columns[1])
 
 
-def _infer(batch: pa.RecordBatch, name: str) -> tuple[str, Shape]:
-    elements, shape = _flatten(_column(batch, name), name)
-    dtype = (batch.schema.field(name).metadata or {}).get(_DTYPE_KEY, b"").decode()
-    if dtype in _STAND_INS:
-        return dtype, shape[1:-1] if dtype.startswith("complex") else shape[1:]
-    return dtype_name(elements[:0].to_numpy(zero_copy_only=False).dtype), shape[1:]
-
-
 def stream(
     data: Any, key_column: str, value_column: str
 ) -> tuple[dict[str, Any], Iterator[pa.RecordBatch]]:
     """The definition that `data` implies, and its batches."""
     if not isinstance(data, pa.RecordBatchReader):
         data = pa.RecordBatchReader.from_stream(data)
-    batches = (batch for batch in data if batch.num_rows > 0)
+    batches = (part for batch in data for part in slices(batch))
     first = next(batches, pa.RecordBatch.from_pylist([], data.schema))
-    key_dtype, key_shape = _infer(first, key_column)
-    value_dtype, value_shape = _infer(first, value_column)
+    key_dtype, keys = read_column(first, key_column)
+    value_dtype, values = read_column(first, value_column)
     definition = {
         # Other integers are checked to fit as they come.
-        "key_dtype": key_dtype if key_dtype in ("int32", "string") else "int64",
-        "key_shape": key_shape,
+        "key_dtype": key_dtype
+        if key_dtype in ("int32", "uint64", "string")
+        else "int64",
+        "key_shape": keys.shape[1:],
         "value_dtype": value_dtype,
-        "value_shape": value_shape,
+        "value_shape": shape_of(value_dtype, values),
     }
     return definition, itertools.chain([first], batches)
-
-
-@contextlib.contextmanager
-def read_parquet(path: Path, *columns: str) -> Iterator[pa.RecordBatchReader]:
-    # Opened here because pyarrow would take some paths for URLs.
-    with open(path, "rb") as source, pq.ParquetFile(source) as file:
-        empty = file.schema_arrow.empty_table()
-        for name in columns:
-            _column(empty, name)
-        names = list(dict.fromkeys(columns))
-        yield pa.RecordBatchReader.from_batches(
-            empty.select(names).schema,
-            (
-                b.select(names)
-                for b in file.iter_batches(_READ_BATCH_ROWS, columns=names)
-            ),
-        )
-
-
-def write_parquet(batches: pa.RecordBatchReader, path: Path) -> int:
-    written = 0
-    with _publishing(path) as file, pq.ParquetWriter(file, batches.schema) as writer:
-        group: list[pa.RecordBatch] = []
-        for batch in batches:
-            written += batch.num_rows
-            group.append(batch)
-            if sum(part.nbytes for part in group) >= _ROW_GROUP_BYTES:
-                writer.write_table(pa.Table.from_batches(group))
-                group = []
-        if group:
-            writer.write_table(pa.Table.from_batches(group))
-    return written
-
-
-@contextlib.contextmanager
-def _publishing(path: Path) -> Iterator[Any]:
-    """A file that appears at `path` whole and synced, or not at all."""
-    # Renaming over a link would leave the file that it names stale.
-    target = os.path.realpath(path_bytes(path))
-    try:
-        pending = _core.pending_file(target)
-    except FailedPreconditionError as error:
-        kind = IsADirectoryError if os.path.isdir(target) else PermissionError
-        raise kind(str(error)) from None
-    try:
-        with open(pending.descriptor(), "wb", closefd=False) as file:
-            yield file
-        pending.publish()
-    finally:
-        pending.close()

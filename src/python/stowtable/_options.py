@@ -25,6 +25,7 @@ OpenMode = Literal["create_if_missing", "must_exist", "must_be_new"]
 Durability = Literal["power_loss", "process_crash"]
 LoadMode = Literal["create", "replace", "merge"]
 OnDuplicate = Literal["error", "first", "last"]
+TokenNumbers = Literal["ids", "counts", "text"]
 
 EPOCH = datetime.fromtimestamp(0, UTC)
 

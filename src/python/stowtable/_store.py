@@ -25,6 +25,7 @@ from ._options import (
     Progress,
     Tables,
     Text,
+    TokenNumbers,
     absolute,
     choice,
     columns_of,
@@ -315,6 +316,9 @@ class Store(TableSet):
         tensor: str = "",
         read_progress: Progress | None = None,
         store_progress: Progress | None = None,
+        no_header: bool = False,
+        allow_extra_rows: bool = False,
+        token_numbers: TokenNumbers | None = None,
     ) -> ImportResult:
         """Does what `stowtable import` does: all or nothing, in bounded memory."""
         if isinstance(paths, str | bytes | os.PathLike):
@@ -336,6 +340,11 @@ class Store(TableSet):
             "tensor": tensor,
             "read_progress": read_progress,
             "store_progress": store_progress,
+            "no_header": no_header,
+            "allow_extra_rows": allow_extra_rows,
+            "token_numbers": None
+            if token_numbers is None
+            else choice("token_numbers", token_numbers, TokenNumbers),
         }
         files = [path_bytes(path) for path in paths]
         used, table, rows_read, rows = _core.import_files(
@@ -395,10 +404,10 @@ class Store(TableSet):
         value_column: str = "value",
         **options: Any,
     ) -> int:
-        """`import_arrow`, with its options, of a Parquet file."""
-        from . import _arrow
+        """`import_arrow`, with its options, of a Parquet file or a folder of parts."""
+        from . import _parquet
 
-        with _arrow.read_parquet(path, key_column, value_column) as data:
+        with _parquet.read(path, key_column, value_column) as data:
             return self.import_arrow(
                 name, data, key_column=key_column, value_column=value_column, **options
             )

@@ -336,10 +336,9 @@ class Table(Finder, Copyable, MutableMapping[Any, Any]):
         self, path: Path, *, keys_only: bool = False, **selection: Unpack[Selection]
     ) -> int:
         """Writes `to_arrow`. The file appears whole and synced, or not at all."""
-        from . import _arrow
+        from . import _parquet
 
-        batches = self.to_arrow(keys_only=keys_only, **selection)
-        return _arrow.write_parquet(batches, path)
+        return _parquet.write(self.to_arrow(keys_only=keys_only, **selection), path)
 
     # The mapping. Each call below is one lookup, one write or one cursor.
 

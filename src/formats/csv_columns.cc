@@ -1,0 +1,302 @@
+#include "formats/csv_columns.h"
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <numeric>
+#include <set>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "base/status.h"
+#include "formats/cell.h"
+#include "formats/element.h"
+
+namespace stowtable::formats {
+namespace {
+
+using RowSample = std::span<const CsvRow>;
+
+constexpr std::string_view kTitleHint =
+    "if a title stands above the header, pass --skip-lines";
+
+enum class Look { kEmpty, kInteger, kFraction, kVector, kBool, kText };
+
+std::string WithPoint(std::string_view cell) {
+  std::string text = absl::AsciiStrToLower(std::string(TrimSpaces(cell)));
+  std::replace(text.begin(), text.end(), ',', '.');
+  return text;
+}
+
+Look LookOf(std::string_view cell) {
+  if (PrintedVector::Opens(cell)) return Look::kVector;
+  const std::string text = WithPoint(cell);
+  if (text.empty()) return Look::kEmpty;
+  if (IsIntegerText(text)) return Look::kInteger;
+  if (IsNumber(text)) return Look::kFraction;
+  return text == "true" || text == "false" ? Look::kBool : Look::kText;
+}
+
+std::string_view CellAt(const CsvRow& row, size_t column) {
+  return column < row.cells.size() ? row.cells[column].text
+                                   : std::string_view();
+}
+
+template <typename Test>
+bool AnyCell(RowSample rows, size_t column, const Test& test) {
+  return std::any_of(rows.begin(), rows.end(), [&](const CsvRow& row) {
+    return test(CellAt(row, column));
+  });
+}
+
+bool AnyLooks(RowSample rows, size_t column, Look look) {
+  return AnyCell(rows, column,
+                 [look](auto cell) { return LookOf(cell) == look; });
+}
+
+bool AllLook(RowSample rows, size_t column, Look look) {
+  return !rows.empty() && !AnyCell(rows, column, [look](auto cell) {
+    return LookOf(cell) != look;
+  });
+}
+
+// As in id, user_id, movieId and key.
+bool IsIdName(std::string_view name) {
+  const std::string lower = absl::AsciiStrToLower(std::string(name));
+  const std::string last = lower.substr(lower.find_last_of("_ .-") + 1);
+  return last == "id" || last == "key" || name.ends_with("Id") ||
+         name.ends_with("ID");
+}
+
+// What pandas calls the index that it wrote, before and after reading it back.
+bool IsIndexName(std::string_view name) {
+  return name.empty() || name.starts_with("Unnamed: ");
+}
+
+// Finds columns by name: exactly if possible, or else in any letter case.
+class ColumnIndex {
+ public:
+  explicit ColumnIndex(const std::vector<std::string>& names) : names_(names) {
+    for (size_t i = 0; i < names.size(); ++i) {
+      folded_.emplace(absl::AsciiStrToLower(names[i]), i);
+    }
+    if (!names.empty() && names[0].empty()) folded_.emplace("unnamed: 0", 0);
+  }
+
+  absl::StatusOr<size_t> Find(const std::string& name) const {
+    const std::string wanted(TrimSpaces(name));
+    std::vector<size_t> near;
+    std::vector<size_t> exact;
+    for (auto [at, end] = folded_.equal_range(absl::AsciiStrToLower(wanted));
+         at != end; ++at) {
+      (names_[at->second] == wanted ? exact : near).push_back(at->second);
+    }
+    const std::vector<size_t>& found = exact.empty() ? near : exact;
+    if (found.size() == 1) return found[0];
+    if (!found.empty()) {
+      return Invalid("{} columns are named {}", found.size(), Quoted(name));
+    }
+    constexpr size_t kListed = 12;
+    std::string list;
+    for (size_t i = 0; i < std::min(names_.size(), kListed); ++i) {
+      list += (i == 0 ? "" : ", ") + Quoted(names_[i]);
+    }
+    return Invalid("no column is named {}; the header has {}{}; {}",
+                   Quoted(name), list, names_.size() > kListed ? "..." : "",
+                   kTitleHint);
+  }
+
+ private:
+  const std::vector<std::string>& names_;
+  std::multimap<std::string, size_t> folded_;
+};
+
+// A header may have numbers for names: years, doses, quantiles. So a first row
+// is data only if it has fractions or a vector, and does not read as a scale.
+bool IsSurelyData(RowSample sample) {
+  const CsvRow& first = sample[0];
+  size_t texts = 0;
+  bool fractions = false;
+  bool integers = false;
+  std::vector<double> numbers;
+  for (size_t i = 0, used = first.UsedCells(); i < used; ++i) {
+    const std::string_view cell = first.cells[i].text;
+    const Look look = LookOf(cell);
+    if (look == Look::kVector) return true;
+    if (look == Look::kEmpty) return false;
+    if (look == Look::kText) {
+      if (++texts > 1 || IsIdName(TrimSpaces(cell)) ||
+          AllLook(sample.subspan(1), i, Look::kInteger)) {
+        return false;
+      }
+      continue;
+    }
+    fractions = fractions || look == Look::kFraction;
+    integers = integers || look == Look::kInteger;
+    double number = 0;
+    ParseElement(WithPoint(cell), true, {DType::kFloat64, &number, 1}, 0)
+        .IgnoreError();
+    numbers.push_back(number);
+  }
+  const bool scale = texts == 1 && integers && numbers[0] > 0 &&
+                     std::is_sorted(numbers.begin(), numbers.end());
+  return fractions && !scale && first.UsedCells() > 1;
+}
+
+// Whether the supposed header could be a row of data, which would be lost.
+// pandas numbers unnamed columns from 0, after an unnamed index, and that is a
+// header.
+bool MayBeData(const Columns& columns) {
+  bool counts = columns.names[0].empty();
+  for (size_t i = 0; i < columns.values.size(); ++i) {
+    const std::string& name = columns.names[columns.values[i]];
+    if (LookOf(name) == Look::kText) return false;
+    counts = counts && name == std::to_string(i);
+  }
+  return !counts;
+}
+
+// The first column, unless it can hold only values and one other only keys.
+size_t GuessKeyColumn(RowSample rows, size_t width) {
+  const bool vectors = AllLook(rows, 0, Look::kVector);
+  const bool fractions =
+      !AnyLooks(rows, 0, Look::kText) && AnyCell(rows, 0, [](auto cell) {
+        return LookOf(cell) == Look::kFraction && !IdOfFloat(cell) &&
+               !IsRoundedId(cell);
+      });
+  if (!vectors && !fractions) return 0;
+  std::vector<size_t> candidates;
+  for (size_t i = 1; i < width; ++i) {
+    if (AnyLooks(rows, i, Look::kText) ||
+        (vectors && width == 2 && AllLook(rows, i, Look::kInteger))) {
+      candidates.push_back(i);
+    }
+  }
+  return candidates.size() == 1 ? candidates[0] : 0;
+}
+
+// An unnamed first column of integers is a data frame's index. That holds the
+// keys unless another column does, when it only numbers the rows.
+absl::Status DoubtIndex(const Columns& columns, RowSample rows) {
+  if (!IsIndexName(columns.names[0]) || !AllLook(rows, 0, Look::kInteger) ||
+      columns.values.size() < 2) {
+    return absl::OkStatus();
+  }
+  const bool counts = CellAt(rows[0], 0) == "0" || CellAt(rows[0], 0) == "1";
+  const bool fractions =
+      AnyLooks(rows, columns.values.back(), Look::kFraction) ||
+      AnyLooks(rows, columns.values.back(), Look::kVector);
+  for (const size_t column : columns.values) {
+    const std::string& name = columns.names[column];
+    if (IsIndexName(name) || LookOf(name) != Look::kText) continue;
+    std::set<std::string_view> distinct;
+    for (const CsvRow& row : rows) distinct.insert(CellAt(row, column));
+    const bool ids = AllLook(rows, column, Look::kInteger) &&
+                     distinct.size() == rows.size() && (counts || fractions);
+    if (ids || IsIdName(name) || AnyLooks(rows, column, Look::kText)) {
+      return Invalid(
+          "the first column has no name, and may be an index of row numbers; "
+          "pass --key-column {} if that holds the keys, or else --key-column "
+          "\"Unnamed: 0\"",
+          Quoted(name));
+    }
+  }
+  return absl::OkStatus();
+}
+
+// All but the key, and but an index that is not the key.
+absl::Status TakeOtherColumns(RowSample rows, Columns& columns) {
+  for (size_t i = 0; i < columns.names.size(); ++i) {
+    if (i == columns.key) continue;
+    // One row cannot show that a column numbers the rows.
+    const bool index = IsIndexName(columns.names[i]) &&
+                       columns.values.empty() && rows.size() != 1 &&
+                       !AnyCell(rows, i, [](auto cell) {
+                         return LookOf(cell) != Look::kInteger;
+                       });
+    if (index) continue;
+    if (columns.names[i].empty()) {
+      return Invalid("column {} has no name; choose with --value-columns",
+                     i + 1);
+    }
+    columns.values.push_back(i);
+  }
+  if (!columns.values.empty()) return absl::OkStatus();
+  return Invalid("there is only an index beside the keys, so no values");
+}
+
+absl::Status OneColumn(std::string_view cell) {
+  const bool separated = cell.find_first_of(",;") != std::string_view::npos;
+  return Invalid(
+      "the header has one column, so no values; {}{}",
+      separated ? "if commas or semicolons separate them, pass --format csv; "
+                : "",
+      kTitleHint);
+}
+
+absl::Status ChooseColumns(RowSample sample, const ImportOptions& options,
+                           bool strings, Columns& columns) {
+  const RowSample rows = sample.subspan(columns.has_header ? 1 : 0);
+  const ColumnIndex index(columns.names);
+  const bool chosen = !options.key_column.empty();
+  if (chosen) {
+    ASSIGN_OR_RETURN(columns.key, index.Find(options.key_column));
+  } else {
+    columns.key = strings ? 0 : GuessKeyColumn(rows, columns.names.size());
+  }
+  if (columns.names.size() < 2) return OneColumn(CellAt(sample[0], 0));
+  const size_t key = columns.key.value_or(0);
+  columns.key_is_named = chosen || IsIdName(columns.names[key]);
+  columns.float_ids =
+      columns.key_is_named &&
+      !AnyCell(rows, key, [](auto cell) { return !IdOfFloat(cell); });
+
+  for (const std::string& name : options.value_columns) {
+    ASSIGN_OR_RETURN(columns.values.emplace_back(), index.Find(name));
+  }
+  if (!columns.values.empty()) return absl::OkStatus();
+  RETURN_IF_ERROR(TakeOtherColumns(rows, columns));
+  if (chosen || !columns.has_header) return absl::OkStatus();
+  if (MayBeData(columns)) {
+    return Invalid(
+        "expected a header, but found values; pass --no-header if it is a row, "
+        "or --key-column if it is the header, or --keys if the file has only "
+        "values");
+  }
+  return DoubtIndex(columns, rows);
+}
+
+}  // namespace
+
+absl::StatusOr<Columns> Columns::Of(RowSample sample,
+                                    const ImportOptions& options,
+                                    bool strings) {
+  const bool keys = !options.keys_file.empty();
+  // To name a column is to say that there is a header.
+  const bool named =
+      !options.key_column.empty() || !options.value_columns.empty();
+  Columns columns;
+  columns.has_header =
+      !keys && !options.no_header && (named || !IsSurelyData(sample));
+  for (size_t i = 0, used = std::max<size_t>(sample[0].UsedCells(), 1);
+       i < used; ++i) {
+    columns.names.push_back(
+        columns.has_header ? std::string(TrimSpaces(sample[0].cells[i].text))
+                           : std::to_string(i + 1));
+  }
+  if (keys) {
+    columns.values.resize(columns.names.size());
+    std::iota(columns.values.begin(), columns.values.end(), 0);
+  } else {
+    RETURN_IF_ERROR(ChooseColumns(sample, options, strings, columns));
+  }
+  return columns;
+}
+
+std::string Columns::Describe(size_t column) const {
+  return "column " + (has_header && !names[column].empty()
+                          ? Quoted(names[column])
+                          : std::to_string(column + 1));
+}
+
+}  // namespace stowtable::formats

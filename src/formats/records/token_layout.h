@@ -1,0 +1,38 @@
+// What stands on the lines of a vocabulary besides the tokens.
+
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "formats/records/token.h"
+#include "stowtable/formats.h"
+
+namespace stowtable::formats {
+
+struct TokenLayout {
+  enum class Form { kWholeLine, kNumberLast, kNumberFirst, kFirstColumn };
+
+  // `sample` is the first lines that are not empty. `for_keys` admits a header
+  // and columns of any kind, as in the embedding projector's metadata.
+  static absl::StatusOr<TokenLayout> Of(
+      std::span<const std::string_view> sample,
+      std::optional<TokenNumbers> given, bool for_keys);
+  // The refusal of numbers that could be ids, counts or part of the tokens.
+  static absl::Status InDoubt();
+
+  bool is_whole_lines() const { return form == Form::kWholeLine; }
+  // The token, and any id, within a whole line.
+  absl::StatusOr<Token> Cut(Token line) const;
+
+  Form form = Form::kWholeLine;
+  char gap = '\t';
+  bool header = false;
+  bool has_ids = false;
+  // They are ids only if, in the end, they number all the tokens.
+  bool doubts_ids = false;
+};
+
+}  // namespace stowtable::formats

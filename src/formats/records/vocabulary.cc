@@ -1,0 +1,163 @@
+#include "formats/records/vocabulary.h"
+
+#include <deque>
+
+#include "base/hash.h"
+#include "base/status.h"
+#include "formats/element.h"
+#include "formats/records/lines.h"
+#include "formats/records/token_layout.h"
+#include "formats/records/tokenizer_json.h"
+
+namespace stowtable::formats {
+namespace {
+
+constexpr size_t kTokenSampleLines = 1000;
+constexpr size_t kTokenSampleBytes = size_t{1} << 20;
+
+// Whether numbers are those of the lines in some order, counted from 0 or from
+// 1. Sums of hashes tell that in constant memory.
+class PermutationCheck {
+ public:
+  void Add(uint64_t number) {
+    seen_ += Scramble(number + 1);
+    from_zero_ += Scramble(++count_);
+    descends_ = descends_ && (count_ == 1 || number < last_);
+    last_ = number;
+  }
+  bool holds() const {
+    // 3, 2, 1 could as well be counts.
+    return seen_ == from_zero_ ||
+           (!descends_ &&
+            seen_ == from_zero_ - Scramble(1) + Scramble(count_ + 1));
+  }
+
+ private:
+  uint64_t count_ = 0;
+  uint64_t seen_ = 0;
+  uint64_t from_zero_ = 0;
+  uint64_t last_ = 0;
+  bool descends_ = true;
+};
+
+class TokenLines final : public Vocabulary {
+ public:
+  explicit TokenLines(Input& input) : lines_(input, Lines::First::kBareKey) {}
+
+  absl::Status LearnLayout(std::optional<TokenNumbers> numbers, Use use) {
+    std::vector<std::string_view> texts;
+    for (size_t bytes = 0;
+         sample_.size() < kTokenSampleLines && bytes < kTokenSampleBytes;) {
+      ASSIGN_OR_RETURN(const auto token, ReadLine());
+      if (!token) break;
+      bytes += token->text.size();
+      sample_.push_back({std::string(token->text), token->line});
+      if (!TrimSpaces(token->text).empty())
+        texts.push_back(sample_.back().text);
+    }
+    ASSIGN_OR_RETURN(layout_,
+                     TokenLayout::Of(texts, numbers, use == Use::kKeys));
+    return layout_.header ? NextLine().status() : absl::OkStatus();
+  }
+
+  absl::StatusOr<std::optional<Token>> Next() override {
+    if (!ahead_) {
+      ASSIGN_OR_RETURN(ahead_, NextLine());
+    }
+    if (!ahead_) {
+      if (!layout_.doubts_ids || ids_.holds()) return std::nullopt;
+      return TokenLayout::InDoubt();
+    }
+    // Among whole lines, an empty one is the empty token.
+    if (layout_.is_whole_lines() && ++given_line_ < ahead_->line) {
+      return Token{.line = given_line_};
+    }
+    const Token line = *std::exchange(ahead_, std::nullopt);
+    if (layout_.is_whole_lines()) return line;
+    absl::StatusOr<Token> token = layout_.Cut(line);
+    RETURN_IF_ERROR(BlameLine(line.line, token.status()));
+    if (token->id) ids_.Add(*token->id);
+    return *token;
+  }
+
+  std::optional<int64_t> empty_line_at_end() const override {
+    if (!layout_.is_whole_lines() || given_line_ == lines_.number()) return {};
+    return given_line_ + 1;
+  }
+
+ private:
+  struct Sampled {
+    std::string text;
+    int64_t line;
+  };
+
+  // Passes over empty lines.
+  absl::StatusOr<std::optional<Token>> ReadLine() {
+    while (true) {
+      ASSIGN_OR_RETURN(const auto text, lines_.Next());
+      if (!text) return std::nullopt;
+      if (!text->empty()) return Token{*text, {}, lines_.number()};
+    }
+  }
+  // Also over blank ones, unless each line is a token.
+  absl::StatusOr<std::optional<Token>> NextLine() {
+    while (true) {
+      std::optional<Token> line;
+      if (next_sampled_ == sample_.size()) {
+        ASSIGN_OR_RETURN(line, ReadLine());
+      } else {
+        const Sampled& sampled = sample_[next_sampled_++];
+        line = Token{sampled.text, {}, sampled.line};
+      }
+      if (!line || layout_.is_whole_lines() ||
+          !TrimSpaces(line->text).empty()) {
+        return line;
+      }
+    }
+  }
+
+  Lines lines_;
+  std::deque<Sampled> sample_;
+  size_t next_sampled_ = 0;
+  TokenLayout layout_;
+  std::optional<Token> ahead_;
+  int64_t given_line_ = 0;
+  PermutationCheck ids_;
+};
+
+class HeldTokens final : public Vocabulary {
+ public:
+  HeldTokens(std::vector<HeldToken> tokens, bool has_ids)
+      : tokens_(std::move(tokens)), has_ids_(has_ids) {}
+
+  absl::StatusOr<std::optional<Token>> Next() override {
+    if (next_ == tokens_.size()) return std::nullopt;
+    const HeldToken& token = tokens_[next_++];
+    return Token{token.text, has_ids_ ? std::optional(token.id) : std::nullopt,
+                 token.line};
+  }
+
+ private:
+  const std::vector<HeldToken> tokens_;
+  const bool has_ids_;
+  size_t next_ = 0;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Vocabulary>> Vocabulary::Open(
+    Input& input, std::optional<TokenNumbers> numbers, Use use) {
+  if (numbers != TokenNumbers::kText) {
+    ASSIGN_OR_RETURN(const bool json, IsTokenizerJson(input));
+    if (json) {
+      ASSIGN_OR_RETURN(std::vector<HeldToken> tokens, ReadTokenizerJson(input));
+      return std::make_unique<HeldTokens>(std::move(tokens),
+                                          numbers != TokenNumbers::kCounts);
+    }
+  }
+  auto lines = std::make_unique<TokenLines>(input);
+  RETURN_IF_ERROR(lines->LearnLayout(numbers, use));
+  return lines;
+}
+
+}  // namespace stowtable::formats

@@ -1,0 +1,213 @@
+"""Parquet files, for the methods named after them and, by way of parquet.cc,
+for the library's own import and export. Imported only when one is used."""
+
+from __future__ import annotations
+
+import contextlib
+import io
+import math
+import os
+from collections.abc import Iterator, Sequence
+from typing import IO, Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from . import _arrow, _core
+from ._arrays import Array, Column, Shape, from_core
+from ._errors import FailedPreconditionError, InvalidArgumentError
+from ._options import Path, path_bytes
+
+_ROW_GROUP_BYTES = 64 << 20
+_READ_BATCH_ROWS = 8192
+_READ_BUFFER_BYTES = 1 << 20
+
+
+def _open(source: IO[bytes]) -> pq.ParquetFile:
+    # Unbuffered, pyarrow reads a whole row group at once, whatever its size.
+    return pq.ParquetFile(
+        source,
+        buffer_size=_READ_BUFFER_BYTES,
+        pre_buffer=False,
+        page_checksum_verification=True,
+    )
+
+
+def _rows_per_batch(file: pq.ParquetFile) -> int:
+    """Fewer for wide rows, going by the first row group."""
+    if file.num_row_groups == 0:
+        return _READ_BATCH_ROWS
+    group = file.metadata.row_group(0)
+    elements = sum(group.column(i).num_values for i in range(group.num_columns))
+    fitting = _arrow.BATCH_ELEMENTS * group.num_rows // max(1, elements)
+    return int(max(1, min(_READ_BATCH_ROWS, fitting)))
+
+
+def _batches(file: pq.ParquetFile, wanted: Sequence[str]) -> Iterator[pa.RecordBatch]:
+    """First one with no rows, which shows the columns' types in any case."""
+    schema = file.schema_arrow
+    names = list(dict.fromkeys(_arrow.find_column(schema.names, n) for n in wanted))
+    yield pa.RecordBatch.from_pylist([], pa.schema(map(schema.field, names)))
+    for batch in file.iter_batches(_rows_per_batch(file), columns=names):
+        yield from _arrow.slices(batch.select(names))
+
+
+def _batches_of(paths: list[Any], names: Sequence[str]) -> Iterator[pa.RecordBatch]:
+    for path in paths:
+        # Opened here because pyarrow would take some paths for URLs.
+        with open(path, "rb") as source, _open(source) as file:
+            yield from _batches(file, names)
+
+
+@contextlib.contextmanager
+def read(path: Path, *columns: str) -> Iterator[pa.RecordBatchReader]:
+    paths: list[Any] = [path]
+    if os.path.isdir(path):
+        parts = _core.parts_in(path_bytes(path))
+        paths = [part for part in parts if os.path.getsize(part) > 0] or parts
+    batches: Any = _batches_of(paths, columns)
+    with contextlib.closing(batches):
+        first = next(batches)
+        yield pa.RecordBatchReader.from_batches(first.schema, batches)
+
+
+def _for_library(dtype: str, array: Array) -> tuple[str, Shape, str, Any]:
+    """A column as parquet.cc takes it."""
+    shape = _arrow.shape_of(dtype, array)
+    if dtype == "string":
+        return dtype, shape, dtype, array.ravel().tolist()
+    stored = _arrow.STAND_INS.get(dtype, dtype)
+    if array.dtype != stored or (dtype.startswith("complex") and array.shape[-1] != 2):
+        raise InvalidArgumentError(f"the metadata says {dtype}, of other data")
+    held = stored if dtype == "bfloat16" else dtype
+    return dtype, shape, held, np.require(array, requirements="CA")
+
+
+def _joined(batch: pa.RecordBatch, names: Sequence[str]) -> tuple[str, Array]:
+    """Several columns are laid side by side."""
+    columns = [_arrow.read_column(batch, name) for name in names]
+    if len(columns) == 1:
+        return columns[0]
+    dtypes = sorted({dtype for dtype, _ in columns})
+    if len(dtypes) > 1 or dtypes[0].startswith("complex"):
+        raise InvalidArgumentError(f"columns of {dtypes} cannot make one vector")
+    flat = [a.reshape(len(a), math.prod(a.shape[1:])) for _, a in columns]
+    return dtypes[0], np.concatenate(flat, axis=1)
+
+
+def rows_for_import(
+    descriptor: int, key_column: str, value_columns: list[str]
+) -> Iterator[tuple[Any, Any, int, int]]:
+    """Keys, values, how many rows they are, and how many the file has."""
+    key_column, value_columns = key_column or "key", value_columns or ["value"]
+    done = None
+    try:
+        with open(descriptor, "rb", closefd=False) as source, _open(source) as file:
+            for batch in _batches(file, [key_column, *value_columns]):
+                done = done or 0
+                keys = _for_library(*_arrow.read_column(batch, key_column))
+                values = _for_library(*_joined(batch, value_columns))
+                yield keys, values, batch.num_rows, file.metadata.num_rows
+                done += batch.num_rows
+    except (InvalidArgumentError, TypeError) as error:
+        if done is None:
+            message = f"{error}; choose with --key-column and --value-columns"
+        else:
+            message = f"{error} (from row {done + 1} on)"
+        raise InvalidArgumentError(message) from None
+    except (pa.ArrowException, OSError) as error:
+        if isinstance(error, MemoryError):
+            raise
+        raise InvalidArgumentError(
+            f"the Parquet file is damaged or cut short: {str(error)[:300]!r}"
+        ) from None
+
+
+class _Writer:
+    """Gathers batches into row groups."""
+
+    def __init__(self, file: IO[bytes], schema: pa.Schema) -> None:
+        self._writer = pq.ParquetWriter(file, schema, write_page_checksum=True)
+        self._group: list[pa.RecordBatch] = []
+        self._bytes = 0
+
+    def add(self, batch: pa.RecordBatch) -> None:
+        self._group.append(batch)
+        self._bytes += batch.nbytes
+        if self._bytes >= _ROW_GROUP_BYTES:
+            self.flush()
+
+    def flush(self) -> None:
+        if self._group:
+            self._writer.write_table(pa.Table.from_batches(self._group))
+        self._group, self._bytes = [], 0
+
+    def close(self) -> None:
+        self._writer.close()
+
+
+def write(batches: pa.RecordBatchReader, path: Path) -> int:
+    written = 0
+    with (
+        _publishing(path) as file,
+        contextlib.closing(_Writer(file, batches.schema)) as writer,
+    ):
+        for batch in batches:
+            written += batch.num_rows
+            writer.add(batch)
+        writer.flush()
+    return written
+
+
+class Export:
+    """Each method returns the bytes that come next in the file."""
+
+    def __init__(self, table: dict[str, Any]) -> None:
+        self._columns = {
+            name: Column(name, table[f"{name}_dtype"], tuple(table[f"{name}_shape"]))
+            for name in ("key", "value")
+        }
+        self._schema = _arrow.schema_of(self._columns, as_bytes=False)
+        self._bytes = io.BytesIO()
+        self._writer = _Writer(self._bytes, self._schema)
+
+    def add(self, keys: Any, values: Any, rows: int) -> bytes:
+        key, value = self._columns.values()
+        dtype = "float32" if value.dtype == "bfloat16" else value.dtype
+        arrays = (
+            from_core(keys, key.dtype, (rows, *key.shape)),
+            from_core(values, dtype, (rows, *value.shape)),
+        )
+        self._writer.add(_arrow.batch_of(self._schema, arrays))
+        return self._take()
+
+    def finish(self) -> bytes:
+        self._writer.flush()
+        self._writer.close()
+        return self._take()
+
+    def _take(self) -> bytes:
+        # pyarrow counts what it has written, and does not ask the file.
+        taken = self._bytes.getvalue()
+        self._bytes.seek(0)
+        self._bytes.truncate()
+        return taken
+
+
+@contextlib.contextmanager
+def _publishing(path: Path) -> Iterator[Any]:
+    """A file that appears at `path` whole and synced, or not at all."""
+    # Renaming over a link would leave the file that it names stale.
+    target = os.path.realpath(path_bytes(path))
+    try:
+        pending = _core.pending_file(target)
+    except FailedPreconditionError as error:
+        kind = IsADirectoryError if os.path.isdir(target) else PermissionError
+        raise kind(str(error)) from None
+    try:
+        with open(pending.descriptor(), "wb", closefd=False) as file:
+            yield file
+        pending.publish()
+    finally:
+        pending.close()
