@@ -19,9 +19,9 @@ std::atomic<const ParquetPlugin*> parquet_plugin = nullptr;
 absl::StatusOr<const ParquetPlugin*> FindParquetPlugin() {
   if (const ParquetPlugin* plugin = parquet_plugin) return plugin;
   return absl::UnimplementedError(
-      "Parquet needs pyarrow, which this build lacks; use the stowtable "
-      "command "
-      "that pip installs with the Python package: pip install '.[arrow]'");
+      "Parquet needs pyarrow, which this build lacks; the command that comes "
+      "with the Python package has it: in stowtable's source, run pip install "
+      "'.[arrow]'");
 }
 
 TableOptions TypeOfRows(const ParquetRows& rows, DType key_dtype) {

@@ -73,6 +73,12 @@ def test_arrow_and_parquet_round_trips(store, tmp_path, dtype, shape, rows):
         assert (copy.value_dtype, copy.value_shape) == (dtype, shape) and copy == table
 
 
+def test_unsigned_keys_stay_unsigned(store):
+    data = pa.table({"key": pa.array([2**63], pa.uint64()), "value": [1]})
+    store.import_arrow("t", data)
+    assert pa.table(store.table("t").to_arrow()).to_pydict() == data.to_pydict()
+
+
 def test_what_arrow_sees(store):
     table = store.table("t", value_shape=2)
     table.update({2: [3, 4], 1: [1, 2]})
@@ -109,7 +115,7 @@ def test_other_programs_columns(store, tmp_path):
         ({"key": [1, 2], "value": [[1], [None]]}, "'value' holds a null"),
         ({"key": [1, 2], "value": [[1], [2, 3]]}, "lists of 1 and of 2"),
         ({"key": [1, 2], "values": [1, 2]}, "column 'value'"),
-        ({"key": pa.array([2**63], pa.uint64()), "value": [1]}, "cannot hold"),
+        ({"key": [0.5], "value": [{"a": 1, "b": 2}]}, "no table holds"),
     ],
 )
 def test_bad_columns_load_nothing(store, columns, message):
