@@ -148,12 +148,16 @@ bool IsSurelyData(RowSample sample) {
 // header.
 bool MayBeData(const Columns& columns) {
   bool counts = columns.names[0].empty();
+  size_t texts = 0;
+  size_t fractions = 0;
   for (size_t i = 0; i < columns.values.size(); ++i) {
     const std::string& name = columns.names[columns.values[i]];
-    if (LookOf(name) == Look::kText) return false;
+    texts += LookOf(name) == Look::kText ? 1 : 0;
+    fractions += LookOf(name) == Look::kFraction ? 1 : 0;
     counts = counts && name == std::to_string(i);
   }
-  return !counts;
+  // A row with a spoilt number, such as "n/a", is still a row.
+  return !counts && fractions >= texts;
 }
 
 // The first column, unless it can hold only values and one other only keys.

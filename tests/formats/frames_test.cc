@@ -131,7 +131,7 @@ TEST(Frames, AFirstRowOfFractionsIsData) {
   EXPECT_EQ(Read(kTsv, "0.5\t1.5\ta\n"), "string -> float32[2]: a=[0.5, 1.5]");
   EXPECT_REFUSED(Read(kCsv, "0.5,1.5\n2.5,3.5\n"), "--keys");
   for (const char* header :
-       {"id,0.25,0.75\na,1,2\n", "dose,0.25,0.75\n7,1,2\n", "a,1,2\nb,3,4\n"}) {
+       {"id,0.25,0.75\na,1,2\n", "dose,0.25,0.75\n7,1,2\n", "a,1,2\nb,3,4\n", "a,n/a,0.5\nb,1,2\n"}) {
     EXPECT_REFUSED(Read(kCsv, header), "--no-header") << header;
   }
   EXPECT_EQ(

@@ -116,7 +116,7 @@ TEST(Vocabulary, OtherFilesAreRefused) {
 }
 
 TEST(Keys, TheProjectorsMetadataHasAHeaderIfItHasColumns) {
-  EXPECT_EQ(WithKeys("word\tkind\tn\na\tx\t1\nb\ty\t1\nc\tz\t0\n"),
+  EXPECT_EQ(WithKeys("word\tkind\tn\n\"a\"\tx\t1\nb\ty\t1\nc\tz\t0\n"),
             "string -> int64: a=0 b=1 c=2");
   EXPECT_REFUSED(WithKeys("a\tx\nb\ty\nc\tz\n"), "only 2 keys for 3 rows");
 }

@@ -84,8 +84,7 @@ class ImportCommand : public Command {
     BudgetFlag();
     Examples(
         "After an error or Ctrl-C the store is as it was.",
-        {"import data words words.vec", "import data tokens tokenizer.json",
-         "import data rows vectors.npy --keys vocab.txt",
+        {"import data words words.vec", "import data tokens vocab.txt",
          "import data prices prices.csv --key-column sku --mode replace"});
   }
 
@@ -107,8 +106,8 @@ class ImportCommand : public Command {
     Choice("--key-dtype", options_.key_dtype,
            {{"int32", DType::kInt32},
             {"int64", DType::kInt64},
-            {"uint64", DType::kUint64},
-            {"string", DType::kString}},
+            {"string", DType::kString},
+            {"uint64", DType::kUint64}},
            "int32, int64, uint64 or string (default: as in the file)");
     Choice("--value-dtype", options_.value_dtype, EveryDType(),
            "float32, bfloat16, int64, string and so on");

@@ -51,6 +51,12 @@ std::string_view Cell::AsString() const {
   return std::string_view(text).substr(guarded ? 1 : 0);
 }
 
+Cell TsvCell(std::string_view text) {
+  if (!IsWellQuoted(text)) return {std::string(text)};
+  return {absl::StrReplaceAll({text.data() + 1, text.size() - 2}, {{"\"\"", "\""}}),
+          true};
+}
+
 size_t CsvRow::UsedCells() const {
   size_t used = cells.size();
   while (used > 0 && TrimSpaces(cells[used - 1].text).empty()) --used;
@@ -177,11 +183,8 @@ absl::Status CsvRows::ReadQuotedCell(std::string_view& rest, Cell& cell) {
 void CsvRows::ReadPlainCell(std::string_view& rest, Cell& cell) const {
   const std::string_view text = rest.substr(0, rest.find(separator_));
   rest.remove_prefix(text.size());
-  // Some programs quote in tsv and some do not, and a lone " is a common token.
-  cell.quoted = dialect_ == Dialect::kTsv && IsWellQuoted(text);
-  if (cell.quoted) {
-    cell.text = absl::StrReplaceAll({text.data() + 1, text.size() - 2},
-                                    {{"\"\"", "\""}});
+  if (dialect_ == Dialect::kTsv) {
+    cell = TsvCell(text);
   } else {
     cell.text = text;
   }

@@ -29,6 +29,10 @@ struct Cell {
   std::string_view AsString() const;
 };
 
+// Some programs quote in tsv and some do not, and a lone " is a common token.
+// So a cell is unquoted only if all of it is well quoted.
+Cell TsvCell(std::string_view text);
+
 struct CsvRow {
   // Less the empty cells that spreadsheets add to the right of a table.
   size_t UsedCells() const;

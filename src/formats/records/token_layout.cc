@@ -7,6 +7,7 @@
 #include "absl/strings/ascii.h"
 #include "base/status.h"
 #include "formats/element.h"
+#include "formats/records/csv_rows.h"
 
 namespace stowtable::formats {
 namespace {
@@ -154,9 +155,10 @@ absl::Status TokenLayout::InDoubt() {
       "of it; pass --token-numbers with ids, counts or text");
 }
 
-absl::StatusOr<Token> TokenLayout::Cut(Token line) const {
+absl::StatusOr<Token> TokenLayout::Cut(Token line) {
   if (form == Form::kFirstColumn) {
-    line.text = line.text.substr(0, line.text.find('\t'));
+    unquoted = TsvCell(line.text.substr(0, line.text.find('\t'))).text;
+    line.text = unquoted;
     return line;
   }
   const std::optional<Numbered> parts = SplitNumber(line.text, form, gap);

@@ -4,6 +4,7 @@
 
 #include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 
 #include "absl/status/statusor.h"
@@ -25,7 +26,7 @@ struct TokenLayout {
 
   bool is_whole_lines() const { return form == Form::kWholeLine; }
   // The token, and any id, within a whole line.
-  absl::StatusOr<Token> Cut(Token line) const;
+  absl::StatusOr<Token> Cut(Token line);
 
   Form form = Form::kWholeLine;
   char gap = '\t';
@@ -33,6 +34,7 @@ struct TokenLayout {
   bool has_ids = false;
   // They are ids only if, in the end, they number all the tokens.
   bool doubts_ids = false;
+  std::string unquoted = {};  // the latest token of kFirstColumn
 };
 
 }  // namespace stowtable::formats

@@ -70,6 +70,10 @@ def batch_of(schema: pa.Schema, arrays: tuple[Array, Array]) -> pa.RecordBatch:
     return pa.record_batch(columns, schema=schema)
 
 
+def no_rows(schema: pa.Schema) -> pa.RecordBatch:
+    return pa.record_batch([pa.nulls(0, kind) for kind in schema.types], schema=schema)
+
+
 def reader(
     columns: dict[str, Column], as_bytes: bool, batches: Iterable[tuple[Array, Array]]
 ) -> pa.RecordBatchReader:
@@ -236,7 +240,7 @@ def stream(
     if not isinstance(data, pa.RecordBatchReader):
         data = pa.RecordBatchReader.from_stream(data)
     batches = (part for batch in data for part in slices(batch))
-    first = next(batches, pa.RecordBatch.from_pylist([], data.schema))
+    first = next(batches, no_rows(data.schema))
     key_dtype, keys = read_column(first, key_column)
     value_dtype, values = read_column(first, value_column)
     definition = {

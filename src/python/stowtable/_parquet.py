@@ -48,7 +48,7 @@ def _batches(file: pq.ParquetFile, wanted: Sequence[str]) -> Iterator[pa.RecordB
     """First one with no rows, which shows the columns' types in any case."""
     schema = file.schema_arrow
     names = list(dict.fromkeys(_arrow.find_column(schema.names, n) for n in wanted))
-    yield pa.RecordBatch.from_pylist([], pa.schema(map(schema.field, names)))
+    yield _arrow.no_rows(pa.schema(map(schema.field, names)))
     for batch in file.iter_batches(_rows_per_batch(file), columns=names):
         yield from _arrow.slices(batch.select(names))
 
