@@ -165,6 +165,50 @@ def test_keys_must_be_integers(ints, keys):
         ints.find(keys)
 
 
+HASHES = [0, 2**53 + 1, 2**63 - 1, 2**63, 2**64 - 1]
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        HASHES,
+        np.array(HASHES, np.uint64),
+        np.array(HASHES, object),
+        [[key] for key in HASHES],
+        [np.uint64(0), *HASHES[1:]],
+        [np.uint64(1), 2, np.int8(3)],
+        np.arange(3),
+    ],
+)
+def test_unsigned_keys_are_exact_however_they_come(store, keys):
+    numbers = [int(key) for key in np.array(keys, object).flat]
+    table = store.table("t", key_dtype=np.uint64, value_dtype="uint64")
+    table.insert(keys, keys)
+    assert table.export()[0].dtype == np.uint64
+    assert list(table) == [table[key] for key in numbers] == numbers
+    assert list(table.keys(start=numbers[-2] + 1)) == numbers[-1:]
+
+
+def test_numbers_that_are_no_unsigned_keys(store):
+    table = store.table("t", key_dtype="uint64")
+    table[2**64 - 1] = 1
+    for keys in -1, [1, -1], [2**63, -1], np.array([-1]), [[1], [-1]], [0, 2**64]:
+        with pytest.raises(InvalidArgumentError, match=f"cannot hold (-1|{2**64}),"):
+            table.remove(keys)
+    for keys in [1, 2.0], [2**63, 2.0], np.array([1.0]):
+        with pytest.raises(TypeError):
+            table.remove(keys)
+    assert -1 not in table and 2**64 not in table and dict(table) == {2**64 - 1: 1}
+
+
+def test_an_unsigned_key_has_the_shard_of_its_bits():
+    keys = np.array(HASHES, np.uint64)
+    owners = stowtable.shard_of(keys.view(np.int64), 1000).tolist()
+    assert stowtable.shard_of(keys, 1000).tolist() == owners
+    assert stowtable.shard_of(HASHES, 1000).tolist() == owners
+    assert [stowtable.shard_of(key, 1000) for key in HASHES] == owners
+
+
 def test_defaults(store):
     table = store.table("t", value_shape=(2,))
     table[1] = [1, 1]

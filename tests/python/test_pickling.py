@@ -56,6 +56,18 @@ def test_a_pool_reads_snapshots_and_followers(
                 assert in_worker(followed, 1) == value
 
 
+def test_unsigned_keys_reach_a_copy_of_a_follower(tmp_path, eventually):
+    with stowtable.open(tmp_path, feed_interval=0.02) as store:
+        live = store.table("t", key_dtype="uint64")
+        live.insert([2**64 - 1, 0], [1, 2])
+        view = stowtable.follow(tmp_path)
+        eventually(lambda: view.tables() and len(view.table("t")) == 2)
+        followed = copied(view.table("t"))
+        live[2**63] = 3
+        eventually(lambda: 2**63 in followed)
+        assert list(followed.items()) == [(0, 2), (2**63, 3), (2**64 - 1, 1)]
+
+
 def test_a_forked_child_goes_on_following(python):
     result = python("""
         import os, signal, time

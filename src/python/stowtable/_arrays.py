@@ -4,9 +4,11 @@ The extension takes numbers as a contiguous, aligned, native array of exactly
 the table's dtype, and strings as a flat sequence.
 """
 
+import contextlib
 import functools
 import operator
 import sys
+from array import array as c_array
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -179,6 +181,8 @@ class Column:
 
     def _numbers(self, data: Any, dtype: np.dtype[Any]) -> Array:
         self._refuse_gaps(data)
+        if self.dtype == "uint64" and (unsigned := _unsigned(data)) is not None:
+            return unsigned
         array = np.asarray(over_tensor(data))
         if array.size == 0:
             return np.empty(array.shape, dtype)
@@ -199,6 +203,10 @@ class Column:
             if untyped and (kind == "O" or (kind == "f" and _is_huge(array))):
                 return self._big_integers(data, dtype)
             if kind == "f" and self.role == "keys":
+                # Small ones too, such as a np.uint64 beside an int.
+                if untyped:
+                    with contextlib.suppress(TypeError):
+                        return self._big_integers(data, dtype)
                 raise TypeError(f"keys must be {dtype}, not {array.dtype}")
         if kind not in ("biufc" if dtype.kind == "c" else "biuf"):
             raise TypeError(f"{self.role} must be {dtype}, not {array.dtype}")
@@ -269,6 +277,19 @@ def _first_leaf(data: Any) -> Any:
     while isinstance(data, list | tuple) and data:
         data = data[0]
     return data
+
+
+def _unsigned(data: Any) -> Array | None:
+    """A Python int, or a flat list of them, as uint64. None for anything else.
+
+    NumPy would guess int64 or float64 for hashes, which is then slow to mend.
+    """
+    if type(data) is int:
+        return np.array(data, np.uint64) if 0 <= data < 2**64 else None
+    if isinstance(data, list | tuple) and data and type(data[0]) is int:
+        with contextlib.suppress(TypeError, OverflowError):
+            return np.frombuffer(c_array("Q", data), np.uint64)
+    return None
 
 
 def _is_huge(floats: Array, dtype: str = "float64") -> bool:

@@ -13,12 +13,21 @@ from ._reports import SnapshotInfo, report
 from ._view import View, view_of
 
 
+def _key_dtype(keys: Any) -> str:
+    """One that holds the keys. A number has the same shard in each that does."""
+    dtype = natural_dtype(keys)
+    if dtype in ("string", "uint64"):
+        return dtype
+    # NumPy makes floats of a list in which only some integers are unsigned.
+    is_mixed = dtype == "float64" and isinstance(keys, list | tuple)
+    return "uint64" if is_mixed and np.min(keys, initial=0) >= 0 else "int64"
+
+
 def shard_of(
     keys: Any, shard_count: int, *, key_shape: int | Iterable[int] = ()
 ) -> Array:
     """The shard of each integer or string key, by a rule that never changes."""
-    is_string = natural_dtype(keys) == "string"
-    column = Column("keys", "string" if is_string else "int64", shape_of(key_shape))
+    column = Column("keys", _key_dtype(keys), shape_of(key_shape))
     keys, batch = column.batch(keys)
     count("shard_count", shard_count, bits=31)
     shards = np.empty(batch, np.int32)
