@@ -45,6 +45,22 @@ def test_lookups_write_nothing(store):
     assert [table.last_write for table in store.tables()] == [None] * 3
 
 
+def test_int64_tensors_stand_for_the_bits_of_unsigned_keys(store):
+    top = 2**64 - 1
+    layer = zeros(store, key_dtype="uint64", padding_idx=top - 1)
+    bag = st.EmbeddingBag(store, "t", mode="sum", padding_idx=top - 1)
+    unsigned = torch.tensor([top, top - 1, 1], dtype=torch.uint64)
+    optimizer = st.Adagrad(layer, lr=1)
+    (layer(unsigned) - 2 * layer(ids(-1, -2, 2))).sum().backward()
+    optimizer.step()
+    assert rows(layer) == {1: -1, 2: 1, top: 1}
+    assert bag(ids(-1, -2, 2), ids(0)).item() == 2
+    assert layer.table.find(unsigned).tolist() == layer([top, top - 1, 1]).tolist()
+    for call, keys in (layer, [-1]), (layer, ids(-1).int()), (bag.table.find, ids(-1)):
+        with pytest.raises(InvalidArgumentError, match="uint64 cannot hold -1"):
+            call(keys)
+
+
 def test_string_keys_and_their_padding(store):
     layer = zeros(store, key_dtype=str, padding_idx="<pad>")
     bag = st.EmbeddingBag(store, "t", padding_idx=b"<pad>")

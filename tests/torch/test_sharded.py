@@ -153,16 +153,17 @@ def test_ranks_killed_at_any_moment(tmp_path, seed):
     assert_matches_one_process(tmp_path, 2, steps)
 
 
-def test_a_failure_on_one_rank_is_every_ranks_and_changes_nothing(tmp_path):
+@pytest.mark.parametrize("dtype", ["int64", "uint64"])
+def test_a_failure_on_one_rank_is_every_ranks_and_changes_nothing(tmp_path, dtype):
     def work(store, rank, count):
         zeros = st.Initializer.zeros()
         with pytest.raises(InvalidArgumentError, match="'0'.*rank 1 has.*seed '1'"):
             st.ShardedEmbedding(store, "seeded", 1, seed=rank)
-        layer = st.ShardedEmbedding(store, "t", 1, initializer=zeros)
+        layer = st.ShardedEmbedding(store, "t", 1, initializer=zeros, key_dtype=dtype)
         other = st.ShardedEmbedding(store, "other", 1)
         optimizer = st.Adagrad(layer, lr=1)
-        every = torch.arange(20)
-        with pytest.raises((TypeError, RuntimeError), match="must be int64"):
+        every = torch.arange(-10, 10)
+        with pytest.raises((TypeError, RuntimeError), match=f"must be {dtype}"):
             layer(every if rank else every.float())
         with pytest.raises(InvalidArgumentError, match="the same calls"):
             (layer if rank else other)(every)

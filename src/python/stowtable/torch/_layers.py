@@ -204,6 +204,9 @@ class Layer(torch.nn.Module):
             )
         if isinstance(ids, torch.Tensor):
             ids = ids.numpy(force=True)
+            # Little of PyTorch takes uint64, so hashes travel in int64 tensors.
+            if ids.dtype == np.int64 and self.table.key_dtype == "uint64":
+                ids = ids.view(np.uint64)
         keys, shape = self.table._keys.convert(ids)
         is_string = self.table.key_dtype == "string"
         return np.array(keys, object if is_string else None).reshape(shape)
@@ -235,9 +238,12 @@ class Embedding(Layer):
 
     `store` is a store, or a view or follower, over which the layer only serves.
     The table is created if need be. What an existing one says need not be given
-    again: `embedding_dim`, `key_dtype` (at first int64, or else string or int32),
-    `initializer`, `seed` and `time_to_live`. If given they must agree, or
+    again: `embedding_dim`, `key_dtype` (at first int64, or else uint64, int32 or
+    string), `initializer`, `seed` and `time_to_live`. If given they must agree, or
     InvalidArgumentError says what is stored. A view ignores the last three.
+
+    Where the keys are uint64, an int64 tensor stands for its bits, so its -1 is
+    the key 2**64 - 1. All other ids, and `padding_idx`, count by their values.
 
     A lookup writes nothing, and any threads may make one at once. `padding_idx`
     is a key, which gets no gradient and gives zeros unless it has a row. `dtype`
