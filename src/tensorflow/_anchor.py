@@ -35,6 +35,9 @@ class Anchor(keras.Variable):
         # A loop differentiates every variable that it reads, wanted or not.
         return rows if self.trainable else tf.stop_gradient(rows)
 
+    def keys_of(self, gradient: tf.IndexedSlices) -> tf.Tensor:
+        return tf.cast(gradient.indices, self.table.key_dtype)
+
     def assign(self, value: Any) -> Any:
         """Changes nothing, and says so to whoever expects it to."""
         if value is self:
@@ -75,6 +78,9 @@ def _lookup_gradient(op: tf.Operation, gradient: Any) -> list[Any]:
             "a stored embedding cannot be trained through a tf.while_loop, nor with "
             "string keys through a tf.cond; look the keys up before it"
         )
+    if keys.dtype == tf.uint64:
+        # A branch takes only signed ones. Anchor.keys_of gets the bits back.
+        keys = tf.cast(keys, tf.int64)
     shape = tf.shape(anchor)
     rows = tf.reshape(gradient, [-1, anchor.shape[1]])
     return [None, None, tf.IndexedSlices(rows, tf.reshape(keys, [-1]), shape)]

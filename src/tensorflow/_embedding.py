@@ -90,7 +90,8 @@ class Embedding(keras.layers.Layer):
 
     Args:
       output_dim: the length of a row.
-      key_dtype: "int64", which takes ids of any integer type, or "string".
+      key_dtype: "int64", "uint64" or "string". The first two take ids of any
+        integer type, through tf.cast, which keeps the bits of either.
       embeddings_initializer: the values of a key that has no row, as one of Keras's
         RandomUniform, RandomNormal, Zeros, Ones and Constant. It is kept with the
         table, and if given again must agree. At first it is "uniform".
@@ -141,8 +142,10 @@ class Embedding(keras.layers.Layer):
         self.key_dtype = tf.as_dtype(key_dtype).name
         if self.output_dim < 1:
             raise ValueError(f"output_dim must be at least 1, not {output_dim}")
-        if self.key_dtype not in ("int64", "string"):
-            raise ValueError(f"key_dtype must be int64 or string, not {self.key_dtype}")
+        if self.key_dtype not in ("int64", "uint64", "string"):
+            raise ValueError(
+                f"key_dtype must be int64, uint64 or string, not {self.key_dtype}"
+            )
         if not isinstance(shared_name, str) or not isinstance(container, str):
             raise TypeError("shared_name and container must be str, for Keras to save")
         if not shared_name:
@@ -206,7 +209,7 @@ class Embedding(keras.layers.Layer):
 
     def _check_dtype(self, dtype: Any) -> None:
         dtype = tf.as_dtype(dtype)
-        if dtype.is_integer if self.key_dtype == "int64" else dtype == tf.string:
+        if dtype == tf.string if self.key_dtype == "string" else dtype.is_integer:
             return
         # Not a cast, since float32 cannot tell apart the ids above 2**24.
         raise ValueError(

@@ -120,7 +120,7 @@ class _TrainsRows(keras.optimizers.Optimizer):
         ]
         return _library.ops().stowtable_embedding_step(
             [anchor.table.resource_handle for anchor, _ in stored],
-            [gradient.indices for _, gradient in stored],
+            [anchor.keys_of(gradient) for anchor, gradient in stored],
             values,
             *settings,
             optimizer=self._rule,

@@ -154,6 +154,9 @@ auto WithKeys(const Tensor& keys, const Use& use) {
   if (keys.dtype() == tf::DT_INT64) {
     return use(static_cast<const int64_t*>(data));
   }
+  if (keys.dtype() == tf::DT_UINT64) {
+    return use(static_cast<const uint64_t*>(data));
+  }
   return use(static_cast<const tf::tstring*>(data));
 }
 

@@ -93,7 +93,14 @@ def test_the_rules_match_keras_when_every_key_comes_once(
     assert_close(layer(ALL), stock(ALL))
 
 
-@pytest.mark.parametrize("keys", [ints([2**62, -1]), tf.constant([b"\xff", b""])])
+@pytest.mark.parametrize(
+    "keys",
+    [
+        ints([2**62, -1]),
+        tf.constant([2**64 - 1, 0], tf.uint64),
+        tf.constant([b"\xff", b""]),
+    ],
+)
 @pytest.mark.parametrize("traced", [False, True])
 def test_all_uses_of_a_key_are_summed_before_the_rule(keys, traced, tmp_path):
     options = {"key_dtype": keys.dtype, "embeddings_initializer": "zeros"}
@@ -115,8 +122,10 @@ def test_all_uses_of_a_key_are_summed_before_the_rule(keys, traced, tmp_path):
     assert state.value_shape == (1,)
 
 
-def test_gradients_pass_through_branches(tmp_path):
-    layer, optimizer = embedding(tmp_path, embeddings_initializer="zeros"), stf.SGD(1.0)
+@pytest.mark.parametrize(("dtype", "key"), [("int64", -8), ("uint64", 2**64 - 8)])
+def test_gradients_pass_through_branches(dtype, key, tmp_path):
+    layer = embedding(tmp_path, embeddings_initializer="zeros", key_dtype=dtype)
+    optimizer = stf.SGD(1.0)
 
     @tf.function
     def step(wanted):
@@ -128,7 +137,13 @@ def test_gradients_pass_through_branches(tmp_path):
 
     step(tf.constant(True))
     step(tf.constant(False))
-    assert stored(tmp_path, "e") == {7: [-2] * 3, -8: [-1] * 3}
+    assert stored(tmp_path, "e") == {7: [-2] * 3, key: [-1] * 3}
+
+
+def test_fit_keeps_every_bit_of_unsigned_ids(tmp_path):
+    hashes = ~IDS.astype(np.uint64)
+    fit(rater(embedding(tmp_path, key_dtype="uint64"), stf.SGD(0.1)), hashes)
+    assert list(stored(tmp_path, "e")) == np.unique(hashes).tolist()
 
 
 def test_control_flow_that_would_lose_the_keys_is_refused(tmp_path):

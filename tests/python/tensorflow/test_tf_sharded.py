@@ -14,9 +14,9 @@ import tensorflow as tf
 from tf_support import assert_same_bits, command, mutable, stored
 
 
-def sharded(store, count, **options):
+def sharded(store, count, key_dtype=tf.int64, **options):
     return stf.ShardedHashTable(
-        *(tf.int64, tf.float32, [0.5, 0.5]),
+        *(key_dtype, tf.float32, [0.5, 0.5]),
         store=store,
         shared_name="t",
         devices=["/cpu:0"] * count,
@@ -29,9 +29,11 @@ def rows(count):
     return keys, np.stack([keys, -keys], -1).astype(np.float32)
 
 
-def test_each_key_is_stored_on_its_own_shard(tmp_path):
-    table = sharded(tmp_path / "s{shard}", 3)
+@pytest.mark.parametrize(("dtype", "first"), [("int64", 0), ("uint64", 2**63 - 50)])
+def test_each_key_is_stored_on_its_own_shard(dtype, first, tmp_path):
+    table = sharded(tmp_path / "s{shard}", 3, dtype)
     keys, values = rows(100)
+    keys = keys.astype(dtype) + first
 
     @tf.function
     def insert():
@@ -43,7 +45,7 @@ def test_each_key_is_stored_on_its_own_shard(tmp_path):
         mine = keys[owners == index].tolist()
         assert mine and list(stored(tmp_path / f"s{index}")) == mine
     find = tf.function(lambda keys: table[keys]).get_concrete_function(
-        tf.TensorSpec([None, 5], tf.int64)
+        tf.TensorSpec([None, 5], dtype)
     )
     assert find.structured_outputs.shape.as_list() == [None, 5, 2]
     assert_same_bits(find(keys.reshape(-1, 5)), values.reshape(-1, 5, 2))

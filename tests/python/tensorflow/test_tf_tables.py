@@ -26,6 +26,30 @@ def test_destroying_a_table_only_detaches(make, tmp_path):
     assert stored(tmp_path) == {1: 1, 2: 2}
 
 
+@pytest.mark.parametrize(
+    ("kind", "sentinels"),
+    [(stf.MutableHashTable, ()), (stf.DenseHashTable, (2**64 - 2, 1, 8))],
+)
+def test_unsigned_keys_go_through_commits_and_checkpoints(kind, sentinels, tmp_path):
+    def make(store):
+        where = {"store": tmp_path / store, "shared_name": "t"}
+        return kind(tf.uint64, tf.int32, -1, *sentinels, **where)
+
+    table, rows = make("a"), {0: 1, 2**63: 2, 2**64 - 1: 3}
+    table.insert([*rows, 5], [*rows.values(), 4])
+    stf.Commit().remove(table, [5]).apply()
+    assert table.lookup([2**64 - 1, 5]).numpy().tolist() == [3, -1]
+    for sentinel in sentinels[:2]:
+        with pytest.raises(tf.errors.InvalidArgumentError, match="empty_key"):
+            table.insert([sentinel], [0])
+    saved = tf.train.Checkpoint(t=table).write(str(tmp_path / "ckpt"))
+    for each in table, make("b"):
+        tf.train.Checkpoint(t=each).read(saved).assert_consumed()
+    assert stored(tmp_path / "a") == stored(tmp_path / "b") == rows
+    with pytest.raises(ValueError, match="cannot hold 't', of uint64"):
+        stf.export_checkpoint(tmp_path / "a", tmp_path / "stock")
+
+
 def test_the_package_and_the_op_share_an_open_store(tmp_path):
     with stowtable.open(tmp_path) as store:
         rows = store.table("t", container="c", key_dtype="int64", value_dtype="float32")
