@@ -51,6 +51,7 @@ uint64_t NextStream() {
 DType Dataset::key_dtype() const {
   if (keys == Keys::kStrings || keys == Keys::kLongStrings)
     return DType::kString;
+  if (keys == Keys::kRandomUint64) return DType::kUint64;
   return keys == Keys::kRandomInt32 ? DType::kInt32 : DType::kInt64;
 }
 

@@ -23,6 +23,7 @@ enum class Keys {
   kStrings,      // 8 to 24 bytes, so that about half fit inside a std::string
   kLongStrings,  // the same after a shared prefix of 4,000 bytes
   kRandomInt32,
+  kRandomUint64,  // the bits of kRandom
 };
 
 // Rows 0 to rows - 1 are in the table. Higher numbers give absent keys.

@@ -23,6 +23,23 @@ class TableFinder final : public Finder {
   AnyTable table_;
 };
 
+template <typename Key>
+class OneKeyPerCall final : public Finder {
+ public:
+  explicit OneKeyPerCall(const AnyTable& table)
+      : table_(Must(Table<Key, float>::From(table))) {}
+
+  void Find(const Array& keys, std::span<float> out) const override {
+    for (const Key key : keys.as<Key>()) {
+      Must(table_.Get(key, out.first(kStandardWidth)));
+      out = out.subspan(kStandardWidth);
+    }
+  }
+
+ private:
+  Table<Key, float> table_;
+};
+
 Store OpenStore(const std::string& path, const OurSetup& setup) {
   return Must(Store::Open(
       path,
@@ -89,6 +106,12 @@ std::shared_ptr<Ours> LoadWarm(const std::string& path, const Dataset& data) {
 
 std::shared_ptr<const Finder> FinderFor(AnyTable table) {
   return std::make_shared<TableFinder>(std::move(table));
+}
+
+std::shared_ptr<const Finder> OneKeyFinderFor(const AnyTable& table) {
+  if (table.options().key_dtype == DType::kUint64)
+    return std::make_shared<OneKeyPerCall<uint64_t>>(table);
+  return std::make_shared<OneKeyPerCall<int64_t>>(table);
 }
 
 uint64_t ScanTable(const AnyTable& table) {

@@ -48,6 +48,8 @@ std::shared_ptr<Ours> LoadWarm(const std::string& path, const Dataset& data);
 
 // For a table of a store or of a snapshot.
 std::shared_ptr<const Finder> FinderFor(AnyTable table);
+// Calls Table::Get for each key. For 64-bit keys and the standard width.
+std::shared_ptr<const Finder> OneKeyFinderFor(const AnyTable& table);
 uint64_t ScanTable(const AnyTable& table);
 
 }  // namespace stowtable::bench

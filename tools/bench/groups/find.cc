@@ -13,24 +13,8 @@ namespace {
 
 constexpr std::string_view kAbseilHuge = "abseil with prefetch, huge pages";
 
-class OneKeyPerCall final : public Finder {
- public:
-  explicit OneKeyPerCall(const AnyTable& table)
-      : table_(Must(Table<int64_t, float>::From(table))) {}
-
-  void Find(const Array& keys, std::span<float> out) const override {
-    for (const int64_t key : keys.as<int64_t>()) {
-      Must(table_.Get(key, out.first(kStandardWidth)));
-      out = out.subspan(kStandardWidth);
-    }
-  }
-
- private:
-  Table<int64_t, float> table_;
-};
-
 void MeasureOneKey(const Bench& bench, const Ours& ours, const Reader& abseil) {
-  const auto finder = std::make_shared<OneKeyPerCall>(ours.table());
+  const auto finder = OneKeyFinderFor(ours.table());
   const Reader readers[] = {{kOurs, finder, abseil.data}, abseil};
   bench.Report(RaceFinds("Find, one key per call", readers, Draw::kUniform,
                          bench.Share(0.1))

@@ -1,4 +1,5 @@
-// Finds with other keys: strings, int32, and patterns that defeat a weak hash.
+// Finds with other keys: strings, int32, uint64, and patterns that defeat a
+// weak hash.
 
 #include "bench/contenders/ours.h"
 #include "bench/groups/groups.h"
@@ -36,15 +37,27 @@ void MeasurePatterns(const Bench& bench, const std::string& stock) {
                    .Compare(readers[2].name, readers[0].name, AtLeast(0.8)));
 }
 
-void MeasureInt32(const Bench& bench, const std::string& stock) {
+void MeasureIntegers(const Bench& bench, const std::string& stock) {
   const Dataset narrow = {.rows = bench.settings().rows,
                           .keys = Keys::kRandomInt32};
+  const Dataset hashes = {.rows = narrow.rows, .keys = Keys::kRandomUint64};
+  const auto int64 = OpenWarm(stock, bench.standard());
+  const auto uint64 = LoadWarm(bench.Scratch("uint64"), hashes);
   const Reader readers[] = {
       {"int32", LoadWarm(bench.Scratch("store"), narrow), narrow},
-      {"int64", OpenWarm(stock, bench.standard()), bench.standard()}};
+      {"int64", int64, bench.standard()},
+      {"uint64", uint64, hashes}};
   bench.Report(RaceFinds("Find, by type of keys", readers, Draw::kUniform,
                          bench.Share(0.2))
-                   .Compare("int32", "int64", AtLeast(1)));
+                   .Compare("int32", "int64", AtLeast(1))
+                   .Compare("uint64", "int64", AtLeast(0.9)));
+
+  const Reader singly[] = {
+      {"int64", OneKeyFinderFor(int64->table()), bench.standard()},
+      {"uint64", OneKeyFinderFor(uint64->table()), hashes}};
+  bench.Report(RaceFinds("Find, one key per call, by type of keys", singly,
+                         Draw::kUniform, bench.Share(0.1))
+                   .Compare("uint64", "int64", AtLeast(0.9)));
 }
 
 }  // namespace
@@ -57,7 +70,7 @@ void RunKeys(const Bench& bench) {
 
 void RunInt32(const Bench& bench) {
   const std::string stock = bench.StockPath(Stock::kStore);
-  bench.InChild([&] { MeasureInt32(bench, stock); });
+  bench.InChild([&] { MeasureIntegers(bench, stock); });
 }
 
 }  // namespace stowtable::bench
