@@ -130,29 +130,40 @@ class VectorParser {
 }  // namespace
 
 std::optional<int64_t> IdOfFloat(std::string_view text) {
-  const std::string_view mantissa = text.substr(0, text.find_first_of("eE"));
+  const size_t exponent = text.find_first_of("eE");
+  const std::string_view mantissa = text.substr(0, exponent);
   const size_t point = mantissa.find('.');
+  const bool signed_exponent = text.find('+') != std::string_view::npos;
   double value = 0;
-  if (point == std::string_view::npos || !PlainInteger(text.substr(0, point)) ||
+  if ((point == std::string_view::npos && !signed_exponent) ||
+      !PlainInteger(mantissa.substr(0, point)) ||
       !ParseElement(text, false, {DType::kFloat64, &value, 1}, 0).ok() ||
       std::abs(value) >= FirstInexact(DType::kFloat64) ||
       value != std::trunc(value)) {
     return std::nullopt;
   }
   const auto id = static_cast<int64_t>(value);
-  // The mantissa has a point besides its digits.
-  if (mantissa.size() <= std::to_string(id).size()) return std::nullopt;
-  return id;
+  // Java's 1.0E7 has all the digits that matter, and so has R's 1e+05. But %g
+  // cuts a number to six digits, and a spreadsheet one of twelve or more.
+  const bool spelled_out = mantissa.size() > std::to_string(id).size();
+  const bool round = mantissa.size() <= 4 && std::abs(value) < 1e11;
+  return !signed_exponent || spelled_out || round ? std::optional(id)
+                                                  : std::nullopt;
 }
 
 bool IsRoundedId(std::string_view text) {
-  const size_t plus = text.rfind('+');
-  if (plus == std::string_view::npos || plus == 0 || text.size() != plus + 3) {
+  const size_t exponent = text.find_first_of("eE");
+  if (exponent == std::string_view::npos ||
+      text.find('-', exponent) != text.npos ||
+      text.find_first_of(".,+") == std::string_view::npos) {
     return false;
   }
   std::string number(text);
   std::replace(number.begin(), number.end(), ',', '.');
-  return IsNumber(number) && !IdOfFloat(number);
+  const std::string_view power = text.substr(exponent + 1);
+  return IsNumber(number) && !IdOfFloat(number) &&
+         power.size() == (power.starts_with('+') ? 3 : 2) &&
+         !power.ends_with("00");
 }
 
 absl::Status RoundedId(std::string_view text) {
@@ -227,8 +238,8 @@ bool PrintedVector::Opens(std::string_view text) {
     }
     if (text.empty() || kOpeners.find(text[0]) == std::string_view::npos) break;
     // An accountant's (1,234) is no tuple, and f(1) is a label.
-    const bool listed = text.find(", ") != text.npos || text.ends_with(",)");
-    if (!opened && text[0] == '(' && !listed &&
+    if (!opened && text[0] == '(' && text.find(", ") == text.npos &&
+        !text.ends_with(",)") &&
         (word.empty() || text.find_first_of("[.") == text.npos)) {
       break;
     }

@@ -76,7 +76,8 @@ class SheetReader {
     if (shapes_.empty() && job_.sink.given_value_dtype()) {
       job_.sink.DeclareIfNoRows(TypeOf(columns_.values.size()));
     }
-    RETURN_IF_ERROR(keys_.Finish(!job_.options.key_column.empty()));
+    RETURN_IF_ERROR(
+        keys_.Finish(!job_.options.key_column.empty(), columns_.has_header));
     return marks_.Finish();
   }
 
@@ -125,7 +126,7 @@ class SheetReader {
     const MutableElements key = job_.sink.key();
     const std::string_view text = row.cells[*columns_.key].AsString();
     if (!job_.sink.given_key_dtype() && key.dtype() == DType::kInt64 &&
-        !PlainInteger(text) && !(columns_.float_ids && IdOfFloat(text))) {
+        !PlainInteger(text) && !(columns_.key_is_named && IdOfFloat(text))) {
       return job_.sink.WidenKeys(DType::kString);
     }
     RETURN_IF_ERROR(ParseKeyElement(text, key, 0));
@@ -203,10 +204,12 @@ absl::Status ReadRows(Reading& job, CsvRows& rows, const Lines& lines) {
     return Invalid("the file is empty, without even a header");
   }
   const absl::StatusOr<Columns> columns = Columns::Of(
-      sample, job.options, job.sink.given_value_dtype() == DType::kString);
+      sample, job.options, job.sink.given_value_dtype() == DType::kString,
+      job.shards.headless);
   RETURN_IF_ERROR(BlameLine(sample[0].line, columns.status()));
   RETURN_IF_ERROR(BlameLine(sample[0].line,
-                            MatchShards(*columns, job.sheets.value_columns)));
+                            MatchShards(*columns, job.shards.value_columns)));
+  job.shards.headless = !columns->has_header;
   SheetReader reader(job, rows.separator(), *columns);
   for (size_t i = columns->has_header ? 1 : 0; i < sample.size(); ++i) {
     RETURN_IF_ERROR(BlameLine(sample[i].line, reader.AddRow(sample[i])));
@@ -228,7 +231,7 @@ absl::Status ReadSheet(Reading& job, Dialect dialect) {
     ASSIGN_OR_RETURN(const auto line, lines.Next());
     more = line.has_value();
   }
-  SheetMemory& memory = job.sheets;
+  ShardMemory& memory = job.shards;
   const bool second_try = !memory.standard_failure.ok();
   CsvRows rows(lines, second_try ? Dialect::kBackslashCsv : dialect,
                job.sink.given_value_dtype() == DType::kString);

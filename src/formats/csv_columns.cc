@@ -115,32 +115,39 @@ class ColumnIndex {
 // is data only if it has fractions or a vector, and does not read as a scale.
 bool IsSurelyData(RowSample sample) {
   const CsvRow& first = sample[0];
+  const RowSample rest = sample.subspan(1);
   size_t texts = 0;
   bool fractions = false;
+  // Three rows without a fraction would set the first apart.
+  bool like_the_rest = rest.size() < 3;
   bool integers = false;
   std::vector<double> numbers;
   for (size_t i = 0, used = first.UsedCells(); i < used; ++i) {
     const std::string_view cell = first.cells[i].text;
     const Look look = LookOf(cell);
-    if (look == Look::kVector) return true;
+    if (look == Look::kVector &&
+        (sample.size() == 1 || AnyLooks(rest, i, look))) {
+      return true;
+    }
     if (look == Look::kEmpty) return false;
-    if (look == Look::kText) {
+    if (look == Look::kText || look == Look::kVector) {
       if (++texts > 1 || IsIdName(TrimSpaces(cell)) ||
-          AllLook(sample.subspan(1), i, Look::kInteger)) {
+          AllLook(rest, i, Look::kInteger)) {
         return false;
       }
       continue;
     }
     fractions = fractions || look == Look::kFraction;
+    like_the_rest = like_the_rest || AnyLooks(rest, i, Look::kFraction);
     integers = integers || look == Look::kInteger;
     double number = 0;
     ParseElement(WithPoint(cell), true, {DType::kFloat64, &number, 1}, 0)
         .IgnoreError();
     numbers.push_back(number);
   }
-  const bool scale = texts == 1 && integers && numbers[0] > 0 &&
+  const bool scale = texts == 1 && integers && numbers[0] >= 0 &&
                      std::is_sorted(numbers.begin(), numbers.end());
-  return fractions && !scale && first.UsedCells() > 1;
+  return fractions && like_the_rest && !scale && first.UsedCells() > 1;
 }
 
 // Whether the supposed header could be a row of data, which would be lost.
@@ -152,8 +159,9 @@ bool MayBeData(const Columns& columns) {
   size_t fractions = 0;
   for (size_t i = 0; i < columns.values.size(); ++i) {
     const std::string& name = columns.names[columns.values[i]];
-    texts += LookOf(name) == Look::kText ? 1 : 0;
-    fractions += LookOf(name) == Look::kFraction ? 1 : 0;
+    const Look look = LookOf(name);
+    texts += look == Look::kText || look == Look::kVector ? 1 : 0;
+    fractions += look == Look::kFraction ? 1 : 0;
     counts = counts && name == std::to_string(i);
   }
   // A row with a spoilt number, such as "n/a", is still a row.
@@ -161,7 +169,9 @@ bool MayBeData(const Columns& columns) {
 }
 
 // The first column, unless it can hold only values and one other only keys.
-size_t GuessKeyColumn(RowSample rows, size_t width) {
+absl::StatusOr<size_t> GuessKeyColumn(RowSample rows,
+                                      const std::vector<std::string>& names) {
+  if (IsIdName(names[0])) return 0;
   const bool vectors = AllLook(rows, 0, Look::kVector);
   const bool fractions =
       !AnyLooks(rows, 0, Look::kText) && AnyCell(rows, 0, [](auto cell) {
@@ -170,39 +180,48 @@ size_t GuessKeyColumn(RowSample rows, size_t width) {
       });
   if (!vectors && !fractions) return 0;
   std::vector<size_t> candidates;
-  for (size_t i = 1; i < width; ++i) {
-    if (AnyLooks(rows, i, Look::kText) ||
-        (vectors && width == 2 && AllLook(rows, i, Look::kInteger))) {
+  for (size_t i = 1; i < names.size(); ++i) {
+    if (AnyLooks(rows, i, Look::kText) || (vectors && IsIdName(names[i])))
       candidates.push_back(i);
-    }
   }
-  return candidates.size() == 1 ? candidates[0] : 0;
+  if (candidates.size() == 1) return candidates[0];
+  // A pair such as (3, 4) may well be a key.
+  const auto is_embedding = [](std::string_view cell) {
+    return !cell.starts_with('(') && cell.find('.') != cell.npos;
+  };
+  if (!vectors || !AnyCell(rows, 0, is_embedding)) return 0;
+  return Invalid(
+      "the first column holds vectors; name the keys' column with "
+      "--key-column");
 }
 
 // An unnamed first column of integers is a data frame's index. That holds the
 // keys unless another column does, when it only numbers the rows.
-absl::Status DoubtIndex(const Columns& columns, RowSample rows) {
-  if (!IsIndexName(columns.names[0]) || !AllLook(rows, 0, Look::kInteger) ||
-      columns.values.size() < 2) {
+absl::Status DoubtIndex(const std::vector<std::string>& names, RowSample rows,
+                        const std::set<size_t>& asked_for) {
+  const bool counts =
+      !rows.empty() && (CellAt(rows[0], 0) == "0" || CellAt(rows[0], 0) == "1");
+  const bool unnamed = IsIndexName(names[0]);
+  // This is its name after reset_index.
+  if ((!unnamed && !(names[0] == "index" && counts)) || names.size() < 3 ||
+      !AllLook(rows, 0, Look::kInteger)) {
     return absl::OkStatus();
   }
-  const bool counts = CellAt(rows[0], 0) == "0" || CellAt(rows[0], 0) == "1";
-  const bool fractions =
-      AnyLooks(rows, columns.values.back(), Look::kFraction) ||
-      AnyLooks(rows, columns.values.back(), Look::kVector);
-  for (const size_t column : columns.values) {
-    const std::string& name = columns.names[column];
+  const bool fractions = AnyLooks(rows, names.size() - 1, Look::kFraction) ||
+                         AnyLooks(rows, names.size() - 1, Look::kVector);
+  for (size_t column = 1; column < names.size(); ++column) {
+    if (asked_for.contains(column)) continue;
+    const std::string& name = names[column];
     if (IsIndexName(name) || LookOf(name) != Look::kText) continue;
     std::set<std::string_view> distinct;
     for (const CsvRow& row : rows) distinct.insert(CellAt(row, column));
-    const bool ids = AllLook(rows, column, Look::kInteger) &&
+    const bool ids = unnamed && AllLook(rows, column, Look::kInteger) &&
                      distinct.size() == rows.size() && (counts || fractions);
     if (ids || IsIdName(name) || AnyLooks(rows, column, Look::kText)) {
       return Invalid(
-          "the first column has no name, and may be an index of row numbers; "
-          "pass --key-column {} if that holds the keys, or else --key-column "
-          "\"Unnamed: 0\"",
-          Quoted(name));
+          "the first column may be a data frame's index of row numbers; pass "
+          "--key-column {} if that holds the keys, or else --key-column {}",
+          Quoted(name), Quoted(names[0].empty() ? "Unnamed: 0" : names[0]));
     }
   }
   return absl::OkStatus();
@@ -212,12 +231,11 @@ absl::Status DoubtIndex(const Columns& columns, RowSample rows) {
 absl::Status TakeOtherColumns(RowSample rows, Columns& columns) {
   for (size_t i = 0; i < columns.names.size(); ++i) {
     if (i == columns.key) continue;
-    // One row cannot show that a column numbers the rows.
-    const bool index = IsIndexName(columns.names[i]) &&
-                       columns.values.empty() && rows.size() != 1 &&
-                       !AnyCell(rows, i, [](auto cell) {
-                         return LookOf(cell) != Look::kInteger;
-                       });
+    // Without a name, one row cannot show that a column numbers the rows.
+    const bool index = i < columns.key && columns.values.empty() &&
+                       IsIndexName(columns.names[i]) &&
+                       (rows.size() != 1 || !columns.names[i].empty()) &&
+                       (rows.empty() || AllLook(rows, i, Look::kInteger));
     if (index) continue;
     if (columns.names[i].empty()) {
       return Invalid("column {} has no name; choose with --value-columns",
@@ -245,43 +263,42 @@ absl::Status ChooseColumns(RowSample sample, const ImportOptions& options,
   const bool chosen = !options.key_column.empty();
   if (chosen) {
     ASSIGN_OR_RETURN(columns.key, index.Find(options.key_column));
-  } else {
-    columns.key = strings ? 0 : GuessKeyColumn(rows, columns.names.size());
+  } else if (!strings) {
+    ASSIGN_OR_RETURN(columns.key, GuessKeyColumn(rows, columns.names));
   }
   if (columns.names.size() < 2) return OneColumn(CellAt(sample[0], 0));
-  const size_t key = columns.key.value_or(0);
-  columns.key_is_named = chosen || IsIdName(columns.names[key]);
-  columns.float_ids =
-      columns.key_is_named &&
-      !AnyCell(rows, key, [](auto cell) { return !IdOfFloat(cell); });
+  columns.key = columns.key.value_or(0);
+  columns.key_is_named = chosen || IsIdName(columns.names[*columns.key]);
 
   for (const std::string& name : options.value_columns) {
     ASSIGN_OR_RETURN(columns.values.emplace_back(), index.Find(name));
   }
-  if (!columns.values.empty()) return absl::OkStatus();
-  RETURN_IF_ERROR(TakeOtherColumns(rows, columns));
+  const std::set<size_t> asked_for(columns.values.begin(),
+                                   columns.values.end());
+  if (asked_for.empty()) RETURN_IF_ERROR(TakeOtherColumns(rows, columns));
   if (chosen || !columns.has_header) return absl::OkStatus();
-  if (MayBeData(columns)) {
+  if (asked_for.empty() && MayBeData(columns)) {
     return Invalid(
         "expected a header, but found values; pass --no-header if it is a row, "
         "or --key-column if it is the header, or --keys if the file has only "
         "values");
   }
-  return DoubtIndex(columns, rows);
+  return DoubtIndex(columns.names, rows, asked_for);
 }
 
 }  // namespace
 
 absl::StatusOr<Columns> Columns::Of(RowSample sample,
-                                    const ImportOptions& options,
-                                    bool strings) {
+                                    const ImportOptions& options, bool strings,
+                                    bool headless) {
   const bool keys = !options.keys_file.empty();
-  // To name a column is to say that there is a header.
-  const bool named =
-      !options.key_column.empty() || !options.value_columns.empty();
+  // To name a column, other than by a number, is to say that there is a header.
+  const bool named = options.key_column.empty()
+                         ? !options.value_columns.empty()
+                         : !PlainInteger(options.key_column);
   Columns columns;
-  columns.has_header =
-      !keys && !options.no_header && (named || !IsSurelyData(sample));
+  columns.has_header = !keys && !options.no_header && !headless &&
+                       (named || !IsSurelyData(sample));
   for (size_t i = 0, used = std::max<size_t>(sample[0].UsedCells(), 1);
        i < used; ++i) {
     columns.names.push_back(

@@ -14,9 +14,11 @@ namespace stowtable::formats {
 
 struct Columns {
   // `sample` is the first rows, and not empty. `strings`: the values are text,
-  // so the cells say nothing of the columns. Errors concern the first row.
+  // so the cells say nothing of the columns. `headless`: an earlier shard had
+  // no header. Errors concern the first row.
   static absl::StatusOr<Columns> Of(std::span<const CsvRow> sample,
-                                    const ImportOptions& options, bool strings);
+                                    const ImportOptions& options, bool strings,
+                                    bool headless);
 
   std::string Describe(size_t column) const;
 
@@ -25,10 +27,8 @@ struct Columns {
   std::vector<std::string> names;
   // Unset with --keys.
   std::optional<size_t> key;
-  // The user or the header says that it holds the keys.
+  // The user or the header says that it holds the keys, so 17.0 there is an id.
   bool key_is_named = false;
-  // Its cells are ids that were turned into floats.
-  bool float_ids = false;
   std::vector<size_t> values;
 };
 

@@ -99,7 +99,7 @@ absl::Status KeyDoubts::CheckIds() const {
   return all_ids_ ? rounded_ : absl::OkStatus();
 }
 
-absl::Status KeyDoubts::Finish(bool chosen) const {
+absl::Status KeyDoubts::Finish(bool chosen, bool has_header) const {
   if (totals_line_ != 0) {
     return Invalid(
         "line {}: a row of totals; remove it, or pass --key-dtype string to "
@@ -112,7 +112,8 @@ absl::Status KeyDoubts::Finish(bool chosen) const {
         "--key-dtype int64 if they are ids, or see --key-column",
         first_line_);
   }
-  if (chosen || rows_ < 2 || !all_fractions_) return absl::OkStatus();
+  if (chosen || rows_ < (has_header ? 2 : 1) || !all_fractions_)
+    return absl::OkStatus();
   return Invalid(
       "line {}: every key is a fraction, so the first column may hold values; "
       "name the keys' column with --key-column, or their file with --keys",

@@ -49,7 +49,7 @@ class KeyDoubts {
   // Whether the keys so far are all numbers, some of them spoilt ids.
   absl::Status CheckIds() const;
   // `chosen`: the user named the key column.
-  absl::Status Finish(bool chosen) const;
+  absl::Status Finish(bool chosen, bool has_header) const;
 
  private:
   int64_t rows_ = 0;

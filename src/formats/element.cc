@@ -232,6 +232,15 @@ std::string_view BytesOf(Elements elements) {
           elements.size() * DTypeSize(elements.dtype())};
 }
 
+size_t SizeInBytes(Elements elements) {
+  if (elements.dtype() != DType::kString) return BytesOf(elements).size();
+  size_t bytes = 0;
+  for (size_t i = 0; i < elements.size(); ++i) {
+    bytes += elements.string(i).size();
+  }
+  return bytes;
+}
+
 bool IsNumber(std::string_view text) {
   return ReadFloat<double>(text).has_value();
 }

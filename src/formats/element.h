@@ -28,6 +28,8 @@ Elements AsReal(Elements elements);
 MutableElements AsReal(MutableElements elements);
 // The memory of numbers.
 std::string_view BytesOf(Elements elements);
+// Of numbers, or of the text of strings.
+size_t SizeInBytes(Elements elements);
 
 // Whether all of `text` is a decimal number, an infinity or a NaN.
 bool IsNumber(std::string_view text);

@@ -11,11 +11,16 @@ namespace stowtable::formats {
 namespace {
 
 // An archive's own name may say nothing, and that of its file tell.
-absl::StatusOr<Format> FormatOfFile(const std::string& path) {
+absl::StatusOr<Format> FormatOfFile(const std::string& path,
+                                    const std::string& array) {
   if (const auto format = FormatOfName(path, /*reading=*/true)) return *format;
   if (std::error_code error; std::filesystem::is_regular_file(path, error)) {
     Sources sources({}, {});
     const absl::StatusOr<Input> input = OpenUnpacked(sources, path);
+    if (!input.ok() && !array.empty() &&
+        OpenUnpacked(sources, path, array).ok()) {
+      return Format::kNpy;
+    }
     RETURN_IF_ERROR(Blame(InputName(path), input.status()));
     if (const auto format = FormatOfName(input->name(), /*reading=*/true)) {
       return *format;
@@ -65,7 +70,7 @@ class FileLister {
   absl::Status AddFile(const std::string& path, std::optional<Format> format,
                        bool is_part) {
     if (!format) {
-      ASSIGN_OR_RETURN(format, FormatOfFile(path));
+      ASSIGN_OR_RETURN(format, FormatOfFile(path, options_.tensor));
     }
     if (!files.paths.empty() && format != files.format) {
       return Invalid("{} is {}, but {} is {}", InputName(files.paths[0]),

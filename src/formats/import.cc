@@ -48,7 +48,8 @@ absl::Status CheckImport(const FormatFacts& facts,
   if (options.token_numbers && !keys && facts.format != Format::kVocab) {
     return Invalid("--token-numbers applies to the vocab format and to --keys");
   }
-  if (options.allow_extra_rows && !keys) {
+  if (options.allow_extra_rows && !keys &&
+      !(key_column && facts.format == Format::kNpy)) {
     return Invalid("--allow-extra-rows applies only with --keys");
   }
   if (keys && (key_column || value_columns)) {
@@ -69,7 +70,7 @@ absl::Status CheckImport(const FormatFacts& facts,
 absl::Status ReadOneFile(const FormatFacts& facts, const FileList& files,
                          size_t index, const ImportOptions& options,
                          Sources& sources, KeyList& keys, RowSink& sink,
-                         SheetMemory& sheets) {
+                         ShardMemory& shards) {
   const std::string& path = files.paths[index];
   // Raw arrays may begin with any bytes.
   ASSIGN_OR_RETURN(
@@ -84,22 +85,24 @@ absl::Status ReadOneFile(const FormatFacts& facts, const FileList& files,
   }
   sink.StartFile(index);
   Reading job{options, sources, path,   input,
-              keys,    sink,    sheets, files.paths.size() > 1};
+              keys,    sink,    shards, files.paths.size() > 1};
   return input.Diagnose(facts.read(job));
 }
 
 absl::Status ReadOnce(const FormatFacts& facts, const FileList& files,
                       const ImportOptions& options, Sources& sources,
-                      RowSink& sink, SheetMemory& sheets) {
+                      RowSink& sink, ShardMemory& shards) {
   ASSIGN_OR_RETURN(KeyList keys, KeyList::Open(sources, options.keys_file, {},
                                                options, sink));
-  sheets.value_columns.clear();
+  shards.value_columns.clear();
+  shards.headless = false;
   for (size_t i = 0; i < files.paths.size(); ++i) {
     RETURN_IF_ERROR(Blame(
         InputName(files.paths[i]),
-        ReadOneFile(facts, files, i, options, sources, keys, sink, sheets)));
+        ReadOneFile(facts, files, i, options, sources, keys, sink, shards)));
   }
   RETURN_IF_ERROR(keys.Finish());
+  RETURN_IF_ERROR(Blame(InputName(files.paths[0]), shards.tokens.Finish()));
   return Blame(InputName(files.paths.back()), sink.Finish());
 }
 
@@ -111,14 +114,14 @@ absl::StatusOr<int64_t> ReadAll(const FileList& files,
   RETURN_IF_ERROR(CheckImport(facts, files.paths, options));
   Sources sources(files.paths, options.read_progress);
   RowSink sink(options, std::move(merged), destination);
-  SheetMemory sheets;
+  ShardMemory shards;
   absl::Status status;
   do {
     sources.Rewind();
     sources.KeepPipes(
         facts.Has(kGuessesDTypes) &&
         sink.MayWiden(facts.Has(kTakesLayout) && options.keys_file.empty()));
-    status = ReadOnce(facts, files, options, sources, sink, sheets);
+    status = ReadOnce(facts, files, options, sources, sink, shards);
   } while (absl::IsAborted(status));
   RETURN_IF_ERROR(status);
   return sink.rows();

@@ -42,8 +42,9 @@ class TokenKeys final : public KeyList::File {
       : input_(std::move(input)), options_(options) {}
 
   absl::Status Open() {
-    ASSIGN_OR_RETURN(tokens_, Vocabulary::Open(input_, options_.token_numbers,
-                                               Vocabulary::Use::kKeys));
+    ASSIGN_OR_RETURN(tokens_,
+                     Vocabulary::Open(input_, options_.token_numbers,
+                                      Vocabulary::Use::kKeys, memory_));
     ASSIGN_OR_RETURN(next_, tokens_->Next());
     return next_ && next_->id ? SortById() : absl::OkStatus();
   }
@@ -90,6 +91,7 @@ class TokenKeys final : public KeyList::File {
       RETURN_IF_ERROR(CheckHeldTokens(by_id_.size(), bytes));
       ASSIGN_OR_RETURN(next_, tokens_->Next());
     }
+    RETURN_IF_ERROR(memory_.Finish());
     std::stable_sort(by_id_.begin(), by_id_.end(),
                      [](auto& a, auto& b) { return a.id < b.id; });
     const auto twin =
@@ -116,6 +118,7 @@ class TokenKeys final : public KeyList::File {
 
   Input input_;
   const ImportOptions& options_;
+  TokenMemory memory_;
   std::unique_ptr<Vocabulary> tokens_;
   std::optional<Token> next_;
   std::vector<HeldToken> by_id_;

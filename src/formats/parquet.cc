@@ -24,46 +24,56 @@ absl::StatusOr<const ParquetPlugin*> FindParquetPlugin() {
       "'.[arrow]'");
 }
 
-TableOptions TypeOfRows(const ParquetRows& rows, DType key_dtype) {
-  return {.key_dtype = key_dtype,
-          .value_dtype = rows.values.dtype,
-          .key_shape = rows.keys.shape,
-          .value_shape = rows.values.shape};
-}
-
-absl::Status AddParquetRow(const ParquetRows& rows, size_t row, RowSink& sink) {
-  const MutableElements key = sink.key();
-  const MutableElements value = sink.value();
-  RETURN_IF_ERROR(ConvertKey(
-      Elements(rows.keys.data).Slice(row * key.size(), key.size()), key));
-  const Elements from =
-      Elements(rows.values.data).Slice(row * value.size(), value.size());
-  if (from.dtype() != DType::kString) return Convert(from, value);
-  for (size_t i = 0; i < from.size(); ++i) {
-    RETURN_IF_ERROR(sink.ParseValue(from.string(i), value, i));
+// Where numbers are asked for, a string may hold a whole vector of them.
+absl::Status AddPrintedVector(std::string_view text, TableOptions type,
+                              RowSink& sink) {
+  PrintedVector vector;
+  RETURN_IF_ERROR(vector.Parse(text));
+  type.value_shape = vector.shape;
+  RETURN_IF_ERROR(sink.DeclareExactly(type));
+  for (size_t i = 0; i < vector.numbers.size(); ++i) {
+    RETURN_IF_ERROR(sink.ParseValue(vector.numbers[i], sink.value(), i));
   }
   return absl::OkStatus();
+}
+
+absl::Status FillParquetRow(const ParquetRows& rows, const TableOptions& type,
+                            size_t row, RowSink& sink) {
+  const size_t width = ElementCount(type.value_shape);
+  const Elements from = Elements(rows.values.data).Slice(row * width, width);
+  const bool strings = from.dtype() == DType::kString;
+  const DType wanted = sink.given_value_dtype().value_or(from.dtype());
+  if (strings && IsComplex(wanted)) {
+    return Invalid("string values cannot become complex numbers");
+  }
+  if (strings && wanted != DType::kString && type.value_shape.empty()) {
+    RETURN_IF_ERROR(AddPrintedVector(from.string(0), type, sink));
+  } else {
+    if (row == 0) RETURN_IF_ERROR(sink.DeclareExactly(type));
+    if (!strings) RETURN_IF_ERROR(Convert(from, sink.value()));
+    for (size_t i = 0; strings && i < width; ++i) {
+      RETURN_IF_ERROR(sink.ParseValue(from.string(i), sink.value(), i));
+    }
+  }
+  const MutableElements key = sink.key();
+  return ConvertKey(
+      Elements(rows.keys.data).Slice(row * key.size(), key.size()), key);
 }
 
 absl::Status AddParquetRows(const ParquetRows& rows, int64_t before,
                             RowSink& sink) {
   ASSIGN_OR_RETURN(const DType key_dtype,
                    KeyDTypeFor(rows.keys.dtype, sink.given_key_dtype()));
-  if (rows.count == 0) {
-    sink.DeclareIfNoRows(TypeOfRows(rows, key_dtype));
-    return absl::OkStatus();
-  }
-  RETURN_IF_ERROR(Blame(fmt::format("row {}", before + 1),
-                        sink.DeclareExactly(TypeOfRows(rows, key_dtype))));
-  if (rows.values.dtype == DType::kString &&
-      IsComplex(sink.type().value_dtype)) {
-    return Invalid("string values cannot become complex numbers");
-  }
+  const TableOptions type{.key_dtype = key_dtype,
+                          .value_dtype = rows.values.dtype,
+                          .key_shape = rows.keys.shape,
+                          .value_shape = rows.values.shape};
+  if (rows.count == 0) sink.DeclareIfNoRows(type);
   for (int64_t i = 0; i < rows.count; ++i) {
-    absl::Status status = AddParquetRow(rows, i, sink);
-    if (status.ok()) status = sink.Add(before + i + 1);
-    if (!status.ok())
-      return Blame(fmt::format("row {}", before + i + 1), status);
+    const int64_t row = before + i + 1;
+    absl::Status status = FillParquetRow(rows, type, i, sink);
+    if (status.ok()) status = sink.Add(row);
+    if (!status.ok()) return Blame(fmt::format("row {}", row), status);
   }
   return absl::OkStatus();
 }
@@ -93,8 +103,11 @@ absl::Status ReadParquet(Reading& job) {
   // A copy was counted as it was made.
   const uint64_t uncounted = job.input.is_plain_file() ? whole.size : 0;
   int64_t done = 0;
+  uint64_t decoded = 0;
   return plugin->Read(
       whole.file->fd(), job.options, [&](const ParquetRows& rows) {
+        decoded += SizeInBytes(rows.keys.data) + SizeInBytes(rows.values.data);
+        RETURN_IF_ERROR(CheckExpansion(decoded, whole.size));
         RETURN_IF_ERROR(AddParquetRows(rows, done, job.sink));
         done += rows.count;
         const double share = static_cast<double>(rows.count) /

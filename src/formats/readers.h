@@ -8,16 +8,19 @@
 
 #include "formats/bytes/input.h"
 #include "formats/key_list.h"
+#include "formats/records/vocabulary.h"
 #include "formats/row_sink.h"
 #include "stowtable/formats.h"
 
 namespace stowtable::formats {
 
-// What reading a csv or tsv file teaches about the other shards, and about
-// itself for when the import starts again.
-struct SheetMemory {
+// What one file teaches about the other shards.
+struct ShardMemory {
+  TokenMemory tokens;
   std::vector<std::string> value_columns;
-  // Set once the standard way of quoting has failed, so that Spark's is tried.
+  bool headless = false;
+  // These two outlast a restart. They are set once csv's standard way of
+  // quoting has failed, so that Spark's is tried.
   absl::Status standard_failure;
   int64_t standard_failure_place = 0;
 };
@@ -29,7 +32,7 @@ struct Reading {
   Input& input;
   KeyList& keys;
   RowSink& sink;
-  SheetMemory& sheets;
+  ShardMemory& shards;
   bool one_of_several;
 };
 

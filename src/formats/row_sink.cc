@@ -13,15 +13,6 @@ namespace {
 constexpr size_t kSinkBatchBytes = size_t{512} << 10;
 constexpr size_t kSinkBatchRows = 4096;
 
-size_t SizeInBytes(Elements elements) {
-  if (elements.dtype() != DType::kString) return BytesOf(elements).size();
-  size_t bytes = 0;
-  for (size_t i = 0; i < elements.size(); ++i) {
-    bytes += elements.string(i).size();
-  }
-  return bytes;
-}
-
 Elements RowOf(const Array& column, const Shape& shape, size_t row) {
   return Elements(column).Slice(row * ElementCount(shape), ElementCount(shape));
 }

@@ -10,7 +10,6 @@
 #include "formats/cell.h"
 #include "formats/element.h"
 #include "formats/readers.h"
-#include "formats/records/vocabulary.h"
 #include "formats/writers.h"
 
 namespace stowtable::formats {
@@ -79,9 +78,10 @@ class TokenShelf {
 }  // namespace
 
 absl::Status ReadVocab(Reading& job) {
-  ASSIGN_OR_RETURN(const auto tokens,
-                   Vocabulary::Open(job.input, job.options.token_numbers,
-                                    Vocabulary::Use::kTable));
+  ASSIGN_OR_RETURN(
+      const auto tokens,
+      Vocabulary::Open(job.input, job.options.token_numbers,
+                       Vocabulary::Use::kTable, job.shards.tokens));
   while (true) {
     ASSIGN_OR_RETURN(const std::optional<Token> token, tokens->Next());
     if (!token) return absl::OkStatus();

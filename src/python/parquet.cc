@@ -11,18 +11,26 @@ namespace {
 using formats::ParquetColumn;
 using formats::ParquetRows;
 
-// What _parquet.py raises for a fault of the file becomes the import's own
-// error.
-absl::Status StatusOf(const nb::python_error& error) {
+// The faults of a file become the import's own errors. Any other exception, as
+// from a signal's handler, is for the caller in Python.
+std::optional<absl::Status> StatusOf(const nb::python_error& error) {
+  const auto text = [&error] { return TextOf(nb::str(error.value())); };
   if (error.matches(PyExc_MemoryError)) {
     return absl::ResourceExhaustedError("out of memory");
   }
-  const std::string text = TextOf(nb::str(error.value()));
   if (error.matches(PyExc_ImportError)) {
     return Error(Code::kUnimplemented,
-                 "Parquet needs pyarrow ({}); run: pip install pyarrow", text);
+                 "Parquet needs pyarrow ({}); run: pip install pyarrow",
+                 text());
   }
-  return Invalid("{}", text);
+  if (error.type().is(nb::handle(PyExc_OSError))) {
+    return DataLoss("cannot read the Parquet file: {}", text());
+  }
+  if (error.matches(nb::module_::import_("stowtable._errors")
+                        .attr("InvalidArgumentError"))) {
+    return Invalid("{}", text());
+  }
+  return std::nullopt;
 }
 
 // One object of _parquet.py. The GIL is held only within its methods, so that
@@ -56,9 +64,9 @@ class ParquetHelper {
       try {
         step(object_);
       } catch (nb::python_error& error) {
-        // Ctrl-C stays an exception, for the caller in Python.
-        if (!error.matches(PyExc_Exception)) throw;
-        status = StatusOf(error);
+        const std::optional<absl::Status> fault = StatusOf(error);
+        if (!fault) throw;
+        status = *fault;
       }
       return true;
     });

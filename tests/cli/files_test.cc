@@ -101,9 +101,8 @@ TEST_F(CliFiles, UsersFilesGiveTheirRowsOrNameTheCause) {
   ASSERT_EQ(cases.size(), 42U);
   // Of the cases that may go either way, these are refused.
   const std::set<std::string> refused = {
-      "pandas-index",       "jsonl-numbers-as-text",
-      "shard-order",       "padded-matrix",     "extra-text-column",
-      "jsonl-list-as-text"};
+      "pandas-index",  "jsonl-numbers-as-text", "shard-order",
+      "padded-matrix", "extra-text-column",     "jsonl-list-as-text"};
   for (const Json& entry : cases) {
     const std::string name = entry["name"];
     SCOPED_TRACE(name);

@@ -52,6 +52,10 @@ TEST(Containers, StreamsFollowEachOtherAndOnlyZerosFollowThem) {
     }
     EXPECT_REFUSED(Read(kVocab, first + std::string(40000, '\0') + "more"),
                    "damaged");
+    for (size_t size = 1; size < second.size(); ++size) {
+      EXPECT_REFUSED(Read(kVocab, first + second.substr(0, size)), "input: ")
+          << size;
+    }
     second[0] = 'x';
     EXPECT_REFUSED(Read(kVocab, first + second), "damaged");
   }
@@ -128,6 +132,14 @@ TEST(ContainerLimits, EndlessExpansionIsRefused) {
   EXPECT_REFUSED(Read(kNpy, header + Repeat(block, 250),
                       {.allow_extra_rows = true}, "a\n"),
                  "expands past the limit");
+}
+
+TEST(ContainerLimits, SoIsExpansionBetweenTwoLayers) {
+  // To xz, zeros after its stream are padding.
+  const std::string block = PackOne(".zst", std::string(size_t{4} << 20, '\0'));
+  EXPECT_REFUSED(
+      Read(kVocab, PackOne(".zst", PackOne(".xz", "a\n")) + Repeat(block, 250)),
+      "expands past the limit");
 }
 
 TEST(ContainerLimits, EndlessBlankLinesAreRefused) {

@@ -63,6 +63,13 @@ TEST(Frames, AnIndexIsTheKeyUnlessAnotherColumnCouldBe) {
   EXPECT_EQ(Read(kCsv, ",Unnamed: 0,item,x\n0,0,501,0.5\n1,1,317,1.5\n",
                  {.key_column = "item"}),
             rows);
+  EXPECT_REFUSED(Read(kCsv, ",word,x\n0,a,0.5\n", {.value_columns = {"x"}}),
+                 "--key-column");
+  EXPECT_REFUSED(Read(kCsv, "index,user_id,x\n0,9,0.5\n"), "--key-column");
+  EXPECT_REFUSED(Read(kCsv, "id,,x\n7,10,0.5\n8,20,1.5\n"),
+                 "column 2 has no name");
+  EXPECT_EQ(Read(kCsv, "Unnamed: 0,id,x\n0,7,0.5\n", {.key_column = "id"}),
+            "int64 -> float32: 7=0.5");
   EXPECT_REFUSED(Read(kCsv, ",word,x\n0,a,0.5\n1,b,1.5\n"),
                  "--key-column \"word\"");
   EXPECT_EQ(Read(kCsv, ",x,y\n0,1.0,0.5\n1,2.0,1.5\n"),
@@ -81,13 +88,15 @@ TEST(Frames, IdsThatBecameFloatsAreIdsAgainOrRefused) {
   EXPECT_EQ(Read(kCsv, "id" + body, {.key_dtype = DType::kString}),
             "string -> int64: 17.0=1 -3.0=2");
   EXPECT_REFUSED(Read(kCsv, "id" + body + ",9\n"), "written as floats");
+  EXPECT_EQ(Read(kCsv, "id,v\n1.0E7,1\n1e+05,2\n18,3\n"),
+            "int64 -> int64: 10000000=1 100000=2 18=3");
   EXPECT_EQ(Read(kCsv, "id,v\n1.700000000000000000e+01,1\n"),
             "int64 -> int64: 17=1");
 }
 
 TEST(Frames, IdsThatLostDigitsAreRefused) {
-  for (const std::string id :
-       {"7.31209E+17", "1E+12", "1.23457e+11", "9007199254740994.0"}) {
+  for (const std::string id : {"7.31209E+17", "1E+12", "1.23457e+06",
+                               "1.2345678901234568E17", "9007199254740994.0"}) {
     for (const std::optional<DType> dtype :
          {std::optional<DType>(), {DType::kUint64}}) {
       const std::string result =
@@ -123,15 +132,26 @@ TEST(Frames, SparksQuotingIsTriedWhereTheStandardFails) {
                  "line 4: column \"v\"");
 }
 
+TEST(Frames, TsvHasBackslashesAndWrappedVectorsToo) {
+  EXPECT_EQ(Read(kTsv, "k\tv\n\"a\\\"b\"\t\"[1 2\n 3]\"\n"),
+            "string -> int64[3]: a\"b=[1, 2, 3]");
+}
+
 TEST(Frames, AFirstRowOfFractionsIsData) {
   EXPECT_EQ(Read(kCsv, "a,0.5,-1\nb,2,3\n"),
             "string -> float32[2]: a=[0.5, -1.0] b=[2.0, 3.0]");
   EXPECT_EQ(Read(kCsv, "7;0,5\n8;2\n"), "int64 -> float32: 7=0.5 8=2.0");
   EXPECT_EQ(Read(kCsv, "a,\"[1, 2]\"\n"), "string -> int64[2]: a=[1, 2]");
   EXPECT_EQ(Read(kTsv, "0.5\t1.5\ta\n"), "string -> float32[2]: a=[0.5, 1.5]");
-  EXPECT_REFUSED(Read(kCsv, "0.5,1.5\n2.5,3.5\n"), "--keys");
+  EXPECT_REFUSED(Read(kCsv, "0.5,1.5\n"), "--keys");
+  EXPECT_EQ(Read(kCsv, "1,0.5\n", {.key_column = "1"}),
+            "int64 -> float32: 1=0.5");
+  EXPECT_EQ(Read(kCsv, "k,\"(0, 9]\",Q(0.5)\na,1,2\n"),
+            "string -> int64[2]: a=[1, 2]");
   for (const char* header :
-       {"id,0.25,0.75\na,1,2\n", "dose,0.25,0.75\n7,1,2\n", "a,1,2\nb,3,4\n", "a,n/a,0.5\nb,1,2\n"}) {
+       {"id,0.25,0.75\na,1,2\n", "dose,0.25,0.75\n7,1,2\n", "a,1,2\nb,3,4\n",
+        "a,n/a,0.5\nb,1,2\n", "gene,0,0.5\na,1.5,2\n",
+        "stock,2023.01\na,1\nb,2\nc,3\n"}) {
     EXPECT_REFUSED(Read(kCsv, header), "--no-header") << header;
   }
   EXPECT_EQ(
@@ -143,7 +163,10 @@ TEST(Frames, AFirstRowOfFractionsIsData) {
 TEST(Frames, TheKeyIsWhereOnlyAKeyCanBe) {
   EXPECT_EQ(Read(kCsv, "x,word,y\n2.0,1999,1\n0.5,a,3\n"),
             "string -> float32[2]: 1999=[2.0, 1.0] a=[0.5, 3.0]");
-  EXPECT_EQ(Read(kCsv, "v,n\n[1 2],7\n"), "int64 -> int64[2]: 7=[1, 2]");
+  EXPECT_EQ(Read(kCsv, "v,id\n[1 2],7\n"), "int64 -> int64[2]: 7=[1, 2]");
+  EXPECT_REFUSED(Read(kCsv, "v,n\n[1. 2.],7\n"), "--key-column");
+  EXPECT_EQ(Read(kCsv, "pair,n\n\"(1, 2)\",5\n"), "string -> int64: (1, 2)=5");
+  EXPECT_EQ(Read(kCsv, "key,value\n[1.5],5\n"), "string -> int64: [1.5]=5");
   EXPECT_REFUSED(Read(kCsv, "x,word,note\n0.5,a,b\n"), "--key-column");
   EXPECT_REFUSED(Read(kCsv, "n,title,x\n3,Dune,0.5\n"), "--value-columns");
 }

@@ -32,6 +32,13 @@ TEST_F(Parts, AFolderStandsForItsDataAtAnyDepth) {
   EXPECT_EQ(Again({dir_ / "out/"}, {.value_dtype = DType::kInt8}),
             "string -> int8[2]: a=[1, 2]");
   EXPECT_EQ(Again({empty, full}), "string -> int64[2]: a=[1, 2]");
+  for (const char* ending : {".bz2", ".xz", ".zst"}) {
+    File("out/day=2/part-1.csv", Pack(ending, {{"a", ""}}));
+    EXPECT_EQ(Again({dir_ / "out"}), "string -> int64[2]: a=[1, 2]") << ending;
+    File("out/day=2/part-1.csv",
+         Pack(ending, {{"a", "k,v\nb,1\n"}}).substr(0, 15));
+    EXPECT_REFUSED(Again({dir_ / "out"}), "cut short") << ending;
+  }
   File("out/day=2/part-1.csv", "k,v\nb,\"[1,x]\"\n");
   EXPECT_REFUSED(Again({dir_ / "out"}), "day=2/part-1.csv: line 2: ");
 }
@@ -59,7 +66,20 @@ TEST_F(Parts, AFolderThatIsNotWholeIsRefused) {
   EXPECT_REFUSED(Again({dir_ / "a"}), "has not finished");
   Shard("b/0.npy", 0);
   std::filesystem::create_directory_symlink(".", dir_ / "b/loop");
-  EXPECT_REFUSED(Again({dir_ / "b"}), "nested deeper than the limit");
+  EXPECT_REFUSED(Again({dir_ / "b"}), "a link to a folder");
+  Shard("c/" + Repeat("d/", 17) + "0.npy", 0);
+  EXPECT_REFUSED(Again({dir_ / "c"}), "nested deeper than the limit");
+}
+
+TEST_F(Parts, TheFirstShowsTheLayoutOfAll) {
+  EXPECT_EQ(
+      Again({File("a.vocab", "a 9\nb 1\nc 1\n"), File("b.vocab", "d 1\n")}),
+      "string -> int64: a=0 b=1 c=2 d=3");
+  EXPECT_EQ(
+      Again({File("a.vocab", "a 1\nb 0\n"), File("b.vocab", "c 3\nd 2\n")}),
+      "string -> int64: a=1 b=0 c=3 d=2");
+  EXPECT_EQ(Again({File("a.csv", "a,-0.5\n"), File("b.csv", "b,2\n")}),
+            "string -> float32: a=-0.5 b=2.0");
 }
 
 TEST_F(Parts, NumbersOrderAFolderAndAShellsOrderIsRefused) {

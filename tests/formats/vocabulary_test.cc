@@ -20,6 +20,11 @@ constexpr const char* kVocabularies[] = {
     "a\t0\nb c\t-1.5\n7\t-2\n",
     "a 9\nb c 4\n7 4 \n \n",
     "      9 a\n      9 b c\n      4 7\n",
+    "a 9 #fairseq:overwrite\nb c 4\n7 4\n",
+    "7\t2.0\na\t0.0\nb c\t1.0\n",
+    "word\ttoken_id\n7\t2\na\t0\nb c\t1\n",
+    "id\ttoken\n0\ta\n1\tb c\n2\t7\n",
+    "\tword\n2\t7\n0\ta\n1\tb c\n",
     "7\t2\na\t0\nb c\t1\n",
     "7 2\nb c 1\na 0\n",
     "0\ta\n1\tb c\n2\t7\n",
@@ -61,8 +66,11 @@ TEST_F(Vocabularies, NamesTellTheFormat) {
 }
 
 TEST(Vocabulary, NumbersInDoubtNeedTheFlag) {
-  for (const char* text : {"a 9\nb 5\nc 2\n", "a 3\nb 2\nc 1\n",
-                           "a\t5\nb\t9\nc\t5\n", "web 2.0\npython 3.11\n"}) {
+  for (const char* text :
+       {"a 9\nb 5\nc 2\n", "a 3\nb 2\nc 1\n", "a\t5\nb\t9\nc\t5\n",
+        "web 2.0\npython 3.11\n", "40.71 -74.0\n37.77 -122.41\n",
+        "UTC -5\nCET +1\n", "Dune 2021\nSoul 2020\nTenet 2020\n",
+        "<pad>\t-1\nb\t1\na\t0\n"}) {
     EXPECT_REFUSED(Read(kVocab, text), "--token-numbers") << text;
     EXPECT_REFUSED(WithKeys(text), "--token-numbers") << text;
   }
@@ -101,6 +109,7 @@ TEST(Vocabulary, LookalikesAreWholeLines) {
 
 TEST(Vocabulary, OtherFilesAreRefused) {
   EXPECT_REFUSED(Read(kVocab, "a 0.5 -1\nb 2 3\n"), "several columns");
+  EXPECT_REFUSED(Read(kVocab, "</s>: 0\na: 1\n"), "YAML");
   EXPECT_REFUSED(Read(kVocab, "a\tnoun\nb\tverb\n"), "several columns");
   EXPECT_REFUSED(Read(kVocab, "{\"a\": 1,\n\"b\": \"gelu\"}"),
                  "line 2: expected tokens and their ids");
@@ -118,6 +127,10 @@ TEST(Vocabulary, OtherFilesAreRefused) {
 TEST(Keys, TheProjectorsMetadataHasAHeaderIfItHasColumns) {
   EXPECT_EQ(WithKeys("word\tkind\tn\n\"a\"\tx\t1\nb\ty\t1\nc\tz\t0\n"),
             "string -> int64: a=0 b=1 c=2");
+  EXPECT_EQ(WithKeys("id\ttitle\n7\tx\n0\ty\n9\tz\n"),
+            "string -> int64: 7=0 0=1 9=2");
+  EXPECT_REFUSED(WithKeys("word\tplace\na\t1\nb\t2\nc\t0\n"),
+                 "--token-numbers");
   EXPECT_REFUSED(WithKeys("a\tx\nb\ty\nc\tz\n"), "only 2 keys for 3 rows");
 }
 

@@ -178,7 +178,7 @@ def test_columns_are_chosen_unwrapped_and_converted(load):
         ({"key": [1, 2], "value": [[1], None]}, "a.parquet: .*holds a null"),
         ({"key": [1, 2, 1], "value": [1, 2, 3]}, "row 3: the key 1 repeats row 1"),
         ({"key": [1], "value": [{"a": 1, "b": 2}]}, "no table holds"),
-        ({"key": [1], "value": pa.array([1], pa.timestamp("s"))}, "cannot hold"),
+        ({"key": [1], "value": pa.array([1], pa.timestamp("s"))}, "no table holds"),
     ],
 )
 def test_bad_columns_load_nothing(store, load, columns, message):
@@ -202,11 +202,30 @@ def test_a_folder_of_parts(store, tmp_path):
         store.import_files("c", folder)
 
 
-def test_ctrl_c_within_pyarrow_cancels(store, load, monkeypatch):
+def test_what_databases_write(load):
+    keys = pa.array([17], pa.decimal128(38, 0))
+    assert load({"key": keys, "value": ["[1.5, 2]"]}, value_dtype="float32") == {
+        17: [1.5, 2]
+    }
+    mixed = {"key": [1], "a": [2], "b": [0.5]}
+    assert load(mixed, value_columns=["a", "b"]) == {1: [2, 0.5]}
+    with pytest.raises(InvalidArgumentError, match="would round"):
+        load(mixed | {"a": [2**53 + 1]}, value_columns=["a", "b"])
+
+
+def test_a_small_file_cannot_expand_without_end(load):
+    rows = [{"wrapped": {"type": 0, "size": 2**20, "indices": [], "values": []}}] * 9999
+    vectors = pa.array(rows, pa.struct([("wrapped", SPARK_VECTOR)]))
+    with pytest.raises(InvalidArgumentError, match="expands past the limit"):
+        load({"key": [0] * 9999, "value": vectors}, on_duplicate="first")
+
+
+@pytest.mark.parametrize("kind", [KeyboardInterrupt, TimeoutError])
+def test_a_signals_exception_within_pyarrow_cancels(store, load, monkeypatch, kind):
     def interrupt(*_):
-        raise KeyboardInterrupt
+        raise kind
 
     monkeypatch.setattr("stowtable._arrow.read_column", interrupt)
-    with pytest.raises(KeyboardInterrupt):
+    with pytest.raises(kind):
         load({"key": [1], "value": [1]})
     assert store.tables() == []

@@ -82,10 +82,9 @@ class ImportCommand : public Command {
     DeclareTypeFlags();
     DeclareLayoutFlags();
     BudgetFlag();
-    Examples(
-        "After an error or Ctrl-C the store is as it was.",
-        {"import data words words.vec", "import data tokens vocab.txt",
-         "import data prices prices.csv --key-column sku --mode replace"});
+    Examples("After an error or Ctrl-C the store is as it was.",
+             {"import data words words.vec", "import data tokens vocab.txt",
+              "import data prices prices.csv --key-column sku --mode replace"});
   }
 
   absl::StatusOr<Outcome> Run() override {

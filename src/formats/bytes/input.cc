@@ -27,6 +27,16 @@ absl::Status BlameLine(int64_t line, const absl::Status& status) {
   return status.ok() ? status : Blame(fmt::format("line {}", line), status);
 }
 
+absl::Status CheckExpansion(uint64_t bytes, uint64_t packed_bytes) {
+  if (bytes <= kFreeExpansionBytes + kMaxExpansion * packed_bytes) {
+    return absl::OkStatus();
+  }
+  return Invalid(
+      "the file expands past the limit of {} times its size; if that is right, "
+      "save it unpacked",
+      kMaxExpansion);
+}
+
 Input::Input(std::shared_ptr<Source> source, std::unique_ptr<Decoder> decoder,
              std::string name)
     : source_(std::move(source)),
@@ -46,13 +56,8 @@ absl::StatusOr<bool> Input::Fill() {
     end_ -= std::exchange(begin_, 0);
   }
   const uint64_t so_far = offset_ + end_;
-  if (decoder_ &&
-      so_far > kFreeExpansionBytes + kMaxExpansion * source_->reached()) {
-    return failure_ = Invalid(
-               "the file expands past the limit of {} times its size; if that "
-               "is right, unpack it first",
-               kMaxExpansion);
-  }
+  if (decoder_) failure_ = CheckExpansion(so_far, source_->reached());
+  RETURN_IF_ERROR(failure_);
   buffer_.resize(std::max(buffer_.size(), end_ + kReadBytes));
   char* const out = buffer_.data() + end_;
   const absl::StatusOr<size_t> count =

@@ -23,6 +23,9 @@ std::string InputName(const std::string& path);
 absl::Status Blame(std::string_view place, const absl::Status& status);
 absl::Status BlameLine(int64_t line, const absl::Status& status);
 
+// INVALID_ARGUMENT if that many `bytes` are too many to come of `packed_bytes`.
+absl::Status CheckExpansion(uint64_t bytes, uint64_t packed_bytes);
+
 // Undoes one compression or archive.
 class Decoder {
  public:

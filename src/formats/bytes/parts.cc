@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 #include <map>
+#include <set>
 
 #include "absl/strings/numbers.h"
 #include "base/file.h"
@@ -59,7 +60,13 @@ absl::Status CheckComplete(const std::string& folder,
 }
 
 absl::Status AddParts(const std::string& folder, int depth,
+                      std::set<std::pair<dev_t, ino_t>>& visited,
                       std::vector<std::string>& parts) {
+  ASSIGN_OR_RETURN(const FileId id, FileId::At(folder));
+  if (!visited.emplace(id.device, id.inode).second) {
+    return Invalid("{} is a link to a folder that comes earlier",
+                   InputName(folder));
+  }
   if (depth > kMaxFolderDepth) {
     return Invalid("{}: folders are nested deeper than the limit of {}",
                    InputName(folder), kMaxFolderDepth);
@@ -86,7 +93,7 @@ absl::Status AddParts(const std::string& folder, int depth,
   }
   for (const auto& [order, path] : sorted) {
     if (IsFolder(path)) {
-      RETURN_IF_ERROR(AddParts(path, depth + 1, parts));
+      RETURN_IF_ERROR(AddParts(path, depth + 1, visited, parts));
     } else {
       parts.push_back(path);
     }
@@ -119,7 +126,8 @@ bool IsAside(std::string_view name) {
 
 absl::StatusOr<std::vector<std::string>> PartsIn(const std::string& folder) {
   std::vector<std::string> parts;
-  RETURN_IF_ERROR(AddParts(folder, 0, parts));
+  std::set<std::pair<dev_t, ino_t>> visited;
+  RETURN_IF_ERROR(AddParts(folder, 0, visited, parts));
   if (!parts.empty()) return parts;
   return Invalid("the folder {} holds no file of data", InputName(folder));
 }

@@ -17,42 +17,60 @@ namespace {
 
 // A tar header, which is the longest signature.
 constexpr size_t kProbeBytes = 512;
+// Enough to tell a compression, and too little to start undoing it.
+constexpr size_t kSignatureBytes = 14;
 constexpr size_t kPackedReadBytes = size_t{16} << 10;
 constexpr size_t kListedMembers = 12;
 
-// The two kinds are undone in turn, and not by one reader, so that the limit on
-// expansion also counts what an archive passes over.
-enum class Packing { kCompression, kArchive };
+// The number of one of libarchive's filters, or kArchive. Each is undone by a
+// reader of its own, so that the limit on expansion sees between the layers.
+using Packing = int;
+constexpr Packing kArchive = ARCHIVE_FILTER_NONE;
 
 using ArchiveReader = std::unique_ptr<archive, decltype(&archive_read_free)>;
 
 ArchiveReader NewReader(Packing packing) {
   ArchiveReader reader(archive_read_new(), archive_read_free);
   if (reader == nullptr) throw std::bad_alloc();
-  if (packing == Packing::kArchive) {
+  if (packing == kArchive) {
     archive_read_support_format_tar(reader.get());
     archive_read_support_format_zip_streamable(reader.get());
   } else {
-    archive_read_support_filter_bzip2(reader.get());
-    archive_read_support_filter_xz(reader.get());
-    archive_read_support_filter_zstd(reader.get());
     archive_read_support_format_raw(reader.get());
     archive_read_support_format_empty(reader.get());
   }
   return reader;
 }
 
-bool HasPacking(std::string_view start, Packing packing) {
+std::optional<Packing> PackingOf(std::string_view start) {
   // libarchive takes zeros for an empty tar, and this text for a split zip.
   if (start.empty() || start[0] == '\0' || start.starts_with("PK00")) {
-    return false;
+    return std::nullopt;
   }
-  const ArchiveReader reader = NewReader(packing);
-  const bool opened = archive_read_open_memory(reader.get(), start.data(),
-                                               start.size()) == ARCHIVE_OK;
-  if (packing == Packing::kArchive) return opened;
-  // A failure means that a decompressor wanted more than the start.
-  return !opened || archive_filter_count(reader.get()) > 1;
+  for (const auto& [filter, support] :
+       {std::pair{ARCHIVE_FILTER_BZIP2, &archive_read_support_filter_bzip2},
+        {ARCHIVE_FILTER_XZ, &archive_read_support_filter_xz},
+        {ARCHIVE_FILTER_ZSTD, &archive_read_support_filter_zstd}}) {
+    const ArchiveReader reader = NewReader(filter);
+    support(reader.get());
+    // A failure means that the filter took it, and wanted more than this.
+    if (archive_read_open_memory(reader.get(), start.data(),
+                                 std::min(start.size(), kSignatureBytes)) !=
+            ARCHIVE_OK ||
+        archive_filter_count(reader.get()) > 1) {
+      return filter;
+    }
+  }
+  const ArchiveReader reader = NewReader(kArchive);
+  const int opened =
+      archive_read_open_memory(reader.get(), start.data(), start.size());
+  return opened == ARCHIVE_OK ? std::optional(kArchive) : std::nullopt;
+}
+
+// What macOS and Spark leave beside the data.
+bool IsAsideInArchive(const std::filesystem::path& path) {
+  const std::string name = path.filename();
+  return name.starts_with('.') || (IsAside(name) && !path.has_extension());
 }
 
 // libarchive gives no name that the thread's locale cannot spell.
@@ -70,11 +88,6 @@ class Utf8Names {
   locale_t before_;
 };
 
-absl::Status TooManyPackings() {
-  return Invalid("the file is packed more often than the limit of {} times",
-                 kMaxPackings);
-}
-
 class Unpacker final : public Decoder {
  public:
   Unpacker(Input packed, Packing packing, std::string array)
@@ -86,17 +99,24 @@ class Unpacker final : public Decoder {
   // Goes to the file that is to be read, and returns its name.
   absl::StatusOr<std::string> Open() {
     ASSIGN_OR_RETURN(const std::string_view start, packed_.Peek(2));
-    kind_ = packing_ == Packing::kCompression ? "compressed data"
-            : start == "PK"                   ? "zip archive"
-                                              : "tar archive";
+    kind_ = packing_ != kArchive ? "compressed data"
+            : start == "PK"      ? "zip archive"
+                                 : "tar archive";
+    if (packing_ != kArchive) {
+      RETURN_IF_ERROR(
+          Check(archive_read_append_filter(reader_.get(), packing_)));
+    }
     RETURN_IF_ERROR(
         Check(archive_read_open(reader_.get(), this, nullptr, Feed, nullptr)));
-    if (archive_filter_count(reader_.get()) > kMaxPackings + 1) {
-      return TooManyPackings();
+    // libarchive takes data that it fails to decode for an empty file.
+    if (packing_ != kArchive &&
+        archive_error_string(reader_.get()) != nullptr) {
+      return Check(ARCHIVE_FATAL);
     }
     ASSIGN_OR_RETURN(const std::optional<std::string> member, NextMember());
-    if (packing_ == Packing::kCompression) {
+    if (packing_ != kArchive) {
       ended_ = !member;
+      if (ended_) RETURN_IF_ERROR(Finish());
       return packed_.name();
     }
     if (member) return *member;
@@ -121,7 +141,10 @@ class Unpacker final : public Decoder {
         CatchAsStatus([&] { return unpacker.packed_.Take(kPackedReadBytes); });
     unpacker.feed_failure_.Update(bytes.status());
     if (!bytes.ok()) return ARCHIVE_FATAL;
-    unpacker.fed_ = *bytes;
+    if (const size_t last = bytes->find_last_not_of('\0');
+        last != bytes->npos) {
+      unpacker.data_end_ = unpacker.packed_.offset() - bytes->size() + last + 1;
+    }
     *out = bytes->data();
     return std::ssize(*bytes);
   }
@@ -147,16 +170,12 @@ class Unpacker final : public Decoder {
       if (result == ARCHIVE_EOF) return std::nullopt;
       const char* path = archive_entry_pathname(entry);
       const std::string name = path != nullptr ? path : "";
-      const std::string base = std::filesystem::path(name).filename();
       if (archive_entry_filetype(entry) != AE_IFREG ||
-          archive_entry_hardlink(entry) != nullptr) {
+          archive_entry_hardlink(entry) != nullptr || IsAsideInArchive(name)) {
         continue;
       }
-      const bool wanted = array_.empty() || packing_ == Packing::kCompression ||
+      const bool wanted = array_.empty() || packing_ != kArchive ||
                           name == array_ || name == array_ + ".npy";
-      // NumPy's arrays may have any names.
-      if (IsAside(base) && !name.ends_with(".npy")) continue;
-      if (base.starts_with("._")) continue;
       if (members_++ < kListedMembers) {
         listed_ += (listed_.empty() ? "" : ", ") + Quoted(name);
       }
@@ -165,12 +184,9 @@ class Unpacker final : public Decoder {
   }
 
   absl::Status Finish() {
-    if (packing_ == Packing::kCompression) {
-      const uint64_t unused =
-          packed_.offset() - archive_filter_bytes(reader_.get(), -1);
-      if (unused > 0 &&
-          fed_.substr(fed_.size() - std::min<size_t>(unused, fed_.size()))
-                  .find_first_not_of('\0') != std::string_view::npos) {
+    if (packing_ != kArchive) {
+      if (std::cmp_greater(data_end_,
+                           archive_filter_bytes(reader_.get(), -1))) {
         return Invalid("the {} is damaged: other bytes follow its end", kind_);
       }
       return ExpectOnlyPadding(packed_, kind_);
@@ -192,7 +208,8 @@ class Unpacker final : public Decoder {
   const std::string array_;
   ArchiveReader reader_;
   std::string_view kind_;
-  std::string_view fed_;  // the latest bytes that libarchive was given
+  // Of what libarchive was given, less the zeros at its end.
+  uint64_t data_end_ = 0;
   absl::Status feed_failure_;
   bool ended_ = false;
   size_t members_ = 0;
@@ -207,20 +224,23 @@ absl::StatusOr<Input> OpenUnpacked(Sources& sources, const std::string& path,
   bool in_archive = false;
   for (int packings = 0;; ++packings) {
     ASSIGN_OR_RETURN(const std::string_view start, input.Peek(kProbeBytes));
-    if (!IsPacked(start)) break;
-    if (packings == kMaxPackings) return TooManyPackings();
+    const bool gzip = start.starts_with(kGzipMagic);
+    const std::optional<Packing> packing =
+        gzip ? ARCHIVE_FILTER_GZIP : PackingOf(start);
+    if (!packing) break;
+    if (packings == kMaxPackings) {
+      return Invalid("the file is packed more often than the limit of {} times",
+                     kMaxPackings);
+    }
     const std::shared_ptr<Source> source = input.source();
     std::string name = input.name();
     std::unique_ptr<Decoder> decoder;
-    if (start.starts_with(kGzipMagic)) {
+    if (gzip) {
       decoder = NewGzipDecoder(std::move(input));
     } else {
-      const Packing packing = HasPacking(start, Packing::kCompression)
-                                  ? Packing::kCompression
-                                  : Packing::kArchive;
-      in_archive = in_archive || packing == Packing::kArchive;
+      in_archive = in_archive || packing == kArchive;
       auto unpacker =
-          std::make_unique<Unpacker>(std::move(input), packing, array);
+          std::make_unique<Unpacker>(std::move(input), *packing, array);
       ASSIGN_OR_RETURN(name, unpacker->Open());
       decoder = std::move(unpacker);
     }
@@ -231,9 +251,7 @@ absl::StatusOr<Input> OpenUnpacked(Sources& sources, const std::string& path,
 }
 
 bool IsPacked(std::string_view start) {
-  return start.starts_with(kGzipMagic) ||
-         HasPacking(start, Packing::kCompression) ||
-         HasPacking(start, Packing::kArchive);
+  return start.starts_with(kGzipMagic) || PackingOf(start);
 }
 
 }  // namespace stowtable::formats

@@ -52,9 +52,20 @@ std::string_view Cell::AsString() const {
 }
 
 Cell TsvCell(std::string_view text) {
-  if (!IsWellQuoted(text)) return {std::string(text)};
-  return {absl::StrReplaceAll({text.data() + 1, text.size() - 2}, {{"\"\"", "\""}}),
-          true};
+  if (!IsWellQuoted(text)) {
+    // Spark and R put a backslash before a quote.
+    const absl::string_view all(text.data(), text.size());
+    if (!text.starts_with('"') || text.find("\\\"") == std::string_view::npos ||
+        !IsWellQuoted(absl::StrReplaceAll(all, {{"\\\\", ""}, {"\\\"", ""}}))) {
+      return {std::string(text)};
+    }
+    return {absl::StrReplaceAll(all.substr(1, all.size() - 2),
+                                {{"\\\\", "\\"}, {"\\\"", "\""}}),
+            true};
+  }
+  return {
+      absl::StrReplaceAll({text.data() + 1, text.size() - 2}, {{"\"\"", "\""}}),
+      true};
 }
 
 size_t CsvRow::UsedCells() const {
@@ -131,7 +142,11 @@ absl::Status CsvRows::Split(std::string_view rest) {
       return Invalid("the row is wider than the limit of {} values", kMaxWidth);
     }
     Cell& cell = row_.cells.emplace_back();
-    if (dialect_ != Dialect::kTsv && rest.starts_with('"')) {
+    // NumPy breaks the lines of a long vector, in tsv too.
+    const bool wrapped =
+        !strings_ && rest.starts_with("\"[") &&
+        rest.find_first_of("\"\t", 1) == std::string_view::npos;
+    if (rest.starts_with('"') && (dialect_ != Dialect::kTsv || wrapped)) {
       RETURN_IF_ERROR(ReadQuotedCell(rest, cell));
     } else {
       ReadPlainCell(rest, cell);

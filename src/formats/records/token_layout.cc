@@ -1,11 +1,15 @@
 #include "formats/records/token_layout.h"
 
 #include <algorithm>
+#include <cmath>
+#include <numeric>
 #include <set>
 #include <vector>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/str_split.h"
 #include "base/status.h"
+#include "formats/cell.h"
 #include "formats/element.h"
 #include "formats/records/csv_rows.h"
 
@@ -18,6 +22,10 @@ using TokenSample = std::span<const std::string_view>;
 constexpr std::string_view kWholeLinesHint =
     "to take each line whole, pass --token-numbers text";
 
+constexpr std::string_view kInDoubt =
+    "the number beside each token could be its id, its count or part of it; "
+    "pass --token-numbers with ids, counts or text";
+
 struct Numbered {
   std::string_view token;
   std::string_view number;
@@ -26,6 +34,10 @@ struct Numbered {
 std::optional<Numbered> SplitNumber(std::string_view line, Form form,
                                     char gap) {
   const bool first = form == Form::kNumberFirst;
+  if (constexpr std::string_view kFlag = " #fairseq:overwrite";
+      line.ends_with(kFlag)) {
+    line.remove_suffix(kFlag.size());
+  }
   // `uniq -c` pads its counts.
   line = first ? line.substr(std::min(line.find_first_not_of(' '), line.size()))
                : line.substr(0, line.find_last_not_of(' ') + 1);
@@ -59,32 +71,73 @@ bool IsColumn(const std::vector<Numbered>& found, size_t lines, char gap) {
          2 * tokens.size() > found.size();
 }
 
-// Scores are fractions or below zero. Counts are sorted, the greatest first.
-bool AreScoresOrCounts(const std::vector<Numbered>& found, char gap) {
-  constexpr size_t kTooManyToDescendByChance = 10;
-  std::vector<int64_t> counts;
+// Logarithms of probabilities, or beside a tab, any fractions.
+bool AreScores(const std::vector<Numbered>& found, char gap) {
+  std::vector<double> scores;
+  size_t numeric_tokens = 0;
   for (const Numbered& parts : found) {
-    // After a space, a fraction may be a version: "web 2.0".
-    if (parts.number[0] == '-' ||
-        (gap == '\t' && !IsIntegerText(parts.number))) {
-      return true;
-    }
-    counts.push_back(PlainInteger(parts.number).value_or(-1));
+    double& score = scores.emplace_back();
+    ParseElement(parts.number, true, {DType::kFloat64, &score, 1}, 0)
+        .IgnoreError();
+    if (gap == '\t' && score != std::trunc(score)) return true;
+    numeric_tokens += IsNumber(parts.token) ? 1 : 0;
   }
-  if (!std::is_sorted(counts.rbegin(), counts.rend()) || counts.back() < 0) {
-    return false;
-  }
-  if (std::adjacent_find(counts.begin(), counts.end()) != counts.end()) {
-    return true;
-  }
-  return counts.size() >= kTooManyToDescendByChance &&
-         counts.front() - counts.back() >= std::ssize(counts);
+  if (*std::max_element(scores.begin(), scores.end()) > 0) return false;
+  // After a space, they may be half of a pair of coordinates.
+  return gap == '\t' || (std::is_sorted(scores.rbegin(), scores.rend()) &&
+                         2 * numeric_tokens < found.size());
 }
 
-bool IsColumnHeader(std::string_view line) {
-  return line.find('\t') != std::string_view::npos &&
-         !SplitNumber(line, Form::kNumberLast, '\t') &&
-         !SplitNumber(line, Form::kNumberFirst, '\t');
+// They are sorted, the greatest first, and span more than years or ids would.
+bool AreCounts(const std::vector<Numbered>& found) {
+  constexpr size_t kTooManyToDescendByChance = 10;
+  std::vector<int64_t> counts;
+  counts.reserve(found.size());
+  for (const Numbered& parts : found) {
+    counts.push_back(PlainInteger(parts.number).value_or(-1));
+  }
+  if (!std::is_sorted(counts.rbegin(), counts.rend()) || counts.back() < 0 ||
+      counts.front() / 2 < counts.back()) {
+    return false;
+  }
+  return std::adjacent_find(counts.begin(), counts.end()) != counts.end() ||
+         (counts.size() >= kTooManyToDescendByChance &&
+          counts.front() - counts.back() >= std::ssize(counts));
+}
+
+// Whether the header of two columns calls that of the numbers an id. pandas
+// leaves its index without a name.
+bool NamesIds(std::string_view header, Form form) {
+  const size_t tab = header.find('\t');
+  const std::string name = absl::AsciiStrToLower(
+      std::string(form == Form::kNumberFirst ? header.substr(0, tab)
+                                             : header.substr(tab + 1)));
+  const std::string last = name.substr(name.find_last_of("_ ") + 1);
+  return last == "id" || last == "index" || last == "idx" || name.empty();
+}
+
+// The projector's metadata has its keys first, and is in the rows' order. A
+// column that numbers the rows says otherwise, unless it is another column and
+// agrees with that order.
+bool NumbersRows(TokenSample lines) {
+  std::vector<std::vector<int64_t>> columns;
+  for (const std::string_view line : lines) {
+    size_t column = 0;
+    for (const auto cell :
+         absl::StrSplit(absl::string_view(line.data(), line.size()), '\t')) {
+      if (column == columns.size()) columns.emplace_back();
+      columns[column++].push_back(
+          PlainInteger({cell.data(), cell.size()}).value_or(-1));
+    }
+  }
+  std::vector<int64_t> rows(lines.size());
+  std::iota(rows.begin(), rows.end(), 0);
+  for (size_t i = 0; i < columns.size() && rows.size() > 1; ++i) {
+    const bool in_order = columns[i] == rows;
+    std::sort(columns[i].begin(), columns[i].end());
+    if (columns[i] == rows && (i == 0 || !in_order)) return true;
+  }
+  return false;
 }
 
 absl::Status SeveralColumns() {
@@ -114,6 +167,12 @@ std::vector<Numbered> FindNumbers(TokenSample sample, bool given,
 
 }  // namespace
 
+bool IsColumnHeader(std::string_view line) {
+  return line.find('\t') != std::string_view::npos &&
+         !SplitNumber(line, Form::kNumberLast, '\t') &&
+         !SplitNumber(line, Form::kNumberFirst, '\t');
+}
+
 absl::StatusOr<TokenLayout> TokenLayout::Of(TokenSample sample,
                                             std::optional<TokenNumbers> given,
                                             bool for_keys) {
@@ -122,15 +181,20 @@ absl::StatusOr<TokenLayout> TokenLayout::Of(TokenSample sample,
   const auto has_tab = [](auto text) { return text.find('\t') != text.npos; };
   const auto tabbed = std::count_if(sample.begin(), sample.end(), has_tab);
   const bool columns = tabbed > 1 && 2 * tabbed > std::ssize(sample);
-  const bool names_ids =
-      absl::AsciiStrToLower(std::string(sample[0])).ends_with("\tid");
-  if (columns && for_keys && !given && !names_ids &&
-      IsColumnHeader(sample[0])) {
-    return TokenLayout{.form = Form::kFirstColumn, .header = true};
-  }
-
   const std::vector<Numbered> found =
       FindNumbers(sample, given.has_value(), layout);
+  const bool names_ids =
+      layout.header && NamesIds(sample[0], layout.form) &&
+      std::count(sample[0].begin(), sample[0].end(), '\t') == 1;
+  if (columns && for_keys && !given && IsColumnHeader(sample[0])) {
+    // A first column of ids holds the keys, unless they are the rows' numbers.
+    const bool numbered =
+        NumbersRows(sample.subspan(1)) || sample[0][0] == '\t';
+    if (!numbered && !(names_ids && layout.form == Form::kNumberLast)) {
+      return TokenLayout{.form = Form::kFirstColumn, .header = true};
+    }
+    if (!names_ids) return InDoubt();
+  }
   if (found.empty()) {
     if (given) return Invalid("line 1: no numbers stand beside the tokens");
     if (columns) return SeveralColumns();
@@ -141,19 +205,23 @@ absl::StatusOr<TokenLayout> TokenLayout::Of(TokenSample sample,
   });
   if (!given && 2 * wider > std::ssize(found)) return SeveralColumns();
 
-  if (given || (layout.header && names_ids)) {
+  if (!given && std::all_of(found.begin(), found.end(), [](auto parts) {
+        return parts.token.ends_with(':');
+      })) {
+    return Invalid("line 1: the file looks like YAML; save it as JSON, or {}",
+                   kWholeLinesHint);
+  }
+
+  if (given || names_ids) {
     layout.has_ids = given != TokenNumbers::kCounts;
   } else {
-    layout.has_ids = layout.doubts_ids = !AreScoresOrCounts(found, layout.gap);
+    layout.has_ids = layout.doubts_ids =
+        !AreScores(found, layout.gap) && !AreCounts(found);
   }
   return layout;
 }
 
-absl::Status TokenLayout::InDoubt() {
-  return Invalid(
-      "line 1: the number beside each token could be its id, its count or part "
-      "of it; pass --token-numbers with ids, counts or text");
-}
+absl::Status TokenLayout::InDoubt() { return Invalid("line 1: {}", kInDoubt); }
 
 absl::StatusOr<Token> TokenLayout::Cut(Token line) {
   if (form == Form::kFirstColumn) {
@@ -169,7 +237,9 @@ absl::StatusOr<Token> TokenLayout::Cut(Token line) {
   line.text = parts->token;
   if (!has_ids) return line;
   line.id = PlainInteger(parts->number);
+  if (!line.id) line.id = IdOfFloat(parts->number);
   if (line.id) return line;
+  if (doubts_ids) return Invalid("{}", kInDoubt);
   return Invalid("{} is no id; see --token-numbers", Quoted(parts->number));
 }
 

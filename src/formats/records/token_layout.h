@@ -13,6 +13,9 @@
 
 namespace stowtable::formats {
 
+// Whether a line has tabs, and no number at either end.
+bool IsColumnHeader(std::string_view line);
+
 struct TokenLayout {
   enum class Form { kWholeLine, kNumberLast, kNumberFirst, kFirstColumn };
 

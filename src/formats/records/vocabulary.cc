@@ -6,7 +6,6 @@
 #include "base/status.h"
 #include "formats/element.h"
 #include "formats/records/lines.h"
-#include "formats/records/token_layout.h"
 #include "formats/records/tokenizer_json.h"
 
 namespace stowtable::formats {
@@ -15,34 +14,10 @@ namespace {
 constexpr size_t kTokenSampleLines = 1000;
 constexpr size_t kTokenSampleBytes = size_t{1} << 20;
 
-// Whether numbers are those of the lines in some order, counted from 0 or from
-// 1. Sums of hashes tell that in constant memory.
-class PermutationCheck {
- public:
-  void Add(uint64_t number) {
-    seen_ += Scramble(number + 1);
-    from_zero_ += Scramble(++count_);
-    descends_ = descends_ && (count_ == 1 || number < last_);
-    last_ = number;
-  }
-  bool holds() const {
-    // 3, 2, 1 could as well be counts.
-    return seen_ == from_zero_ ||
-           (!descends_ &&
-            seen_ == from_zero_ - Scramble(1) + Scramble(count_ + 1));
-  }
-
- private:
-  uint64_t count_ = 0;
-  uint64_t seen_ = 0;
-  uint64_t from_zero_ = 0;
-  uint64_t last_ = 0;
-  bool descends_ = true;
-};
-
 class TokenLines final : public Vocabulary {
  public:
-  explicit TokenLines(Input& input) : lines_(input, Lines::First::kBareKey) {}
+  TokenLines(Input& input, TokenMemory& memory)
+      : lines_(input, Lines::First::kBareKey), memory_(memory) {}
 
   absl::Status LearnLayout(std::optional<TokenNumbers> numbers, Use use) {
     std::vector<std::string_view> texts;
@@ -55,8 +30,13 @@ class TokenLines final : public Vocabulary {
       if (!TrimSpaces(token->text).empty())
         texts.push_back(sample_.back().text);
     }
-    ASSIGN_OR_RETURN(layout_,
-                     TokenLayout::Of(texts, numbers, use == Use::kKeys));
+    if (texts.empty()) return absl::OkStatus();
+    if (!memory_.layout) {
+      ASSIGN_OR_RETURN(memory_.layout,
+                       TokenLayout::Of(texts, numbers, use == Use::kKeys));
+    }
+    layout_ = *memory_.layout;
+    layout_.header = layout_.header && IsColumnHeader(texts[0]);
     return layout_.header ? NextLine().status() : absl::OkStatus();
   }
 
@@ -64,10 +44,7 @@ class TokenLines final : public Vocabulary {
     if (!ahead_) {
       ASSIGN_OR_RETURN(ahead_, NextLine());
     }
-    if (!ahead_) {
-      if (!layout_.doubts_ids || ids_.holds()) return std::nullopt;
-      return TokenLayout::InDoubt();
-    }
+    if (!ahead_) return std::nullopt;
     // Among whole lines, an empty one is the empty token.
     if (layout_.is_whole_lines() && ++given_line_ < ahead_->line) {
       return Token{.line = given_line_};
@@ -76,7 +53,7 @@ class TokenLines final : public Vocabulary {
     if (layout_.is_whole_lines()) return line;
     absl::StatusOr<Token> token = layout_.Cut(line);
     RETURN_IF_ERROR(BlameLine(line.line, token.status()));
-    if (token->id) ids_.Add(*token->id);
+    if (token->id) memory_.NoteId(*token->id);
     return *token;
   }
 
@@ -117,12 +94,12 @@ class TokenLines final : public Vocabulary {
   }
 
   Lines lines_;
+  TokenMemory& memory_;
   std::deque<Sampled> sample_;
   size_t next_sampled_ = 0;
   TokenLayout layout_;
   std::optional<Token> ahead_;
   int64_t given_line_ = 0;
-  PermutationCheck ids_;
 };
 
 class HeldTokens final : public Vocabulary {
@@ -145,8 +122,26 @@ class HeldTokens final : public Vocabulary {
 
 }  // namespace
 
+void TokenMemory::NoteId(uint64_t id) {
+  seen_ += Scramble(id + 1);
+  from_zero_ += Scramble(++count_);
+  descends_ = descends_ && (count_ == 1 || id < last_);
+  last_ = id;
+}
+
+absl::Status TokenMemory::Finish() const {
+  // 3, 2, 1 could as well be counts.
+  const bool from_one =
+      !descends_ && seen_ == from_zero_ - Scramble(1) + Scramble(count_ + 1);
+  if (!layout || !layout->doubts_ids || seen_ == from_zero_ || from_one) {
+    return absl::OkStatus();
+  }
+  return TokenLayout::InDoubt();
+}
+
 absl::StatusOr<std::unique_ptr<Vocabulary>> Vocabulary::Open(
-    Input& input, std::optional<TokenNumbers> numbers, Use use) {
+    Input& input, std::optional<TokenNumbers> numbers, Use use,
+    TokenMemory& memory) {
   if (numbers != TokenNumbers::kText) {
     ASSIGN_OR_RETURN(const bool json, IsTokenizerJson(input));
     if (json) {
@@ -155,7 +150,7 @@ absl::StatusOr<std::unique_ptr<Vocabulary>> Vocabulary::Open(
                                           numbers != TokenNumbers::kCounts);
     }
   }
-  auto lines = std::make_unique<TokenLines>(input);
+  auto lines = std::make_unique<TokenLines>(input, memory);
   RETURN_IF_ERROR(lines->LearnLayout(numbers, use));
   return lines;
 }

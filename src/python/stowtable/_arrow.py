@@ -118,7 +118,7 @@ def _spark_vectors(array: pa.Array, name: str) -> Array:
     lengths = values.value_lengths()
     sparse = pc.equal(kinds, 0)
     size = _one_size(pc.if_else(sparse, sizes, lengths), name)
-    if not 0 <= size <= _MAX_SPARSE_SIZE:
+    if size < 0 or (sparse.true_count and size * len(array) > _MAX_SPARSE_SIZE):
         raise InvalidArgumentError(
             f"the column {name!r} has vectors of {size}, "
             f"past the limit of {_MAX_SPARSE_SIZE}"
@@ -161,11 +161,19 @@ def _elements(array: pa.Array, name: str) -> Array:
     # BigQuery wraps a list, and each of its elements, in a struct.
     if pa.types.is_struct(kind) and kind.num_fields == 1:
         return _elements(array.flatten()[0], name)
+    # Databases keep their ids so.
+    if pa.types.is_decimal(kind):
+        try:
+            return _elements(array.cast("float64" if kind.scale else "int64"), name)
+        except pa.ArrowInvalid:
+            raise InvalidArgumentError(
+                f"the column {name!r} has decimals that int64 cannot hold"
+            ) from None
     if pa.types.is_fixed_size_list(kind):
         size = kind.list_size
     elif pa.types.is_list(kind) or pa.types.is_large_list(kind):
         size = _one_size(array.value_lengths(), name)
-    elif pa.types.is_nested(kind) or pa.types.is_decimal(kind):
+    elif pa.types.is_nested(kind) or pa.types.is_temporal(kind):
         raise InvalidArgumentError(
             f"the column {name!r} has the type {str(kind)[:200]!r}, "
             "which no table holds; cast it first"
@@ -192,14 +200,25 @@ def shape_of(dtype: str, array: Array) -> Shape:
     return array.shape[1:-1] if dtype.startswith("complex") else array.shape[1:]
 
 
+def _dense_size(array: pa.Array) -> int:
+    """How many numbers the sparse vectors within it stand for."""
+    kind = array.type
+    if _is_spark_vector(kind):
+        return int(pc.sum(pc.abs(array.field("size").cast("int64"))).as_py() or 0)
+    if isinstance(array, pa.ExtensionArray):
+        return _dense_size(array.storage)
+    if pa.types.is_struct(kind):
+        return sum(map(_dense_size, array.flatten()))
+    is_list = isinstance(
+        array, pa.ListArray | pa.LargeListArray | pa.FixedSizeListArray
+    )
+    return _dense_size(array.flatten()) if is_list else 0
+
+
 def slices(batch: pa.RecordBatch) -> Iterator[pa.RecordBatch]:
     """Parts that stay small when their sparse vectors are made dense."""
-    sizes = [
-        pc.max(column.field("size")).as_py() or 1
-        for column in batch.columns
-        if _is_spark_vector(column.type)
-    ]
-    step = max(1, BATCH_ELEMENTS // max(1, *sizes) if sizes else batch.num_rows)
+    dense = sum(map(_dense_size, batch.columns))
+    step = max(1, batch.num_rows * BATCH_ELEMENTS // max(dense, BATCH_ELEMENTS))
     for start in range(0, batch.num_rows, step):
         yield batch.slice(start, step)
 

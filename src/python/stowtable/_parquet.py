@@ -21,6 +21,7 @@ from ._options import Path, path_bytes
 
 _ROW_GROUP_BYTES = 64 << 20
 _READ_BATCH_ROWS = 8192
+_STRING_BATCH_ROWS = 512
 _READ_BUFFER_BYTES = 1 << 20
 
 
@@ -41,7 +42,11 @@ def _rows_per_batch(file: pq.ParquetFile) -> int:
     group = file.metadata.row_group(0)
     elements = sum(group.column(i).num_values for i in range(group.num_columns))
     fitting = _arrow.BATCH_ELEMENTS * group.num_rows // max(1, elements)
-    return int(max(1, min(_READ_BATCH_ROWS, fitting)))
+    # A dictionary can repeat one long string in every row.
+    strings = any(column.physical_type == "BYTE_ARRAY" for column in file.schema)
+    return int(
+        max(1, min(_STRING_BATCH_ROWS if strings else _READ_BATCH_ROWS, fitting))
+    )
 
 
 def _batches(file: pq.ParquetFile, wanted: Sequence[str]) -> Iterator[pa.RecordBatch]:
@@ -81,7 +86,7 @@ def _for_library(dtype: str, array: Array) -> tuple[str, Shape, str, Any]:
     if array.dtype != stored or (dtype.startswith("complex") and array.shape[-1] != 2):
         raise InvalidArgumentError(f"the metadata says {dtype}, of other data")
     held = stored if dtype == "bfloat16" else dtype
-    return dtype, shape, held, np.require(array, requirements="CA")
+    return dtype, shape, held, np.require(array, requirements=["C", "A"])
 
 
 def _joined(batch: pa.RecordBatch, names: Sequence[str]) -> tuple[str, Array]:
@@ -90,10 +95,17 @@ def _joined(batch: pa.RecordBatch, names: Sequence[str]) -> tuple[str, Array]:
     if len(columns) == 1:
         return columns[0]
     dtypes = sorted({dtype for dtype, _ in columns})
-    if len(dtypes) > 1 or dtypes[0].startswith("complex"):
-        raise InvalidArgumentError(f"columns of {dtypes} cannot make one vector")
     flat = [a.reshape(len(a), math.prod(a.shape[1:])) for _, a in columns]
-    return dtypes[0], np.concatenate(flat, axis=1)
+    numbers = all(a.dtype.kind in "iuf" for a in flat)
+    if (len(dtypes) > 1 and not numbers) or any("complex" in d for d in dtypes):
+        raise InvalidArgumentError(f"columns of {dtypes} cannot make one vector")
+    joined = np.concatenate(flat, axis=1)
+    if len(dtypes) == 1:
+        return dtypes[0], joined
+    integers = [a for a in flat if a.dtype.kind != "f"]
+    if joined.dtype.kind == "f" and any((abs(a) > 2**53).any() for a in integers):
+        raise InvalidArgumentError(f"joining columns of {dtypes} would round integers")
+    return joined.dtype.name, joined
 
 
 def rows_for_import(
@@ -110,14 +122,16 @@ def rows_for_import(
                 values = _for_library(*_joined(batch, value_columns))
                 yield keys, values, batch.num_rows, file.metadata.num_rows
                 done += batch.num_rows
-    except (InvalidArgumentError, TypeError) as error:
+    except InvalidArgumentError as error:
         if done is None:
             message = f"{error}; choose with --key-column and --value-columns"
         else:
             message = f"{error} (from row {done + 1} on)"
         raise InvalidArgumentError(message) from None
-    except (pa.ArrowException, OSError) as error:
-        if isinstance(error, MemoryError):
+    except (pa.ArrowException, OSError, UnicodeError) as error:
+        # pyarrow's own OSError has no number.
+        plain = type(error) is OSError and error.errno is None
+        if isinstance(error, MemoryError | OSError) and not plain:
             raise
         raise InvalidArgumentError(
             f"the Parquet file is damaged or cut short: {str(error)[:300]!r}"
