@@ -6,14 +6,12 @@ Needs a C++17 compiler: $CXX, or else c++.
 """
 
 import argparse
-import os
-import shlex
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-from stowtable.tensorflow._library import PATH
+from stowtable.tensorflow._library import PATH, compiler, missing_compiler
 
 import stowtable
 import tensorflow as tf
@@ -26,7 +24,7 @@ def _command(output: Path) -> list[str]:
         for flag in tf.sysconfig.get_compile_flags()
     ]
     return [
-        *shlex.split(os.environ.get("CXX", "c++")),
+        *compiler(),
         *("-shared", "-fPIC", "-O2", "-Wall"),
         # TensorFlow is built so, and its classes are laid out otherwise without.
         "-DNDEBUG",
@@ -44,6 +42,8 @@ def main() -> None:
         prog="python -m stowtable.tensorflow.build",
         description="Compiles stowtable's op against the installed TensorFlow.",
     ).parse_args()
+    if missing := missing_compiler():
+        sys.exit(f"cannot build the op: {missing}")
     try:
         # Renamed into place, since running processes have the old file mapped.
         with tempfile.TemporaryDirectory(dir=PATH.parent) as folder:
