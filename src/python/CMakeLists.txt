@@ -1,8 +1,9 @@
 # What a wheel holds. Built only by pip; see pyproject.toml.
-find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module
+  ${SKBUILD_SABI_COMPONENT})
 find_package(nanobind CONFIG REQUIRED)
 
-nanobind_add_module(_core NB_SUPPRESS_WARNINGS
+nanobind_add_module(_core STABLE_ABI NB_SUPPRESS_WARNINGS
   calls.cc command.cc commits.cc convert.cc dlpack.cc embeddings.cc events.cc
   formats.cc module.cc ops.cc parquet.cc stores.cc tables.cc)
 target_link_libraries(_core PRIVATE stowtable_c_objects stowtable_cli_objects)

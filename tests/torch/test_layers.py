@@ -26,9 +26,15 @@ def train(layer, optimizer, *keys):
     optimizer.zero_grad()
 
 
-def test_the_package_alone_does_not_import_torch():
-    script = "import stowtable, sys; sys.exit('torch' in sys.modules)"
-    subprocess.run([sys.executable, "-c", script], check=True)
+def test_the_package_alone_does_not_import_torch_which_can_come_later(tmp_path):
+    script = """if True:
+        import stowtable, sys
+        store = stowtable.open("data")
+        assert "torch" not in sys.modules
+        import torch, stowtable.torch as st
+        assert st.Embedding(store, "t", 4)(torch.tensor([7])).shape == (1, 4)
+    """
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
 
 
 def test_lookups_write_nothing(store):
