@@ -26,6 +26,8 @@ def _command(output: Path) -> list[str]:
     return [
         *compiler(),
         *("-shared", "-fPIC", "-O2", "-Wall"),
+        # 2.22 deprecates calls whose replacements 2.19 lacks.
+        "-Wno-deprecated-declarations",
         # TensorFlow is built so, and its classes are laid out otherwise without.
         "-DNDEBUG",
         *flags,

@@ -3,7 +3,6 @@
 import http.client
 import json
 import os
-import select
 import signal
 import subprocess
 import sys
@@ -93,6 +92,14 @@ def test_a_second_opener_gets_the_feed_that_it_asks_for(tmp_path):
             stowtable.open(path, feed_interval=0.2)
 
 
+def has_ended(pid):
+    """conda-forge's Python has no os.pidfd_open."""
+    try:
+        return "State:\tZ" in Path(f"/proc/{pid}/status").read_text()
+    except (FileNotFoundError, ProcessLookupError):
+        return True
+
+
 @pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL])
 def test_the_prefork_example(tmp_path, eventually, ending):
     def ask(method, key, body=None):
@@ -121,10 +128,8 @@ def test_the_prefork_example(tmp_path, eventually, ending):
             workers = []
             for _ in range(3):
                 workers.append(eventually(a_new_worker_has_the_row))
-                pid = os.pidfd_open(workers[-1])
-                signal.pidfd_send_signal(pid, signal.SIGKILL)
-                select.select([pid], [], [])
-                os.close(pid)
+                os.kill(workers[-1], signal.SIGKILL)
+                eventually(lambda: has_ended(workers[-1]))
             server.send_signal(ending)
             # The pipe ends only once every worker has.
             output = server.communicate(timeout=60)[0]

@@ -10,8 +10,10 @@ import stowtable
 
 # `listen(function)` calls it for each fold, and `fold(store)` causes one.
 PRELUDE = """
-import gc, logging, os, signal, sys, threading, time
+import gc, logging, os, signal, sys, threading, time, warnings
 signal.alarm(60)
+# From 3.12 on, Python warns of any fork() beside threads.
+warnings.filterwarnings("ignore", "This process .* is multi-threaded")
 logger = logging.getLogger("stowtable")
 logger.setLevel(logging.DEBUG)
 def listen(function):
