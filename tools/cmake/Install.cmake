@@ -17,6 +17,28 @@ install(FILES tools/cmake/stowtableConfig.cmake
               "${PROJECT_BINARY_DIR}/stowtableConfigVersion.cmake"
   DESTINATION "${package_dir}" COMPONENT library)
 
+# The pkg-config file finds the prefix from its own folder, so that the
+# installation can be moved. Under an absolute libdir that folder says nothing of
+# the prefix, which `cmake --install` may yet change, so that fills it in.
+set(pc_dir "${CMAKE_INSTALL_LIBDIR}/pkgconfig")
+if(IS_ABSOLUTE "${pc_dir}")
+  set(pc_prefix "@absolute_prefix@")
+else()
+  set(up "/")
+  cmake_path(RELATIVE_PATH up BASE_DIRECTORY "/${pc_dir}")
+  set(pc_prefix "\${pcfiledir}/${up}")
+endif()
+set(pc_includedir "\${prefix}")
+cmake_path(APPEND pc_includedir "${CMAKE_INSTALL_INCLUDEDIR}")
+set(pc_file "${PROJECT_BINARY_DIR}/stowtable_c.pc")
+configure_file(tools/cmake/stowtable_c.pc.in "${pc_file}.in" @ONLY)
+install(CODE "
+  get_filename_component(absolute_prefix \"\${CMAKE_INSTALL_PREFIX}/\" ABSOLUTE)
+  configure_file(\"${pc_file}.in\" \"${pc_file}\" @ONLY)" COMPONENT library)
+install(FILES "${pc_file}" DESTINATION "${pc_dir}" COMPONENT library)
+# As with find_package, the project's name finds it too.
+install(FILES "${pc_file}" DESTINATION "${pc_dir}" RENAME stowtable.pc COMPONENT library)
+
 if(TARGET stowtable_cli)
   install(TARGETS stowtable_cli RUNTIME COMPONENT command)
   install(DIRECTORY docs/ TYPE DOC COMPONENT command)
