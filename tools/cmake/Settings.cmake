@@ -28,6 +28,10 @@ if(STOWTABLE_SANITIZE)
   add_compile_options(-fsanitize=${STOWTABLE_SANITIZE} -fno-sanitize-recover=all
                       -O0 -g1 -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${STOWTABLE_SANITIZE})
+  if(CMAKE_CXX_COMPILER_ID STREQUAL Clang AND STOWTABLE_SANITIZE MATCHES undefined)
+    add_compile_options(
+      "-fsanitize-ignorelist=${CMAKE_CURRENT_LIST_DIR}/ubsan-ignorelist.txt")
+  endif()
 endif()
 
 if(PROJECT_IS_TOP_LEVEL)
