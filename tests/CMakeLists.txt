@@ -9,6 +9,10 @@ add_compile_options(-O0)
 set(CMAKE_POSITION_INDEPENDENT_CODE OFF)
 add_compile_options(-fPIC)
 
+if(STOWTABLE_CHECKED OR CMAKE_CROSSCOMPILING_EMULATOR)
+  add_compile_definitions(STOWTABLE_FEWER_STEPS)
+endif()
+
 add_library(stowtable_test_strings OBJECT support/strings.cc)
 target_compile_options(stowtable_test_strings PRIVATE -O2)
 

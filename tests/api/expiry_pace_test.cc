@@ -24,7 +24,8 @@ class ExpiryPacing : public StoreTest {
   // Writes new keys for many times their time to live.
   int64_t LargestSizeUnderLoad(const IntTable& table) {
     int64_t largest = 0;
-    for (int64_t second = 0; second < 8 * kSecondsToLive; ++second) {
+    constexpr int kLives = test::Steps(8, /*fewer=*/4);
+    for (int64_t second = 0; second < kLives * kSecondsToLive; ++second) {
       Ints keys = Range(second * kKeysPerSecond, (second + 1) * kKeysPerSecond);
       for (int64_t& key : keys) key = key * 2654435761 % (int64_t{1} << 32);
       ++seconds_;

@@ -10,7 +10,7 @@
 namespace stowtable {
 namespace {
 
-constexpr int kModelSteps = test::Steps(1500);
+constexpr int kModelSteps = test::Steps(1500, /*fewer=*/250);
 constexpr int64_t kModelKeys = 150;
 // The clock moves in steps that never land on the boundary.
 constexpr int64_t kModelTickSeconds = 7;

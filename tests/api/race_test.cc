@@ -92,7 +92,7 @@ TEST_P(Race, ReadersSeeWholeBatchesAndNeverGoBack) {
   const IntTable table = OpenInts();
   std::atomic<int64_t> acknowledged = -1;
   const Job write = [&] {
-    for (int64_t version = 0; version < 150; ++version) {
+    for (int64_t version = 0; version < test::Steps(150); ++version) {
       ASSERT_OK(table.Insert(keys_, Ints(keys_.size(), version)));
       acknowledged = version;
       // Other rows push these out of a small cache and make the index grow.

@@ -161,7 +161,8 @@ TEST_P(Redefining, AttributesChangeOneByOneAndReachTheNextDelta) {
 
 TEST_P(Redefining, AttributesThatKeepChangingDoNotHoldUpExpiry) {
   const IntTable table = OpenInts("t", {.time_to_live = absl::Seconds(100)});
-  ASSERT_OK(table.Replace(Range(0, 200'000), Range(0, 200'000)));
+  const Ints keys = Range(0, test::Steps(200'000));
+  ASSERT_OK(table.Replace(keys, keys));
   seconds_ += 60;
   ASSERT_OK(table.Put(-1, 1));
   const Repeating alter([&, n = 0]() mutable {

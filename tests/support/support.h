@@ -62,15 +62,16 @@ class TempDir {
 // rerun.
 uint64_t Seed();
 
-// How many of a random test's steps to take. A checked build runs under a
-// sanitizer, where each takes several times as long.
-constexpr int Steps(int steps) {
-#ifdef STOWTABLE_CHECKED
-  return steps / 3;
+// How many of a random test's steps to take. Under a sanitizer or an emulator
+// each takes several times as long.
+constexpr int Steps([[maybe_unused]] int steps, [[maybe_unused]] int fewer) {
+#ifdef STOWTABLE_FEWER_STEPS
+  return fewer;
 #else
   return steps;
 #endif
 }
+constexpr int Steps(int steps) { return Steps(steps, steps / 3); }
 
 // A path below the root of the source tree.
 std::string SourcePath(std::string_view relative);

@@ -31,8 +31,7 @@ class LiveView : public StoreTest {
 TEST_F(LiveView, ThousandsAreWholeAndFreshBesideFoldsMergesAndDrops) {
   Ledger ledger(store_);
   int64_t writes = 0;
-  // Far fewer under a sanitizer.
-  const int opens = test::Steps(test::Steps(2000));
+  const int opens = test::Steps(2000, /*fewer=*/120);
   {
     const Repeating writer([&] {
       EXPECT_OK(ledger.Write());
