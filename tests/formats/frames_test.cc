@@ -20,8 +20,7 @@ TEST(Frames, AVectorMayStandInOneCell) {
         "WrappedArray(0.5, -2.0)", "DenseVector([0.5, -2.0])",
         "[np.float32(0.5), np.float64(-2.0)]",
         "array([ 0.5, -2. ], dtype=float32)",
-        "tensor([ 0.5000, -2.0000], device='cuda:0', "
-        "grad_fn=<AddBackward0>)"}) {
+        "tensor([ 0.5000, -2.0000], device='cuda:0', grad_fn=<Add>)"}) {
     EXPECT_EQ(ReadCell(cell), "string -> float32[2]: a=[0.5, -2.0]") << cell;
   }
   EXPECT_EQ(ReadCell("[[1 2]\n [3 4]]"),

@@ -169,7 +169,7 @@ class Unpacker final : public Decoder {
       RETURN_IF_ERROR(Check(result == ARCHIVE_WARN ? ARCHIVE_OK : result));
       if (result == ARCHIVE_EOF) return std::nullopt;
       const char* path = archive_entry_pathname(entry);
-      const std::string name = path != nullptr ? path : "";
+      std::string name = path != nullptr ? path : "";
       if (archive_entry_filetype(entry) != AE_IFREG ||
           archive_entry_hardlink(entry) != nullptr || IsAsideInArchive(name)) {
         continue;
