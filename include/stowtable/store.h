@@ -75,8 +75,9 @@ class Loader {
   ~Loader();
 
   // `places` says where each row came from (a line, say), for the message about
-  // a repeated key, and must ascend. Without it rows count from 1. A repeat is
-  // refused here if both rows are seen to be in memory, and else by Finish.
+  // a repeated key, and must not descend. Without it rows count from 1. A
+  // repeat is refused here if both rows are seen to be in memory, and else by
+  // Finish.
   absl::Status Add(Elements keys, Elements values,
                    std::span<const int64_t> places = {});
   // Publishes all the rows at once, synced, and returns how many distinct keys

@@ -14,7 +14,8 @@
 //   DEADLINE_EXCEEDED    a write was held back that long; nothing changed
 //   CANCELLED            a Progress callback said stop; nothing changed
 //   DATA_LOSS            stored bytes are damaged or missing
-//   UNIMPLEMENTED        the file comes from a newer release
+//   UNIMPLEMENTED        the file comes from a newer release, or is of a format
+//                        that this build lacks
 //   UNKNOWN              the disk failed, or memory ran out, during a change,
 //                        which may or may not be there, whole in either case
 
