@@ -143,12 +143,13 @@ std::optional<int64_t> IdOfFloat(std::string_view text) {
     return std::nullopt;
   }
   const auto id = static_cast<int64_t>(value);
-  // Java's 1.0E7 has all the digits that matter, and so has R's 1e+05. But %g
-  // cuts a number to six digits, and a spreadsheet one of twelve or more.
+  // %g cuts a number to six digits, and so does a spreadsheet one of twelve or
+  // more. Java's 1.0E7 and R's 1e+05 have all the digits that matter.
   const bool spelled_out = mantissa.size() > std::to_string(id).size();
-  const bool round = mantissa.size() <= 4 && std::abs(value) < 1e11;
-  return !signed_exponent || spelled_out || round ? std::optional(id)
-                                                  : std::nullopt;
+  const bool small = std::abs(value) < 1e11;
+  const bool exact = signed_exponent ? small && point == std::string_view::npos
+                                     : small || mantissa.size() > 8;
+  return spelled_out || exact ? std::optional(id) : std::nullopt;
 }
 
 bool IsRoundedId(std::string_view text) {

@@ -150,6 +150,15 @@ bool IsSurelyData(RowSample sample) {
   return fractions && like_the_rest && !scale && first.UsedCells() > 1;
 }
 
+// As pandas names columns, after its index.
+bool CountsColumns(const CsvRow& row) {
+  const size_t used = row.UsedCells();
+  for (size_t i = 1; i < used; ++i) {
+    if (TrimSpaces(row.cells[i].text) != std::to_string(i - 1)) return false;
+  }
+  return used > 2 || row.cells[0].text.empty();
+}
+
 // Whether the supposed header could be a row of data, which would be lost.
 // pandas numbers unnamed columns from 0, after an unnamed index, and that is a
 // header.
@@ -185,11 +194,7 @@ absl::StatusOr<size_t> GuessKeyColumn(RowSample rows,
       candidates.push_back(i);
   }
   if (candidates.size() == 1) return candidates[0];
-  // A pair such as (3, 4) may well be a key.
-  const auto is_embedding = [](std::string_view cell) {
-    return !cell.starts_with('(') && cell.find('.') != cell.npos;
-  };
-  if (!vectors || !AnyCell(rows, 0, is_embedding)) return 0;
+  if (!vectors) return 0;
   return Invalid(
       "the first column holds vectors; name the keys' column with "
       "--key-column");
@@ -232,10 +237,10 @@ absl::Status TakeOtherColumns(RowSample rows, Columns& columns) {
   for (size_t i = 0; i < columns.names.size(); ++i) {
     if (i == columns.key) continue;
     // Without a name, one row cannot show that a column numbers the rows.
-    const bool index = i < columns.key && columns.values.empty() &&
-                       IsIndexName(columns.names[i]) &&
-                       (rows.size() != 1 || !columns.names[i].empty()) &&
-                       (rows.empty() || AllLook(rows, i, Look::kInteger));
+    const bool index =
+        IsIndexName(columns.names[i]) &&
+        (!columns.names[i].empty() || (i == 0 && rows.size() != 1)) &&
+        (rows.empty() || AllLook(rows, i, Look::kInteger));
     if (index) continue;
     if (columns.names[i].empty()) {
       return Invalid("column {} has no name; choose with --value-columns",
@@ -263,7 +268,8 @@ absl::Status ChooseColumns(RowSample sample, const ImportOptions& options,
   const bool chosen = !options.key_column.empty();
   if (chosen) {
     ASSIGN_OR_RETURN(columns.key, index.Find(options.key_column));
-  } else if (!strings) {
+  } else if (!strings && !(options.key_dtype == DType::kString &&
+                           AllLook(rows, 0, Look::kVector))) {
     ASSIGN_OR_RETURN(columns.key, GuessKeyColumn(rows, columns.names));
   }
   if (columns.names.size() < 2) return OneColumn(CellAt(sample[0], 0));
@@ -293,9 +299,16 @@ absl::StatusOr<Columns> Columns::Of(RowSample sample,
                                     bool headless) {
   const bool keys = !options.keys_file.empty();
   // To name a column, other than by a number, is to say that there is a header.
-  const bool named = options.key_column.empty()
-                         ? !options.value_columns.empty()
-                         : !PlainInteger(options.key_column);
+  const int64_t number = PlainInteger(options.key_column).value_or(0);
+  const bool by_number =
+      number > 0 && std::cmp_less_equal(number, sample[0].UsedCells());
+  const bool named =
+      options.key_column.empty() ? !options.value_columns.empty() : !by_number;
+  if (headless && !keys && !options.no_header && CountsColumns(sample[0])) {
+    return Invalid(
+        "this looks like a header, and the first file has none; pass "
+        "--no-header if it is a row");
+  }
   Columns columns;
   columns.has_header = !keys && !options.no_header && !headless &&
                        (named || !IsSurelyData(sample));

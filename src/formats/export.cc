@@ -54,10 +54,10 @@ absl::StatusOr<int64_t> WriteFiles(const FormatFacts& facts,
   RETURN_IF_ERROR(Blame(fmt::format("cannot export as {}", facts.name),
                         fits ? facts.write(job) : job.Refuse("scalar keys")));
   RETURN_IF_ERROR(output.Finish());
-  if (keys) {
-    RETURN_IF_ERROR(keys->Finish());
-    RETURN_IF_ERROR(keys->Publish());
-  }
+  if (keys) RETURN_IF_ERROR(keys->Finish());
+  // The last block can take long to encode and sync.
+  if (!go_on()) return absl::CancelledError("cancelled");
+  if (keys) RETURN_IF_ERROR(keys->Publish());
   RETURN_IF_ERROR(output.Publish());
   return cursor.rows();
 }

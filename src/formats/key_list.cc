@@ -73,7 +73,7 @@ class TokenKeys final : public KeyList::File {
                      Quoted(token.text), token.id,
                      Message(TooManyKeys(std::ssize(by_id_), rows)));
     }
-    if (!next_) return absl::OkStatus();
+    if (!next_) return memory_.Finish();
     const int64_t line = next_->line;
     int64_t keys = rows;
     for (; next_; ++keys) {

@@ -12,6 +12,8 @@ void BindCommand(nb::module_& module) {
     int status = 0;
     // Not Interruptibly, since the command answers signals itself.
     WithoutGil([&] { status = cli::Run(arguments); });
+    // Raises what a fault in the code for Parquet may have left pending.
+    Check(absl::OkStatus());
     return status;
   });
 }

@@ -67,6 +67,8 @@ class ParquetHelper {
         const std::optional<absl::Status> fault = StatusOf(error);
         if (!fault) throw;
         status = *fault;
+      } catch (const std::bad_alloc&) {
+        status = absl::ResourceExhaustedError("out of memory");
       }
       return true;
     });

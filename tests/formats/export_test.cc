@@ -246,6 +246,13 @@ TEST_F(Exporting, CancellingOrABadPathLeavesNoFile) {
   EXPECT_ERROR(ExportFile(table, dir_ / "a.csv",
                           {.progress = [](int64_t, int64_t) { return false; }}),
                kCancelled, "");
+  // Also once the last row has been written.
+  int calls = 0;
+  EXPECT_ERROR(
+      ExportFile(
+          table, dir_ / "a.csv",
+          {.progress = [&calls](int64_t, int64_t) { return ++calls == 1; }}),
+      kCancelled, "");
   EXPECT_ERROR(ExportFile(table, dir_ / "no/a.csv"), kNotFound, "no/a.csv");
   EXPECT_ERROR(
       ExportFile(table, dir_ / "a.npy", {.keys_file = dir_ / "./a.npy"}),

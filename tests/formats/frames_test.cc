@@ -65,6 +65,8 @@ TEST(Frames, AnIndexIsTheKeyUnlessAnotherColumnCouldBe) {
   EXPECT_REFUSED(Read(kCsv, ",word,x\n0,a,0.5\n", {.value_columns = {"x"}}),
                  "--key-column");
   EXPECT_REFUSED(Read(kCsv, "index,user_id,x\n0,9,0.5\n"), "--key-column");
+  EXPECT_EQ(Read(kCsv, "id,Unnamed: 0,x\n7,0,0.5\n"),
+            "int64 -> float32: 7=0.5");
   EXPECT_REFUSED(Read(kCsv, "id,,x\n7,10,0.5\n8,20,1.5\n"),
                  "column 2 has no name");
   EXPECT_EQ(Read(kCsv, "Unnamed: 0,id,x\n0,7,0.5\n", {.key_column = "id"}),
@@ -94,7 +96,7 @@ TEST(Frames, IdsThatBecameFloatsAreIdsAgainOrRefused) {
 }
 
 TEST(Frames, IdsThatLostDigitsAreRefused) {
-  for (const std::string id : {"7.31209E+17", "1E+12", "1.23457e+06",
+  for (const std::string id : {"7.31209E+17", "1E+12", "1.5e+07", "1.23457E11",
                                "1.2345678901234568E17", "9007199254740994.0"}) {
     for (const std::optional<DType> dtype :
          {std::optional<DType>(), {DType::kUint64}}) {
@@ -143,6 +145,8 @@ TEST(Frames, AFirstRowOfFractionsIsData) {
   EXPECT_EQ(Read(kCsv, "a,\"[1, 2]\"\n"), "string -> int64[2]: a=[1, 2]");
   EXPECT_EQ(Read(kTsv, "0.5\t1.5\ta\n"), "string -> float32[2]: a=[0.5, 1.5]");
   EXPECT_REFUSED(Read(kCsv, "0.5,1.5\n"), "--keys");
+  EXPECT_EQ(Read(kCsv, "2019,0.5\n7,1.5\n", {.key_column = "2019"}),
+            "int64 -> float32: 7=1.5");
   EXPECT_EQ(Read(kCsv, "1,0.5\n", {.key_column = "1"}),
             "int64 -> float32: 1=0.5");
   EXPECT_EQ(Read(kCsv, "k,\"(0, 9]\",Q(0.5)\na,1,2\n"),
@@ -164,7 +168,9 @@ TEST(Frames, TheKeyIsWhereOnlyAKeyCanBe) {
             "string -> float32[2]: 1999=[2.0, 1.0] a=[0.5, 3.0]");
   EXPECT_EQ(Read(kCsv, "v,id\n[1 2],7\n"), "int64 -> int64[2]: 7=[1, 2]");
   EXPECT_REFUSED(Read(kCsv, "v,n\n[1. 2.],7\n"), "--key-column");
-  EXPECT_EQ(Read(kCsv, "pair,n\n\"(1, 2)\",5\n"), "string -> int64: (1, 2)=5");
+  EXPECT_REFUSED(Read(kCsv, "pair,n\n\"(1, 2)\",5\n"), "--key-column");
+  EXPECT_EQ(Read(kCsv, "pair,n\n\"(1, 2)\",5\n", {.key_dtype = DType::kString}),
+            "string -> int64: (1, 2)=5");
   EXPECT_EQ(Read(kCsv, "key,value\n[1.5],5\n"), "string -> int64: [1.5]=5");
   EXPECT_REFUSED(Read(kCsv, "x,word,note\n0.5,a,b\n"), "--key-column");
   EXPECT_REFUSED(Read(kCsv, "n,title,x\n3,Dune,0.5\n"), "--value-columns");

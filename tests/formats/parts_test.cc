@@ -80,6 +80,8 @@ TEST_F(Parts, TheFirstShowsTheLayoutOfAll) {
       "string -> int64: a=1 b=0 c=3 d=2");
   EXPECT_EQ(Again({File("a.csv", "a,-0.5\n"), File("b.csv", "b,2\n")}),
             "string -> float32: a=-0.5 b=2.0");
+  EXPECT_REFUSED(Again({dir_ / "a.csv", File("b.csv", ",0\nb,2\n")}),
+                 "looks like a header");
 }
 
 TEST_F(Parts, NumbersOrderAFolderAndAShellsOrderIsRefused) {

@@ -134,6 +134,21 @@ TEST(Keys, TheProjectorsMetadataHasAHeaderIfItHasColumns) {
   EXPECT_REFUSED(WithKeys("a\tx\nb\ty\nc\tz\n"), "only 2 keys for 3 rows");
 }
 
+TEST(Keys, AColumnOfIdsIsNoticedPastTheSample) {
+  constexpr int kRows = 1200;
+  const auto read = [](const std::string& header, int first_id) {
+    std::string keys = header;
+    for (int i = 0; i < kRows; ++i)
+      keys += fmt::format("t{}\t{}\tx\n", i, first_id - i);
+    return Read(kCsv, Repeat("1\n", kRows), {}, keys);
+  };
+  EXPECT_REFUSED(read("token\tid\tkind\n", kRows - 1),
+                 "a column numbers the rows");
+  EXPECT_TRUE(read("token\tid\tkind\n", 5000).ends_with("t1199=1"));
+  EXPECT_EQ(WithKeys("name\tuser_id\na\t501\nb\t77\nc\t9\n"),
+            "string -> int64: a=0 b=1 c=2");
+}
+
 TEST(Keys, RowsWithoutKeysAreCountedAndNeedTheFlag) {
   const ImportOptions extra{.allow_extra_rows = true};
   const std::string refusal = WithKeys("a\n");

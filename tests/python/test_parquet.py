@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
@@ -207,6 +208,11 @@ def test_what_databases_write(load):
     assert load({"key": keys, "value": ["[1.5, 2]"]}, value_dtype="float32") == {
         17: [1.5, 2]
     }
+    big = pa.array([2**64 - 1], pa.decimal128(20, 0))
+    price = pa.array([Decimal("0.35")], pa.decimal128(10, 2))
+    assert load({"key": big, "value": price}) == {2**64 - 1: 0.35}
+    with pytest.raises(InvalidArgumentError, match="lose digits"):
+        load({"key": [1], "value": big.cast(pa.decimal128(38, 9))})
     mixed = {"key": [1], "a": [2], "b": [0.5]}
     assert load(mixed, value_columns=["a", "b"]) == {1: [2, 0.5]}
     with pytest.raises(InvalidArgumentError, match="would round"):

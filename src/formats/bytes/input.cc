@@ -33,7 +33,7 @@ absl::Status CheckExpansion(uint64_t bytes, uint64_t packed_bytes) {
   }
   return Invalid(
       "the file expands past the limit of {} times its size; if that is right, "
-      "save it unpacked",
+      "unpack it first, or for Parquet use Python's import_parquet",
       kMaxExpansion);
 }
 

@@ -105,15 +105,17 @@ bool AreCounts(const std::vector<Numbered>& found) {
           counts.front() - counts.back() >= std::ssize(counts));
 }
 
-// Whether the header of two columns calls that of the numbers an id. pandas
-// leaves its index without a name.
-bool NamesIds(std::string_view header, Form form) {
-  const size_t tab = header.find('\t');
-  const std::string name = absl::AsciiStrToLower(
-      std::string(form == Form::kNumberFirst ? header.substr(0, tab)
-                                             : header.substr(tab + 1)));
-  const std::string last = name.substr(name.find_last_of("_ ") + 1);
-  return last == "id" || last == "index" || last == "idx" || name.empty();
+// Which column the header calls the tokens' ids. pandas leaves its index
+// without a name.
+std::optional<size_t> IdColumn(std::string_view header) {
+  const std::string lower = absl::AsciiStrToLower(std::string(header));
+  const std::vector<std::string> names = absl::StrSplit(lower, '\t');
+  for (size_t i = 0; i < names.size(); ++i) {
+    for (const char* name : {"id", "index", "idx", "token_id", "word_id"}) {
+      if (names[i] == name || (i == 0 && names[i].empty())) return i;
+    }
+  }
+  return std::nullopt;
 }
 
 // The projector's metadata has its keys first, and is in the rows' order. A
@@ -183,17 +185,21 @@ absl::StatusOr<TokenLayout> TokenLayout::Of(TokenSample sample,
   const bool columns = tabbed > 1 && 2 * tabbed > std::ssize(sample);
   const std::vector<Numbered> found =
       FindNumbers(sample, given.has_value(), layout);
+  const std::optional<size_t> id_column = IdColumn(sample[0]);
+  const bool two = std::count(sample[0].begin(), sample[0].end(), '\t') == 1;
   const bool names_ids =
-      layout.header && NamesIds(sample[0], layout.form) &&
-      std::count(sample[0].begin(), sample[0].end(), '\t') == 1;
+      layout.header && two &&
+      id_column == (layout.form == Form::kNumberFirst ? 0 : 1);
   if (columns && for_keys && !given && IsColumnHeader(sample[0])) {
     // A first column of ids holds the keys, unless they are the rows' numbers.
     const bool numbered =
         NumbersRows(sample.subspan(1)) || sample[0][0] == '\t';
     if (!numbered && !(names_ids && layout.form == Form::kNumberLast)) {
-      return TokenLayout{.form = Form::kFirstColumn, .header = true};
+      return TokenLayout{.form = Form::kFirstColumn,
+                         .header = true,
+                         .watched_column = id_column};
     }
-    if (!names_ids) return InDoubt();
+    if (!names_ids) return RowNumbersInDoubt();
   }
   if (found.empty()) {
     if (given) return Invalid("line 1: no numbers stand beside the tokens");
@@ -203,7 +209,8 @@ absl::StatusOr<TokenLayout> TokenLayout::Of(TokenSample sample,
   const auto wider = std::count_if(found.begin(), found.end(), [&](auto parts) {
     return has_tab(parts.token) || SplitNumber(parts.token, layout.form, ' ');
   });
-  if (!given && 2 * wider > std::ssize(found)) return SeveralColumns();
+  if ((!given || has_tab(found[0].token)) && 2 * wider > std::ssize(found))
+    return SeveralColumns();
 
   if (!given && std::all_of(found.begin(), found.end(), [](auto parts) {
         return parts.token.ends_with(':');
@@ -222,6 +229,22 @@ absl::StatusOr<TokenLayout> TokenLayout::Of(TokenSample sample,
 }
 
 absl::Status TokenLayout::InDoubt() { return Invalid("line 1: {}", kInDoubt); }
+
+absl::Status TokenLayout::RowNumbersInDoubt() {
+  return Invalid(
+      "line 1: a column numbers the rows, and could be the tokens' ids; keep "
+      "only the tokens and that column, and see --token-numbers");
+}
+
+std::optional<int64_t> TokenLayout::Watched(std::string_view line) const {
+  if (!watched_column) return std::nullopt;
+  const std::vector<absl::string_view> cells = absl::StrSplit(
+      absl::string_view(line.data(), line.size()),
+      absl::MaxSplits('\t', static_cast<int>(*watched_column) + 1));
+  if (*watched_column >= cells.size()) return -1;
+  const absl::string_view cell = cells[*watched_column];
+  return PlainInteger({cell.data(), cell.size()}).value_or(-1);
+}
 
 absl::StatusOr<Token> TokenLayout::Cut(Token line) {
   if (form == Form::kFirstColumn) {

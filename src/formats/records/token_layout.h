@@ -26,10 +26,14 @@ struct TokenLayout {
       std::optional<TokenNumbers> given, bool for_keys);
   // The refusal of numbers that could be ids, counts or part of the tokens.
   static absl::Status InDoubt();
+  // The same for a column of the projector's metadata.
+  static absl::Status RowNumbersInDoubt();
 
   bool is_whole_lines() const { return form == Form::kWholeLine; }
   // The token, and any id, within a whole line.
   absl::StatusOr<Token> Cut(Token line);
+  // The number in the watched column of a whole line, or -1.
+  std::optional<int64_t> Watched(std::string_view line) const;
 
   Form form = Form::kWholeLine;
   char gap = '\t';
@@ -37,6 +41,9 @@ struct TokenLayout {
   bool has_ids = false;
   // They are ids only if, in the end, they number all the tokens.
   bool doubts_ids = false;
+  // With kFirstColumn: one named as ids are, which only the end of a long file
+  // can show to number the rows.
+  std::optional<size_t> watched_column = {};
   std::string unquoted = {};  // the latest token of kFirstColumn
 };
 

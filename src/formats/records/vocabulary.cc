@@ -53,7 +53,8 @@ class TokenLines final : public Vocabulary {
     if (layout_.is_whole_lines()) return line;
     absl::StatusOr<Token> token = layout_.Cut(line);
     RETURN_IF_ERROR(BlameLine(line.line, token.status()));
-    if (token->id) memory_.NoteId(*token->id);
+    if (const auto id = token->id ? token->id : layout_.Watched(line.text))
+      memory_.NoteId(*id);
     return *token;
   }
 
@@ -123,6 +124,7 @@ class HeldTokens final : public Vocabulary {
 }  // namespace
 
 void TokenMemory::NoteId(uint64_t id) {
+  in_order_ = in_order_ && id == count_;
   seen_ += Scramble(id + 1);
   from_zero_ += Scramble(++count_);
   descends_ = descends_ && (count_ == 1 || id < last_);
@@ -130,6 +132,9 @@ void TokenMemory::NoteId(uint64_t id) {
 }
 
 absl::Status TokenMemory::Finish() const {
+  if (layout && layout->watched_column && seen_ == from_zero_ && !in_order_) {
+    return TokenLayout::RowNumbersInDoubt();
+  }
   // 3, 2, 1 could as well be counts.
   const bool from_one =
       !descends_ && seen_ == from_zero_ - Scramble(1) + Scramble(count_ + 1);

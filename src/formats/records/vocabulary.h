@@ -18,7 +18,7 @@ class TokenMemory {
  public:
   void NoteId(uint64_t id);
   // After the last file. INVALID_ARGUMENT if numbers that were taken for ids do
-  // not number all the tokens, from 0 or from 1.
+  // not number all the tokens, from 0 or from 1, or if others do.
   absl::Status Finish() const;
 
   // That of the first file.
@@ -31,6 +31,7 @@ class TokenMemory {
   uint64_t from_zero_ = 0;
   uint64_t last_ = 0;
   bool descends_ = true;
+  bool in_order_ = true;
 };
 
 class Vocabulary {

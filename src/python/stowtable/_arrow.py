@@ -7,6 +7,7 @@ own dtype in the field's metadata.
 
 from __future__ import annotations
 
+import contextlib
 import itertools
 import math
 from collections.abc import Iterable, Iterator
@@ -146,6 +147,21 @@ def _tensors(array: pa.Array, name: str) -> Array:
     return stored.transpose(0, *(axis + 1 for axis in order))
 
 
+def _decimals(array: pa.Array, name: str) -> Array:
+    """Databases keep their ids so. Arrow's own cast to floats rounds twice."""
+    if array.type.scale > 0:
+        floats = np.asarray(array.cast("string").cast("float64"))
+        if (np.abs(floats) < 2.0**53).all():
+            return floats
+    else:
+        for dtype in "int64", "uint64":
+            with contextlib.suppress(pa.ArrowInvalid):
+                return np.asarray(array.cast(dtype))
+    raise InvalidArgumentError(
+        f"the column {name!r} has decimals that would lose digits; cast it first"
+    )
+
+
 def _elements(array: pa.Array, name: str) -> Array:
     """An array with one dimension for the rows, and one for each list within."""
     kind = array.type
@@ -161,14 +177,8 @@ def _elements(array: pa.Array, name: str) -> Array:
     # BigQuery wraps a list, and each of its elements, in a struct.
     if pa.types.is_struct(kind) and kind.num_fields == 1:
         return _elements(array.flatten()[0], name)
-    # Databases keep their ids so.
     if pa.types.is_decimal(kind):
-        try:
-            return _elements(array.cast("float64" if kind.scale else "int64"), name)
-        except pa.ArrowInvalid:
-            raise InvalidArgumentError(
-                f"the column {name!r} has decimals that int64 cannot hold"
-            ) from None
+        return _decimals(array, name)
     if pa.types.is_fixed_size_list(kind):
         size = kind.list_size
     elif pa.types.is_list(kind) or pa.types.is_large_list(kind):

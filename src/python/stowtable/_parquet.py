@@ -21,7 +21,7 @@ from ._options import Path, path_bytes
 
 _ROW_GROUP_BYTES = 64 << 20
 _READ_BATCH_ROWS = 8192
-_STRING_BATCH_ROWS = 512
+_STRING_BATCH_ROWS = 256
 _READ_BUFFER_BYTES = 1 << 20
 
 
