@@ -3,13 +3,13 @@
 
 #include <algorithm>
 
-#include "absl/strings/ascii.h"
 #include "base/status.h"
 #include "formats/cell.h"
 #include "formats/element.h"
 #include "formats/file_limits.h"
 #include "formats/readers.h"
 #include "formats/records/lines.h"
+#include "formats/records/vector_line.h"
 #include "formats/writers.h"
 
 namespace stowtable::formats {
@@ -19,41 +19,6 @@ struct VectorHeader {
   int64_t rows = 0;
   int64_t width = 0;
 };
-
-// What separates fields. Keys may hold tabs unless the first row needs them.
-constexpr std::string_view kSpace = " ";
-constexpr std::string_view kSpaceOrTab = " \t";
-
-std::string_view WithoutEndSpaces(std::string_view line) {
-  return line.substr(0, line.find_last_not_of(kSpaceOrTab) + 1);
-}
-
-// Cuts off the last field and returns it; nothing if only the first is left.
-std::optional<std::string_view> PopField(std::string_view& line,
-                                         std::string_view gaps) {
-  const size_t gap = line.find_last_of(gaps);
-  if (gap == std::string_view::npos) return std::nullopt;
-  const std::string_view field = line.substr(gap + 1);
-  line = line.substr(0, gap);
-  return field;
-}
-
-// Stops counting once past the limit.
-size_t CountEndNumbers(std::string_view line, std::string_view gaps) {
-  size_t count = 0;
-  while (count <= kMaxWidth && IsNumber(PopField(line, gaps).value_or(""))) {
-    ++count;
-  }
-  return count;
-}
-
-// The number that ends a key, after a space or a tab; or else nothing.
-std::string_view NumberEnding(std::string_view key) {
-  const size_t gap = key.find_last_of(" \t");
-  if (gap == std::string_view::npos) return {};
-  const std::string_view tail = key.substr(gap + 1);
-  return IsNumber(tail) ? tail : std::string_view();
-}
 
 std::optional<VectorHeader> AsVectorHeader(std::string_view line) {
   line = WithoutEndSpaces(line);
@@ -95,52 +60,6 @@ absl::Status CheckRowCount(const VectorHeader& header, int64_t rows) {
   if (rows == header.rows) return absl::OkStatus();
   return Invalid("line 1: the header promises {} rows, but {} follow",
                  header.rows, rows);
-}
-
-// What a row that could not be read suggests about the whole file.
-absl::Status WithRowHint(const absl::Status& status, std::string_view line) {
-  const auto binary = [](char c) {
-    return absl::ascii_iscntrl(c) && c != '\t' && c != '\r';
-  };
-  std::string_view hint;
-  if (std::any_of(line.begin(), line.end(), binary)) {
-    hint = "; if the file is binary, pass --format word2vec-binary";
-  } else if (line.find('\t') != std::string_view::npos) {
-    hint = "; for tabs, see --format tsv";
-  }
-  return Invalid("{}{}", Message(status), hint);
-}
-
-// Fills `value` from the end of the line, and returns the rest: the key.
-absl::StatusOr<std::string_view> SplitVectorRow(std::string_view line,
-                                                std::string_view gaps,
-                                                bool allow_nan,
-                                                MutableElements value) {
-  const std::string_view word = line.substr(0, line.find(' '));
-  if (value.dtype() == DType::kFloat32 && gaps.size() == 1 &&
-      ParseSpacedFloats(line.substr(word.size()),
-                        {static_cast<float*>(value.data()), value.size()})) {
-    return word;
-  }
-  std::string_view key = line;
-  for (size_t found = 0; found < value.size(); ++found) {
-    const std::optional<std::string_view> field = PopField(key, gaps);
-    if (!field) {
-      return WithRowHint(Invalid("expected a key and {} numbers, but found {}",
-                                 value.size(), found),
-                         line);
-    }
-    const absl::Status status =
-        ParseElement(*field, allow_nan, value, value.size() - 1 - found);
-    if (!status.ok()) return WithRowHint(status, line);
-  }
-  // The numbers before the dots would pass for part of the key.
-  std::string_view before = key;
-  if (IsEllipsis(PopField(before, gaps).value_or("")) &&
-      !NumberEnding(before).empty()) {
-    return Abbreviated();
-  }
-  return key;
 }
 
 // The rows of a text file. Keys may hold spaces, so a width that is too small
@@ -309,10 +228,8 @@ absl::Status CheckWord(std::string_view word, VectorStyle style,
   if (style != VectorStyle::kGlove && word.find(' ') != std::string::npos) {
     return Invalid("a key cannot hold a space");
   }
-  std::string_view before = word;
-  const bool dots = IsEllipsis(PopField(before, kSpace).value_or(""));
   if (style != VectorStyle::kBinary &&
-      !NumberEnding(dots ? before : word).empty()) {
+      (!NumberEnding(word).empty() || EndsAbbreviated(word, kSpace))) {
     return Invalid("its last word would be read as part of the vector");
   }
   return CheckBareKey(word, output);
