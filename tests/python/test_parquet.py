@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import stowtable
-from stowtable import InvalidArgumentError
+from stowtable import InvalidArgumentError, _arrow
 
 USER_FILES = Path(__file__).parents[1] / "formats/user-files"
 CASES = json.loads((USER_FILES / "cases.json").read_text())
@@ -224,6 +224,67 @@ def test_a_small_file_cannot_expand_without_end(load):
     vectors = pa.array(rows, pa.struct([("wrapped", SPARK_VECTOR)]))
     with pytest.raises(InvalidArgumentError, match="expands past the limit"):
         load({"key": [0] * 9999, "value": vectors}, on_duplicate="first")
+
+
+@pytest.mark.parametrize("in_lists", [False, True])
+def test_a_dictionarys_long_string_is_not_repeated_at_once(
+    store, tmp_path, monkeypatch, in_lists
+):
+    decoded, slices = [], _arrow.slices
+    monkeypatch.setattr(
+        "stowtable._arrow.slices", lambda b: decoded.append(b.nbytes) or slices(b)
+    )
+
+    def rows(text):
+        values = pa.DictionaryArray.from_arrays(np.zeros(200, "int32"), [text])
+        if in_lists:
+            values = pa.ListArray.from_arrays(range(0, 201, 2), values)
+        return pa.table({"key": [0] * len(values), "value": values})
+
+    # The first row group gives no warning.
+    data = pa.concat_tables([rows("x"), rows("x" * (4 << 20))])
+    path = tmp_path / "a.parquet"
+    pq.write_table(data, path, len(data) // 2, compression="zstd", store_schema=False)
+    with pytest.raises(InvalidArgumentError, match="expands past the limit"):
+        store.import_files("t", path, on_duplicate="first")
+    assert 4 << 20 < max(decoded) < 64 << 20
+
+
+def with_index(columns, **index):
+    """As pandas saves a data frame whose index is evenly spaced."""
+    index = {"kind": "range", "name": "id", "start": 10, "stop": 4, "step": -2} | index
+    return pa.table(
+        columns, metadata={"pandas": json.dumps({"index_columns": [index]})}
+    )
+
+
+def test_an_index_that_pandas_kept_in_its_metadata(store, load, tmp_path, monkeypatch):
+    monkeypatch.setattr("stowtable._parquet._READ_BATCH_ROWS", 2)
+    data = with_index({"value": [1, 2, 3]})
+    assert load(data, key_column="ID") == {10: 1, 8: 2, 6: 3}
+    store.import_parquet("u", tmp_path / "a.parquet", key_column="id")
+    assert store.table("u") == {10: 1, 8: 2, 6: 3}
+    assert load(data, key_column="value", value_columns=["id"]) == {1: 10, 2: 8, 3: 6}
+    assert load(data, key_column="id", value_columns=["id"]) == {10: 10, 8: 8, 6: 6}
+    both = with_index({"id": [7, 8, 9], "value": [1, 2, 3]})
+    assert load(both, key_column="id") == {7: 1, 8: 2, 9: 3}
+
+
+@pytest.mark.parametrize(
+    "index",
+    [
+        {"stop": 0},
+        {"name": None},
+        {"step": 0},
+        {"start": "10"},
+        {"start": 2**70, "stop": 2**70 - 6},
+    ],
+)
+def test_an_index_that_does_not_fit_the_rows_is_no_column(load, index):
+    data = with_index({"key": [4, 5, 6], "value": [1, 2, 3]}, **index)
+    assert load(data) == {4: 1, 5: 2, 6: 3}
+    with pytest.raises(InvalidArgumentError, match="expected one column 'id'"):
+        load(data, key_column="id")
 
 
 @pytest.mark.parametrize("kind", [KeyboardInterrupt, TimeoutError])

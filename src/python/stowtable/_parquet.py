@@ -22,6 +22,8 @@ from ._options import Path, path_bytes
 _ROW_GROUP_BYTES = 64 << 20
 _READ_BATCH_ROWS = 8192
 _STRING_BATCH_ROWS = 256
+_STRING_BATCH_BYTES = 32 << 20
+_STRING_EXPANSION = 1024
 _READ_BUFFER_BYTES = 1 << 20
 
 
@@ -35,26 +37,54 @@ def _open(source: IO[bytes]) -> pq.ParquetFile:
     )
 
 
-def _rows_per_batch(file: pq.ParquetFile) -> int:
-    """Fewer for wide rows, going by the first row group."""
-    if file.num_row_groups == 0:
-        return _READ_BATCH_ROWS
-    group = file.metadata.row_group(0)
-    elements = sum(group.column(i).num_values for i in range(group.num_columns))
-    fitting = _arrow.BATCH_ELEMENTS * group.num_rows // max(1, elements)
-    # A dictionary can repeat one long string in every row.
-    strings = any(column.physical_type == "BYTE_ARRAY" for column in file.schema)
-    return int(
-        max(1, min(_STRING_BATCH_ROWS if strings else _READ_BATCH_ROWS, fitting))
-    )
+def _rows_per_batch(file: pq.ParquetFile, names: Sequence[str]) -> int:
+    """Fewer for wide rows and long strings, going by the worst row group."""
+    within = tuple(f"{name}." for name in names)
+    leaves = [i for i, c in enumerate(file.schema) if f"{c.path}.".startswith(within)]
+    groups = map(file.metadata.row_group, range(file.num_row_groups))
+    chunks = [(g.num_rows, g.column(i)) for g in groups if g.num_rows for i in leaves]
+    packed = sum(chunk.total_compressed_size for _, chunk in chunks)
+    room = _STRING_BATCH_BYTES + _STRING_EXPANSION * packed
+    fitting = _READ_BATCH_ROWS
+    for rows, chunk in chunks:
+        elements = _arrow.BATCH_ELEMENTS // len(leaves)
+        if chunk.physical_type == "BYTE_ARRAY":
+            fitting = min(fitting, _STRING_BATCH_ROWS)
+            # A dictionary can repeat, in every row, one string as long as the chunk.
+            elements = min(elements, room // max(1, chunk.total_uncompressed_size))
+        fitting = min(fitting, elements * rows // max(1, chunk.num_values))
+    return max(1, fitting)
+
+
+def _range_index(file: pq.ParquetFile) -> dict[str, range]:
+    """pandas keeps an index of evenly spaced ids in its metadata, and in no column."""
+    schema = file.schema_arrow
+    # Any other metadata is no fault of the file's.
+    with contextlib.suppress(LookupError, OverflowError, TypeError, ValueError):
+        (index,) = schema.pandas_metadata["index_columns"]
+        name, ids = index["name"], range(index["start"], index["stop"], index["step"])
+        # Metadata outlives a filter or a split, after which the ids are unknown.
+        whole = len(ids) == file.metadata.num_rows
+        fit = -(2**63) <= min(ids.start, ids.stop) <= max(ids.start, ids.stop) <= 2**63
+        if isinstance(name, str) and name not in schema.names and whole and fit:
+            return {name: ids}
+    return {}
 
 
 def _batches(file: pq.ParquetFile, wanted: Sequence[str]) -> Iterator[pa.RecordBatch]:
     """First one with no rows, which shows the columns' types in any case."""
-    schema = file.schema_arrow
+    schema, index = file.schema_arrow, _range_index(file)
+    for name in index:
+        schema = schema.append(pa.field(name, pa.int64()))
     names = list(dict.fromkeys(_arrow.find_column(schema.names, n) for n in wanted))
     yield _arrow.no_rows(pa.schema(map(schema.field, names)))
-    for batch in file.iter_batches(_rows_per_batch(file), columns=names):
+    stored = [name for name in names if name not in index]
+    done = 0
+    for batch in file.iter_batches(_rows_per_batch(file, stored), columns=stored):
+        for name in index.keys() & names:
+            ids = index[name][done : done + batch.num_rows]
+            batch = batch.append_column(name, pa.array(ids, pa.int64()))
+        done += batch.num_rows
         yield from _arrow.slices(batch.select(names))
 
 
