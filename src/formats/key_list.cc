@@ -1,13 +1,14 @@
 #include "formats/key_list.h"
 
-#include <iconv.h>
-
 #include <algorithm>
+#include <cstring>
+#include <locale>
 
 #include "base/status.h"
 #include "formats/bytes/unpack.h"
 #include "formats/cell.h"
 #include "formats/element.h"
+#include "formats/escape.h"
 #include "formats/records/npy_header.h"
 #include "formats/records/tokenizer_json.h"
 #include "formats/records/vocabulary.h"
@@ -125,14 +126,33 @@ class TokenKeys final : public KeyList::File {
   size_t rank_ = 0;
 };
 
+// Not with iconv, whose header another library's prefix may replace, as
+// conda's does.
+absl::StatusOr<std::string> Utf8OfUtf32(std::string_view bytes,
+                                        bool big_endian) {
+  std::u32string wide(bytes.size() / sizeof(char32_t), 0);
+  std::memcpy(wide.data(), bytes.data(), bytes.size());
+  if (big_endian) {
+    for (char32_t& code : wide) code = __builtin_bswap32(code);
+  }
+  using Encoder = std::codecvt<char32_t, char8_t, std::mbstate_t>;
+  std::u8string narrow(bytes.size(), 0);
+  std::mbstate_t state{};
+  const char32_t* read = nullptr;
+  char8_t* written = nullptr;
+  const auto result =
+      std::use_facet<Encoder>(std::locale::classic())
+          .out(state, wide.data(), wide.data() + wide.size(), read,
+               narrow.data(), narrow.data() + narrow.size(), written);
+  std::string text(narrow.data(), written);
+  // Some standard libraries let surrogates through.
+  if (result == Encoder::ok && IsUtf8(text)) return text;
+  return Invalid("the key is not Unicode");
+}
+
 class ArrayKeys final : public KeyList::File {
  public:
   explicit ArrayKeys(Input input) : input_(std::move(input)) {}
-  ArrayKeys(const ArrayKeys&) = delete;
-  ArrayKeys& operator=(const ArrayKeys&) = delete;
-  ~ArrayKeys() override {
-    if (unicode_) iconv_close(*unicode_);
-  }
 
   absl::Status Open(std::optional<DType> given) {
     ASSIGN_OR_RETURN(header_, NpyHeader::Read(input_));
@@ -173,13 +193,8 @@ class ArrayKeys final : public KeyList::File {
       return Invalid("strings of dtype {} are empty or past the limit of {}",
                      Quoted(header_.descr), kMaxKeyBytes);
     }
-    size_ = length;
-    if (header_.descr[1] == 'S') return absl::OkStatus();
-    size_ *= sizeof(char32_t);
-    iconv_t unicode =
-        iconv_open("UTF-8", header_.big_endian() ? "UCS-4BE" : "UCS-4LE");
-    if (reinterpret_cast<intptr_t>(unicode) == -1) throw std::bad_alloc();
-    unicode_ = unicode;
+    unicode_ = header_.descr[1] == 'U';
+    size_ = length * (unicode_ ? sizeof(char32_t) : 1);
     return absl::OkStatus();
   }
 
@@ -192,14 +207,7 @@ class ArrayKeys final : public KeyList::File {
       return ConvertKey({stored_, bytes_.data(), 1}, key);
     }
     if (unicode_) {
-      std::string text(size_, '\0');
-      char* from = bytes_.data();
-      char* to = text.data();
-      size_t left = size_;
-      size_t room = size_;
-      iconv(*unicode_, &from, &left, &to, &room);
-      if (left > 0) return Invalid("the key is not Unicode");
-      bytes_ = std::move(text);
+      ASSIGN_OR_RETURN(bytes_, Utf8OfUtf32(bytes_, header_.big_endian()));
     }
     // NumPy pads its strings.
     bytes_.erase(bytes_.find_last_not_of('\0') + 1);
@@ -211,7 +219,7 @@ class ArrayKeys final : public KeyList::File {
   DType stored_ = DType::kString;
   DType dtype_ = DType::kString;
   size_t size_ = 0;
-  std::optional<iconv_t> unicode_;
+  bool unicode_ = false;
   std::string bytes_;
 };
 

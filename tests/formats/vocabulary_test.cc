@@ -176,9 +176,12 @@ TEST(Keys, AnNpyArrayHoldsNumbersOrStrings) {
   EXPECT_EQ(WithKeys(Npy("'<U2'", "(3,)",
                          Bytes<uint32_t>({0xe9, 0, 0x1f600, 'a', 'b', 0}))),
             "string -> int64: é=0 😀a=1 b=2");
-  EXPECT_REFUSED(
-      WithKeys(Npy("'<U1'", "(3,)", Bytes<uint32_t>({1, 0xd800, 2}))),
-      "row 2: the key is not Unicode");
+  EXPECT_EQ(WithKeys(Npy("'>U1'", "(3,)", "\0\0\0\xe9\0\1\xf6\0\0\0\0z"s)),
+            "string -> int64: é=0 😀=1 z=2");
+  for (const uint32_t bad : {0xd800U, 0x110000U, 0xffffffffU}) {
+    EXPECT_REFUSED(WithKeys(Npy("'<U1'", "(3,)", Bytes<uint32_t>({1, bad, 2}))),
+                   "row 2: the key is not Unicode");
+  }
   EXPECT_REFUSED(WithKeys(Npy("'|u1'", "(3, 2)", "abcdef")),
                  "not one key for each row");
   EXPECT_REFUSED(WithKeys(Npy("'|u1'", "(4,)", "abcd")), "4 keys for 3 rows");
