@@ -241,6 +241,12 @@ size_t SizeInBytes(Elements elements) {
   return bytes;
 }
 
+void SwapByteOrder(std::string& bytes, size_t width) {
+  for (size_t at = 0; at < bytes.size(); at += width) {
+    std::reverse(&bytes[at], &bytes[at] + width);
+  }
+}
+
 bool IsNumber(std::string_view text) {
   return ReadFloat<double>(text).has_value();
 }

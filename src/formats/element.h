@@ -30,6 +30,8 @@ MutableElements AsReal(MutableElements elements);
 std::string_view BytesOf(Elements elements);
 // Of numbers, or of the text of strings.
 size_t SizeInBytes(Elements elements);
+// Changes the byte order of a run of numbers of `width` bytes each.
+void SwapByteOrder(std::string& bytes, size_t width);
 
 // Whether all of `text` is a decimal number, an infinity or a NaN.
 bool IsNumber(std::string_view text);

@@ -128,13 +128,9 @@ class TokenKeys final : public KeyList::File {
 
 // Not with iconv, whose header another library's prefix may replace, as
 // conda's does.
-absl::StatusOr<std::string> Utf8OfUtf32(std::string_view bytes,
-                                        bool big_endian) {
+absl::StatusOr<std::string> Utf8OfUtf32(std::string_view bytes) {
   std::u32string wide(bytes.size() / sizeof(char32_t), 0);
   std::memcpy(wide.data(), bytes.data(), bytes.size());
-  if (big_endian) {
-    for (char32_t& code : wide) code = __builtin_bswap32(code);
-  }
   using Encoder = std::codecvt<char32_t, char8_t, std::mbstate_t>;
   std::u8string narrow(bytes.size(), 0);
   std::mbstate_t state{};
@@ -203,11 +199,12 @@ class ArrayKeys final : public KeyList::File {
     if (bytes_.size() < size_)
       return Invalid("the file ends short of its data");
     if (stored_ != DType::kString) {
-      if (header_.big_endian()) std::reverse(bytes_.begin(), bytes_.end());
+      if (header_.big_endian()) SwapByteOrder(bytes_, size_);
       return ConvertKey({stored_, bytes_.data(), 1}, key);
     }
     if (unicode_) {
-      ASSIGN_OR_RETURN(bytes_, Utf8OfUtf32(bytes_, header_.big_endian()));
+      if (header_.big_endian()) SwapByteOrder(bytes_, sizeof(char32_t));
+      ASSIGN_OR_RETURN(bytes_, Utf8OfUtf32(bytes_));
     }
     // NumPy pads its strings.
     bytes_.erase(bytes_.find_last_not_of('\0') + 1);

@@ -93,9 +93,7 @@ absl::Status StoreMatrixRow(const Matrix& matrix, std::string_view bytes,
     const size_t step =
         DTypeSize(matrix.dtype) / (IsComplex(matrix.dtype) ? 2 : 1);
     bytes = swapped.assign(bytes);
-    for (size_t at = 0; at < swapped.size(); at += step) {
-      std::reverse(&swapped[at], &swapped[at] + step);
-    }
+    SwapByteOrder(swapped, step);
   }
   return Convert({matrix.dtype, bytes.data(), value.size()}, value);
 }
