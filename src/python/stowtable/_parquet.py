@@ -21,10 +21,12 @@ from ._options import Path, path_bytes
 
 _ROW_GROUP_BYTES = 64 << 20
 _READ_BATCH_ROWS = 8192
+_READ_BUFFER_BYTES = 1 << 20
 _STRING_BATCH_ROWS = 256
+# These keep one batch below the limit on expansion in formats/file_limits.h,
+# which the library can check only after the batch is decoded.
 _STRING_BATCH_BYTES = 32 << 20
 _STRING_EXPANSION = 1024
-_READ_BUFFER_BYTES = 1 << 20
 
 
 def _open(source: IO[bytes]) -> pq.ParquetFile:
@@ -56,15 +58,14 @@ def _rows_per_batch(file: pq.ParquetFile, names: Sequence[str]) -> int:
     return max(1, fitting)
 
 
-def _range_index(file: pq.ParquetFile) -> dict[str, range]:
+def _range_index(schema: pa.Schema, rows: int) -> dict[str, range]:
     """pandas keeps an index of evenly spaced ids in its metadata, and in no column."""
-    schema = file.schema_arrow
-    # Any other metadata is no fault of the file's.
+    # Metadata that is missing or of another form only means that there is none.
     with contextlib.suppress(LookupError, OverflowError, TypeError, ValueError):
         (index,) = schema.pandas_metadata["index_columns"]
         name, ids = index["name"], range(index["start"], index["stop"], index["step"])
         # Metadata outlives a filter or a split, after which the ids are unknown.
-        whole = len(ids) == file.metadata.num_rows
+        whole = len(ids) == rows
         fit = -(2**63) <= min(ids.start, ids.stop) <= max(ids.start, ids.stop) <= 2**63
         if isinstance(name, str) and name not in schema.names and whole and fit:
             return {name: ids}
@@ -73,7 +74,8 @@ def _range_index(file: pq.ParquetFile) -> dict[str, range]:
 
 def _batches(file: pq.ParquetFile, wanted: Sequence[str]) -> Iterator[pa.RecordBatch]:
     """First one with no rows, which shows the columns' types in any case."""
-    schema, index = file.schema_arrow, _range_index(file)
+    schema = file.schema_arrow
+    index = _range_index(schema, file.metadata.num_rows)
     for name in index:
         schema = schema.append(pa.field(name, pa.int64()))
     names = list(dict.fromkeys(_arrow.find_column(schema.names, n) for n in wanted))
